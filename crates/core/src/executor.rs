@@ -1,0 +1,87 @@
+//! Where kernels run: the one mechanism that splits work over threads.
+
+use crate::simd::{Backend, Kernel};
+
+/// Work is halved until a piece has at most this many values: about 20 µs, against 1 µs to hand it over.
+const PIECE_VALUES: usize = 1 << 16;
+
+/// A backend, and whether to use threads. Neither changes any result.
+///
+/// ```
+/// use fewbits::{Backend, Executor};
+///
+/// let best = Executor::new();
+/// let plain = Executor::new().with_backend(Backend::SCALAR);
+/// assert_eq!(best.backend(), Backend::detect());
+/// assert_eq!(plain.backend().name(), "scalar");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Executor {
+    backend: Backend,
+    #[cfg(feature = "parallel")]
+    parallel: bool,
+}
+
+impl Executor {
+    /// The best backend of this CPU, on the calling thread.
+    pub fn new() -> Self {
+        Self {
+            backend: Backend::detect(),
+            #[cfg(feature = "parallel")]
+            parallel: false,
+        }
+    }
+
+    /// Uses `backend` instead.
+    #[must_use]
+    pub fn with_backend(mut self, backend: Backend) -> Self {
+        self.backend = backend;
+        self
+    }
+
+    /// Spreads inputs of more than 65,536 values over rayon's current thread pool.
+    #[cfg(feature = "parallel")]
+    #[must_use]
+    pub fn parallel(mut self) -> Self {
+        self.parallel = true;
+        self
+    }
+
+    /// The backend in use.
+    pub fn backend(self) -> Backend {
+        self.backend
+    }
+
+    /// The pieces and the order of merging depend on the work alone, so sums come out the same with
+    /// any number of threads.
+    pub(crate) fn run<W: Divisible>(self, work: W) -> W::Output {
+        let granules = work.len().div_ceil(work.granule());
+        if work.len() <= PIECE_VALUES || granules < 2 {
+            return self.backend.run(work);
+        }
+        let middle = granules / 2 * work.granule();
+        let (front, back) = work.split_at(middle);
+        #[cfg(feature = "parallel")]
+        if self.parallel {
+            let (front, back) = rayon::join(|| self.run(front), || self.run(back));
+            return W::merge(front, back);
+        }
+        W::merge(self.run(front), self.run(back))
+    }
+}
+
+impl Default for Executor {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// A kernel call that can be cut into two independent ones.
+pub(crate) trait Divisible: Kernel<Output: Send> + Send + Sized {
+    /// The number of values.
+    fn len(&self) -> usize;
+    /// Cuts fall on multiples of this many values.
+    fn granule(&self) -> usize;
+    fn split_at(self, middle: usize) -> (Self, Self);
+    fn merge(front: Self::Output, back: Self::Output) -> Self::Output;
+}

@@ -1,0 +1,46 @@
+//! Quantization kernels that give the same bytes on every CPU, target and thread count.
+//!
+//! ```
+//! use fewbits::blockwise::{Blockwise, Codebook};
+//!
+//! let weights = [0.5_f32, -0.25, 0.0, 1.0];
+//! let nf4 = Codebook::nf4();
+//! let scheme = Blockwise::new(&nf4, 64)?;
+//!
+//! let (mut codes, mut absmax) = ([0; 2], [0.0; 1]);
+//! scheme.encode(&weights, &mut codes, &mut absmax)?;
+//!
+//! let mut restored = [0.0; 4];
+//! scheme.decode(&codes, &absmax, &mut restored)?;
+//! assert_eq!(restored, [0.44070983, -0.28444138, 0.0, 1.0]);
+//! # Ok::<(), fewbits::Error>(())
+//! ```
+//!
+//! Kernels take [`f32`], [`f16`](struct@f16) or [`bf16`] slices and write into the caller's buffers. They need
+//! neither `std` nor a heap. An [`Executor`] says where they run: by default on the calling thread,
+//! with the best [`Backend`] that the CPU has.
+//!
+//! | feature (all on by default) | adds |
+//! | --- | --- |
+//! | `alloc` | forms that allocate their result |
+//! | `std` | hardware conversions in the re-exported half-precision types |
+//! | `parallel` | `Executor::parallel`, on rayon |
+
+#![no_std]
+
+#[cfg(feature = "alloc")]
+extern crate alloc;
+
+pub mod blockwise;
+mod distortion;
+mod element;
+mod error;
+mod executor;
+mod simd;
+
+pub use distortion::Distortion;
+pub use element::Element;
+pub use error::{Error, Result};
+pub use executor::Executor;
+pub use half::{bf16, f16};
+pub use simd::Backend;

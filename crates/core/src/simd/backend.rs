@@ -1,0 +1,88 @@
+//! Run-time choice of the instruction set.
+
+use core::fmt;
+
+use super::Kernel;
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+use super::simd128::Simd128;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+use super::{avx2::Avx2, avx512::Avx512};
+
+/// An instruction set that this CPU has. There is no way to name one that it lacks.
+///
+/// On x86-64 the CPU is asked at run time, also without `std`. WebAssembly cannot ask: there
+/// `simd128` is available when the module is built with `-C target-feature=+simd128`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Backend(Level);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Level {
+    Scalar,
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    Avx2(Avx2),
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    Avx512(Avx512),
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    Simd128(Simd128),
+}
+
+impl Backend {
+    /// Plain Rust, which runs everywhere and defines every scheme.
+    pub const SCALAR: Self = Self(Level::Scalar);
+
+    /// The fastest backend of this CPU.
+    pub fn detect() -> Self {
+        Self::available().last().unwrap_or(Self::SCALAR)
+    }
+
+    /// Every backend of this CPU, from the slowest to the fastest.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let levels = [
+            Some(Level::Scalar),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Avx2::detect().map(Level::Avx2),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Avx512::detect().map(Level::Avx512),
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            Some(Level::Simd128(Simd128)),
+        ];
+        levels.into_iter().flatten().map(Self)
+    }
+
+    /// `scalar`, `avx2`, `avx512` (F, BW, DQ and VL) or `simd128`.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Level::Scalar => "scalar",
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Level::Avx2(_) => "avx2",
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Level::Avx512(_) => "avx512",
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            Level::Simd128(_) => "simd128",
+        }
+    }
+
+    pub(crate) fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        match self.0 {
+            Level::Scalar => kernel.scalar(),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Level::Avx2(simd) => simd.run(kernel),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Level::Avx512(simd) => simd.run(kernel),
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            Level::Simd128(simd) => kernel.vector(simd),
+        }
+    }
+}
+
+impl fmt::Debug for Backend {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
