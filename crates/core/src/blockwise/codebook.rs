@@ -38,8 +38,12 @@ impl Codebook {
         let mut entries = [0.0; 256];
         entries[..ascending.len()].copy_from_slice(ascending);
         let mut thresholds = [f32::INFINITY; 256];
+        let mut highest = f32::NEG_INFINITY;
         for (threshold, pair) in thresholds.iter_mut().zip(ascending.windows(2)) {
-            *threshold = (pair[0] + pair[1]) * 0.5;
+            // Upstream's linear tables of 3, 4, 5 and 7 bits have one entry of about -4e-8 after their
+            // zeros. Its binary search steps over that dip, and with the maximum so does any search.
+            highest = highest.max((pair[0] + pair[1]) * 0.5);
+            *threshold = highest;
         }
         Self { entries, len: ascending.len(), thresholds, nibbles: None }
     }
@@ -70,9 +74,17 @@ impl Codebook {
     #[inline]
     pub(super) fn nearest(&self, value: f32) -> u8 {
         match &self.nibbles {
-            Some(codes) => codes[self.thresholds[..15].partition_point(|&threshold| threshold < value)],
-            None => self.thresholds[..255].partition_point(|&threshold| threshold < value) as u8,
+            Some(codes) => codes[self.rank::<4>(value)],
+            None => self.rank::<8>(value) as u8,
         }
+    }
+
+    /// A binary search without branches, which real data would mispredict half the time.
+    #[inline]
+    fn rank<const BITS: u32>(&self, value: f32) -> usize {
+        (0..BITS)
+            .rev()
+            .fold(0, |rank, bit| rank | usize::from(self.thresholds[rank | ((1 << bit) - 1)] < value) << bit)
     }
 
     /// A threshold for values that were not clamped to [-1, 1]: it ranks them as if they had been.

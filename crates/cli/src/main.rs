@@ -1,0 +1,107 @@
+//! The `fewbits` command.
+
+mod arguments;
+mod output;
+mod pipeline;
+mod settings;
+mod source;
+mod summary;
+mod table;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use fewbits_model::{ErrorKind, Plan, Report, printable};
+use serde::Serialize;
+
+use arguments::{Arguments, Command, Common, Dequantize, Quantize};
+use output::Output;
+use settings::WrongCall;
+use source::Source;
+
+fn main() -> ExitCode {
+    let Arguments { command, common } = Arguments::parse();
+    let outcome = match command {
+        Command::Quantize(arguments) => quantize(&arguments, &common),
+        Command::Dequantize(arguments) => dequantize(&arguments, &common),
+        Command::Inspect { source } => inspect(&source, &common),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    tell("error", &format!("{error:#}"));
+    let kind = error.downcast_ref().map(fewbits_model::Error::kind);
+    ExitCode::from(if kind == Some(ErrorKind::InvalidOption) || error.is::<WrongCall>() { 2 } else { 1 })
+}
+
+fn quantize(arguments: &Quantize, common: &Common) -> Result<()> {
+    let recipe = arguments.recipe()?;
+    let (mut source, model) = Source::open(&arguments.source)?;
+    let plan = Plan::quantize(&model, &recipe)?;
+    warn(&plan.report().warnings);
+    let output =
+        arguments.output.as_deref().map(|path| Output::check(path, arguments.force, &source)).transpose()?;
+    let report = match output.filter(|_| !arguments.dry_run) {
+        Some(output) => pipeline::run(&plan, &mut source, output, common.threads(), arguments.report)?,
+        None => plan.report().clone(),
+    };
+    let written = arguments.output.as_deref().filter(|_| !arguments.dry_run);
+    print_report(&report, written, arguments.dry_run || arguments.report, common)
+}
+
+fn dequantize(arguments: &Dequantize, common: &Common) -> Result<()> {
+    let restore = arguments.restore()?;
+    let (mut source, model) = Source::open(&arguments.file)?;
+    let plan = Plan::dequantize(&model, &restore)?;
+    warn(&plan.report().warnings);
+    let output = Output::check(&arguments.output, arguments.force, &source)?;
+    let report = pipeline::run(&plan, &mut source, output, common.threads(), false)?;
+    print_report(&report, Some(&arguments.output), false, common)
+}
+
+fn inspect(path: &Path, common: &Common) -> Result<()> {
+    let inspection = Source::open(path)?.1.inspect()?;
+    warn(&inspection.warnings);
+    print(&inspection, common, || summary::of_inspection(&inspection))
+}
+
+fn print_report(report: &Report, written: Option<&Path>, each_tensor: bool, common: &Common) -> Result<()> {
+    print(report, common, || summary::of_report(report, written, each_tensor))
+}
+
+fn print(result: &impl Serialize, common: &Common, text: impl FnOnce() -> String) -> Result<()> {
+    let text = if common.json {
+        // Within a line, only strings can hold what a terminal would act on, and JSON has an escape for it.
+        serde_json::to_string_pretty(result)?
+            .lines()
+            .flat_map(|line| [escape_json(line), "\n".to_owned()])
+            .collect()
+    } else {
+        text()
+    };
+    match io::stdout().write_all(text.as_bytes()) {
+        // The reader has seen enough, as `head` does.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to standard output"),
+    }
+}
+
+fn escape_json(line: &str) -> String {
+    let escape = |character: char| match character.is_control() {
+        true => format!("\\u{:04x}", u32::from(character)),
+        false => character.to_string(),
+    };
+    if line.contains(char::is_control) { line.chars().map(escape).collect() } else { line.to_owned() }
+}
+
+fn warn(warnings: &[String]) {
+    for warning in warnings {
+        tell("warning", warning);
+    }
+}
+
+fn tell(label: &str, message: &str) {
+    // If standard error is closed, there is nobody to tell.
+    let _ = writeln!(io::stderr(), "{label}: {}", printable(message));
+}

@@ -1,0 +1,88 @@
+//! Results as text.
+
+use std::path::Path;
+
+use fewbits_model::{Accuracy, Inspection, Report, TensorInfo, TensorReport, printable};
+use indicatif::{DecimalBytes, HumanCount};
+
+use crate::table::table;
+
+/// `written` is `None` for a dry run.
+pub fn of_report(report: &Report, written: Option<&Path>, each_tensor: bool) -> String {
+    let mut text = String::new();
+    if each_tensor {
+        let titles =
+            ["tensor", "type", "shape", "scheme", "size", "bits/weight", "RMSE", "SNR dB", "max error"];
+        let titles = &titles[..if report.error.is_some() { 9 } else { 6 }];
+        text += &(table(titles, 4, report.tensors.iter().map(report_row)) + "\n");
+    }
+    let action = written
+        .map_or("Would write".to_owned(), |path| format!("Wrote {}:", printable(&path.to_string_lossy())));
+    let (input, output) = (report.input_bytes, report.output_bytes);
+    let coded = report.tensors.iter().filter(|tensor| tensor.scheme.is_some()).count();
+    text += &format!(
+        "{action} {} ({} bytes), {:.1}% of {}\n{:.2} bits per weight; {coded} of {} converted\n",
+        DecimalBytes(output),
+        HumanCount(output),
+        100.0 * output as f64 / input as f64,
+        DecimalBytes(input),
+        report.bits_per_weight,
+        counted(report.tensors.len(), "tensor"),
+    );
+    if let Some([rmse, snr, max_error]) = report.error.map(error_cells) {
+        text += &format!("Error of the quantized tensors: RMSE {rmse}, SNR {snr} dB, at most {max_error}\n");
+    }
+    text
+}
+
+fn report_row(tensor: &TensorReport) -> Vec<String> {
+    let TensorReport { name, dtype, shape, scheme, kept, output_bytes, bits_per_weight, error, .. } = tensor;
+    let scheme = scheme.clone().unwrap_or_else(|| format!("kept: {}", kept.as_deref().unwrap_or_default()));
+    let size = DecimalBytes(*output_bytes).to_string();
+    let cells = [
+        name.clone(),
+        dtype.to_string(),
+        format!("{shape:?}"),
+        scheme,
+        size,
+        format!("{bits_per_weight:.2}"),
+    ];
+    cells.into_iter().chain(error.map(error_cells).into_iter().flatten()).collect()
+}
+
+fn error_cells(error: Accuracy) -> [String; 3] {
+    [format!("{:.3e}", error.rmse), format!("{:.2}", error.snr_db), format!("{:.3e}", error.max_error)]
+}
+
+pub fn of_inspection(model: &Inspection) -> String {
+    let titles = ["tensor", "type", "shape", "scheme", "size", "bits/weight"];
+    let mut text = table(&titles, 4, model.tensors.iter().map(inspection_row)) + "\n";
+    for TensorInfo { name, problem, .. } in &model.tensors {
+        if let Some(problem) = problem {
+            text += &format!("\"{}\" cannot be decoded: {}\n", printable(name), printable(problem));
+        }
+    }
+    for (key, value) in &model.metadata {
+        text += &format!("{}: {}\n", printable(key), console::truncate_str(&printable(value), 200, "..."));
+    }
+    let version = model.format_version.map(|version| format!(" version {version}")).unwrap_or_default();
+    text + &format!(
+        "{}{version}, {} in {}: {}, {} weights, {:.2} bits per weight\n",
+        model.format,
+        DecimalBytes(model.bytes),
+        counted(model.files.len(), "file"),
+        counted(model.tensors.len(), "tensor"),
+        HumanCount(model.weights),
+        model.bits_per_weight,
+    )
+}
+
+fn inspection_row(tensor: &TensorInfo) -> Vec<String> {
+    let TensorInfo { name, dtype, shape, scheme, bytes, bits_per_weight, .. } = tensor;
+    let (scheme, size) = (scheme.as_deref().unwrap_or("-").to_owned(), DecimalBytes(*bytes).to_string());
+    vec![name.clone(), dtype.to_string(), format!("{shape:?}"), scheme, size, format!("{bits_per_weight:.2}")]
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

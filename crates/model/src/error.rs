@@ -1,0 +1,125 @@
+//! Errors: a kind for programs, and for people the file, the tensor, the cause and the next step.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::printable;
+
+/// A result with this crate's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// What went wrong. Serialized in kebab case, these are the error codes of the npm package.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A scheme, format or option is unknown, out of range, or does not go with the others.
+    InvalidOption,
+    /// There is no safetensors file among those given.
+    NoModel,
+    /// The files hold several models.
+    AmbiguousSource,
+    /// A shard, or a tensor that the index lists, is missing.
+    IncompleteModel,
+    /// The file is of another type, such as a Git LFS pointer.
+    ForeignFile,
+    /// The file is shorter than its header says.
+    Truncated,
+    /// The file is longer than its header says.
+    TrailingBytes,
+    /// A header or an index breaks the rules of its format.
+    InvalidHeader,
+    /// The input is past a documented limit.
+    TooLarge,
+    /// A tensor to be quantized holds NaN or an infinity.
+    NonFinite,
+    /// A value does not fit the type that it is to be stored in.
+    Overflow,
+    /// The source is a `fewbits` file already.
+    AlreadyQuantized,
+    /// The source is not a `fewbits` file, so there is nothing to decode.
+    NotQuantized,
+    /// The file is of a format version that this release does not know.
+    UnknownVersion,
+    /// A tensor has a scheme that this release does not know.
+    UnknownScheme,
+    /// A quantized tensor holds something that no encoder writes.
+    Corrupt,
+    /// The caller did not follow the protocol of an [`Opener`](crate::Opener) or a [`Job`](crate::Job).
+    Misuse,
+}
+
+/// Why a model could not be read, planned or converted. Its text is safe to print.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    file: Option<String>,
+    tensor: Option<String>,
+}
+
+impl ErrorKind {
+    pub(crate) fn because(self, message: impl fmt::Display) -> Error {
+        Error { kind: self, message: message.to_string(), file: None, tensor: None }
+    }
+}
+
+impl Error {
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The source file at fault, if one is.
+    pub fn file(&self) -> Option<&str> {
+        self.file.as_deref()
+    }
+
+    /// The tensor at fault, if one is.
+    pub fn tensor(&self) -> Option<&str> {
+        self.tensor.as_deref()
+    }
+
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
+    pub(crate) fn in_file(self, file: &str) -> Self {
+        Self { file: Some(file.to_owned()), ..self }
+    }
+
+    pub(crate) fn in_tensor(self, tensor: &str) -> Self {
+        Self { tensor: Some(tensor.to_owned()), ..self }
+    }
+
+    /// An encoder's complaint about the chunk that starts at value `first` of a tensor.
+    pub(crate) fn from_encoder(error: fewbits::Error, first: u64) -> Self {
+        match error {
+            fewbits::Error::NonFinite { index, value, .. } => ErrorKind::NonFinite.because(format!(
+                "value {} is {value}, and only finite values can be quantized; repair the model, or keep this \
+                 tensor as it is with the option \"keep\"",
+                first + index as u64
+            )),
+            other => ErrorKind::Overflow.because(format!("{other}; choose another scheme for this tensor")),
+        }
+    }
+
+    pub(crate) fn corrupt(cause: impl fmt::Display) -> Self {
+        ErrorKind::Corrupt.because(format!("{cause}; the file is damaged, so get or make it again"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(file) = &self.file {
+            write!(formatter, "{}: ", printable(file))?;
+        }
+        if let Some(tensor) = &self.tensor {
+            write!(formatter, "tensor \"{}\": ", printable(tensor))?;
+        }
+        formatter.write_str(&printable(&self.message))
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,71 @@
+//! Plans the way back, from a `fewbits` file to plain safetensors.
+
+use std::sync::Arc;
+
+use super::contents::Packed;
+use super::{Contents, Stored};
+use crate::dtype::element_count;
+use crate::floats::Float;
+use crate::plan::{Draft, Treatment};
+use crate::recipe::Patterns;
+use crate::safetensors::Layout;
+use crate::task::{Decode, Origin, Task, Transfer};
+use crate::{Dtype, ErrorKind, Model, Restore, Result, TensorReport};
+
+pub(crate) fn dequantize(model: &Model, restore: &Restore) -> Result<Draft> {
+    if let Some(dtype) = restore.dtype.filter(|&dtype| Float::of(dtype).is_none()) {
+        return Err(
+            ErrorKind::InvalidOption.because(format!("tensors decode to F32, F16 or BF16, not {dtype}"))
+        );
+    }
+    let skip = Patterns::new(&restore.skip)?;
+    let Contents { version, metadata, mut tensors } = Contents::of(model)?;
+    if version.is_none() {
+        let message =
+            "this is plain safetensors, not a file made by fewbits, so there is nothing to dequantize";
+        return Err(model.blame(ErrorKind::NotQuantized.because(message)));
+    }
+    let warnings = skip.warnings(tensors.keys().copied());
+    tensors.retain(|name, _| skip.last_match(name).is_none());
+
+    let restored = |dtype: Dtype| restore.dtype.filter(|_| Float::of(dtype).is_some()).unwrap_or(dtype);
+    let shapes = tensors.iter().map(|(&name, stored)| match stored {
+        Stored::Plain(tensor) => Ok((name.to_owned(), (restored(tensor.dtype), tensor.shape.clone()))),
+        Stored::Quantized { packed: Err(error), .. } => Err(error.clone()),
+        Stored::Quantized { record, .. } => {
+            Ok((name.to_owned(), (restored(record.dtype), record.shape.clone())))
+        }
+    });
+    let layout = Layout::new(&metadata, shapes.collect::<Result<_>>()?)?;
+
+    let mut treatments = Vec::new();
+    for (name, stored) in tensors {
+        let (original, shape, size, scheme, source, origin) = match stored {
+            Stored::Plain(tensor) => {
+                let converted = Float::of(tensor.dtype).filter(|_| restored(tensor.dtype) != tensor.dtype);
+                let origin = converted.map(|float| Origin::Floats(float, tensor.place));
+                (tensor.dtype, tensor.shape.clone(), tensor.size, None, tensor.place, origin)
+            }
+            Stored::Quantized { record, size, packed } => {
+                let Packed { codec, parts } = packed?;
+                (
+                    record.dtype,
+                    record.shape,
+                    size,
+                    Some(record.scheme),
+                    parts[0],
+                    Some(Origin::Parts(codec, parts)),
+                )
+            }
+        };
+        let (dtype, target) = (restored(original), layout.offset(name));
+        let count = element_count(&shape).expect("the layout holds this shape");
+        let task: Arc<dyn Task> = match origin.zip(Float::of(dtype)) {
+            Some((origin, float)) => Arc::new(Decode { origin, count, float, target }),
+            None => Arc::new(Transfer { source, size, target }),
+        };
+        let report = TensorReport::new(name, dtype, &shape, size, count * dtype.bits() / 8);
+        treatments.push(Treatment { report: TensorReport { scheme, ..report }, source, task });
+    }
+    Ok(Draft { header: layout.header, output_bytes: layout.file_size, treatments, warnings })
+}

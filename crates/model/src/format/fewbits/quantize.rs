@@ -1,0 +1,154 @@
+//! Plans a `fewbits` file.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{RECORD_PREFIX, Record, VERSION, VERSION_KEY, is_reserved};
+use crate::floats::Float;
+use crate::plan::{Draft, Treatment};
+use crate::recipe::{Choice, Rules};
+use crate::safetensors::Layout;
+use crate::scheme::{Codec, Part};
+use crate::source::Tensor;
+use crate::task::{Encode, Transfer};
+use crate::{ErrorKind, Model, Result, TensorReport};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Selection {
+    /// Matrices and larger that get smaller. The others are kept.
+    Worthwhile,
+    /// A tensor that the scheme cannot take is an error.
+    All,
+}
+
+struct Encoding<'a> {
+    choice: &'a Choice,
+    float: Float,
+    codec: Arc<dyn Codec>,
+    size: u64,
+    /// The names of the stored parts, in the codec's order.
+    names: Vec<String>,
+}
+
+pub(crate) fn quantize(model: &Model, rules: &Rules, selection: Selection) -> Result<Draft> {
+    if model.metadata.keys().any(|key| is_reserved(key)) {
+        let message =
+            "this is a fewbits file already; quantize the original model, or dequantize this one first";
+        return Err(model.blame(ErrorKind::AlreadyQuantized.because(message)));
+    }
+    let mut metadata = model.metadata.clone();
+    metadata.insert(VERSION_KEY.to_owned(), VERSION.to_string());
+    let mut shapes: BTreeMap<_, _> = model
+        .tensors
+        .iter()
+        .map(|(name, tensor)| (name.clone(), (tensor.dtype, tensor.shape.clone())))
+        .collect();
+
+    let mut decisions = Vec::new();
+    for (name, tensor) in &model.tensors {
+        let mut decision = decide(name, tensor, rules, selection);
+        match &mut decision {
+            Ok(encoding) => {
+                let mut parts = BTreeMap::new();
+                for (index, Part { role, dtype, shape }) in encoding.codec.parts().into_iter().enumerate() {
+                    let part = if index == 0 {
+                        name.clone()
+                    } else {
+                        unused_name(format!("{name}.{role}"), &shapes)
+                    };
+                    shapes.insert(part.clone(), (dtype, shape));
+                    parts.insert(role.to_owned(), part.clone());
+                    encoding.names.push(part);
+                }
+                let Choice { scheme, method } = encoding.choice;
+                let (scheme, mut parameters) = (scheme.name().to_owned(), method.parameters());
+                // Any crate in a program can switch serde_json to the order of insertion.
+                parameters.sort_all_objects();
+                let record =
+                    Record { scheme, dtype: tensor.dtype, shape: tensor.shape.clone(), parts, parameters };
+                metadata.insert(
+                    format!("{RECORD_PREFIX}{name}"),
+                    serde_json::to_string(&record).expect("all keys are strings"),
+                );
+            }
+            Err(reason) if selection == Selection::All => {
+                return Err(
+                    ErrorKind::InvalidOption.because(format!("the tensor cannot be quantized: {reason}"))
+                );
+            }
+            Err(_) => {}
+        }
+        decisions.push((name, tensor, decision));
+    }
+
+    let mut warnings = rules.warnings(model.tensors.keys().map(String::as_str));
+    if decisions.iter().all(|(_, _, decision)| decision.is_err()) {
+        warnings.push("no tensor is quantized, so the output is no smaller".to_owned());
+    }
+    let layout = Layout::new(&metadata, shapes)?;
+    let treatments = decisions
+        .into_iter()
+        .map(|(name, tensor, decision)| treat(name, tensor, decision, &layout))
+        .collect();
+    Ok(Draft { header: layout.header, output_bytes: layout.file_size, treatments, warnings })
+}
+
+/// How a tensor is encoded, or why it is kept.
+fn decide<'a>(
+    name: &str,
+    tensor: &Tensor,
+    rules: &'a Rules,
+    selection: Selection,
+) -> std::result::Result<Encoding<'a>, String> {
+    let float = Float::of(tensor.dtype).ok_or("not F32, F16 or BF16")?;
+    let choice = rules.choose(name).ok_or("as asked")?;
+    if selection == Selection::Worthwhile && tensor.shape.len() < 2 {
+        return Err("not a matrix".to_owned());
+    }
+    // Built from what the file will record, which proves that a reader can build it too.
+    let codec = choice.scheme.codec(&choice.method.parameters(), &tensor.shape)?;
+    let size = codec.parts().iter().map(Part::size).sum();
+    match selection {
+        Selection::Worthwhile if size >= tensor.size => Err("would not shrink".to_owned()),
+        Selection::All if tensor.size == 0 => Err("it is empty".to_owned()),
+        _ => Ok(Encoding { choice, float, codec, size, names: Vec::new() }),
+    }
+}
+
+/// A source may have tensors with the very names that parts would get.
+fn unused_name<T>(mut name: String, taken: &BTreeMap<String, T>) -> String {
+    while taken.contains_key(&name) {
+        name.push('_');
+    }
+    name
+}
+
+fn treat(
+    name: &str,
+    tensor: &Tensor,
+    decision: std::result::Result<Encoding<'_>, String>,
+    layout: &Layout,
+) -> Treatment {
+    let report = |size| TensorReport::new(name, tensor.dtype, &tensor.shape, tensor.size, size);
+    let source = tensor.place;
+    match decision {
+        Ok(Encoding { choice, float, codec, size, names }) => Treatment {
+            report: TensorReport { scheme: Some(choice.scheme.name().to_owned()), ..report(size) },
+            source,
+            task: Arc::new(Encode {
+                source,
+                float,
+                shape: tensor.shape.clone(),
+                count: tensor.count(),
+                method: Arc::clone(&choice.method),
+                codec,
+                targets: names.iter().map(|part| layout.offset(part)).collect(),
+            }),
+        },
+        Err(reason) => Treatment {
+            report: TensorReport { kept: Some(reason), ..report(tensor.size) },
+            source,
+            task: Arc::new(Transfer { source, size: tensor.size, target: layout.offset(name) }),
+        },
+    }
+}

@@ -1,0 +1,58 @@
+//! The simplest driver: sources and output in memory.
+
+use crate::{ErrorKind, Extent, Model, Opener, Plan, Report, Result, RunOptions, SourceFile, Step};
+
+impl Opener {
+    /// Opens the model from the contents of its files, in the order in which they were listed.
+    ///
+    /// # Errors
+    /// As for [`feed`](Self::feed) and [`finish`](Self::finish).
+    pub fn read_from(mut self, files: &[&[u8]]) -> Result<Model> {
+        while let Some(extent) = self.wants() {
+            self.feed(slice(files, extent)?)?;
+        }
+        self.finish()
+    }
+}
+
+impl Model {
+    /// Opens one safetensors file that is in memory. `name` is for messages.
+    ///
+    /// # Errors
+    /// If it is not a valid safetensors file.
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
+        Opener::file(vec![SourceFile::new(name, bytes.len() as u64)], 0)?.read_from(&[bytes])
+    }
+}
+
+impl Plan {
+    /// Runs the whole job on the contents of the source files, and returns the output.
+    ///
+    /// # Errors
+    /// As for [`Job::run`](crate::Job::run), or if the output does not fit in memory.
+    pub fn run_in_memory(&self, files: &[&[u8]], options: RunOptions) -> Result<(Vec<u8>, Report)> {
+        let size = isize::try_from(self.report().output_bytes);
+        let mut output = vec![
+            0;
+            size.map_err(|_| ErrorKind::TooLarge.because("the output does not fit in memory"))?
+                as usize
+        ];
+        let (mut steps, mut job) = self.start(options);
+        let mut step = Step::new();
+        while steps.advance(&mut step) {
+            for (extent, buffer) in step.reads() {
+                buffer.copy_from_slice(slice(files, extent)?);
+            }
+            job.run(&mut step)?;
+            for (extent, bytes) in step.writes() {
+                output[extent.offset as usize..][..extent.len].copy_from_slice(bytes);
+            }
+        }
+        Ok((output, job.finish()?))
+    }
+}
+
+fn slice<'a>(files: &[&'a [u8]], extent: Extent) -> Result<&'a [u8]> {
+    let bytes = || files.get(extent.file)?.get(usize::try_from(extent.offset).ok()?..)?.get(..extent.len);
+    bytes().ok_or_else(|| ErrorKind::Misuse.because("a file is missing, or shorter than it was listed"))
+}

@@ -1,0 +1,110 @@
+//! Reads and validates a header, without the data.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
+
+use super::{Entry, MAX_HEADER_BYTES, METADATA_KEY, Metadata, PREFIX_BYTES, foreign};
+use crate::{Error, ErrorKind, Result};
+
+#[derive(Default)]
+pub(crate) struct Header {
+    pub metadata: Metadata,
+    pub tensors: BTreeMap<String, Entry>,
+}
+
+/// The header's length, from the file's first eight bytes, or all of a shorter file.
+pub(crate) fn header_length(start: &[u8], file_size: u64) -> Result<u64> {
+    let length = start.try_into().map(u64::from_le_bytes).ok();
+    match (length.filter(|length| (2..=MAX_HEADER_BYTES).contains(length)), foreign::describe(start)) {
+        (Some(length), _) if PREFIX_BYTES + length <= file_size => Ok(length),
+        (Some(length), _) => Err(truncated(format_args!("at least {}", PREFIX_BYTES + length), file_size)),
+        (None, Some(description)) => Err(ErrorKind::ForeignFile.because(description)),
+        (None, None) => Err(match length {
+            None => truncated(format_args!("more than {PREFIX_BYTES}"), file_size),
+            Some(length) => ErrorKind::ForeignFile.because(format!(
+                "this is not a safetensors file: it starts with a header length of {length}, which must be from 2 \
+                 to {MAX_HEADER_BYTES}"
+            )),
+        }),
+    }
+}
+
+pub(crate) fn parse_header(json: &[u8], file_size: u64) -> Result<Header> {
+    let header: Header = serde_json::from_slice(json).map_err(invalid)?;
+    let mut by_offset: Vec<_> = header.tensors.iter().collect();
+    by_offset.sort_by_key(|(_, entry)| entry.data_offsets);
+    let mut position = 0;
+    for (name, entry) in by_offset {
+        position = check_entry(entry, position).map_err(|error| error.in_tensor(name))?;
+    }
+    let expected = u128::from(PREFIX_BYTES) + json.len() as u128 + u128::from(position);
+    match u128::from(file_size).checked_sub(expected) {
+        Some(0) => Ok(header),
+        None => Err(truncated(expected, file_size)),
+        Some(extra) => Err(ErrorKind::TrailingBytes.because(format!(
+            "the file has extra bytes after its last tensor: it has {file_size} bytes, {extra} more than the \
+             {expected} that its header describes; download or save it again"
+        ))),
+    }
+}
+
+/// Returns where the next tensor must start.
+fn check_entry(entry: &Entry, position: u64) -> Result<u64> {
+    let Entry { dtype, shape, data_offsets: [start, end] } = entry;
+    if *start != position {
+        return Err(invalid(format_args!(
+            "its data starts at {start}, but the data before it ends at {position}"
+        )));
+    }
+    match dtype.size(shape) {
+        Some(size) if end.checked_sub(*start) == Some(size) => Ok(*end),
+        Some(size) => {
+            Err(invalid(format_args!("{dtype} {shape:?} takes {size} bytes, but lies from {start} to {end}")))
+        }
+        None => Err(invalid(format_args!("{dtype} {shape:?} is too large, or not a whole number of bytes"))),
+    }
+}
+
+fn invalid(cause: impl fmt::Display) -> Error {
+    ErrorKind::InvalidHeader
+        .because(format!("invalid safetensors header: {cause}; download or save the file again"))
+}
+
+fn truncated(expected: impl fmt::Display, actual: u64) -> Error {
+    ErrorKind::Truncated.because(format!(
+        "the file is truncated: it has {actual} bytes, but should have {expected}; download it again"
+    ))
+}
+
+// Written by hand because a map would let the second of two equal names silently replace the first.
+impl<'de> Deserialize<'de> for Header {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Header {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an object of tensors")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            let within = |cause: &dyn fmt::Display| de::Error::custom(format_args!("\"{key}\": {cause}"));
+            if key == METADATA_KEY {
+                let metadata: Option<Metadata> = map.next_value().map_err(|error| within(&error))?;
+                self.metadata.extend(metadata.into_iter().flatten());
+                continue;
+            }
+            let entry = map.next_value().map_err(|error| within(&error))?;
+            if self.tensors.insert(key.clone(), entry).is_some() {
+                return Err(within(&"the name is used twice"));
+            }
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,62 @@
+//! Lays a file out before any of its data exists.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Entry, MAX_HEADER_BYTES, Metadata, PREFIX_BYTES};
+use crate::{Dtype, ErrorKind, Result};
+
+pub(crate) struct Layout {
+    /// All bytes before the data.
+    pub header: Vec<u8>,
+    pub file_size: u64,
+    tensors: BTreeMap<String, Entry>,
+}
+
+#[derive(Serialize)]
+struct Header<'a> {
+    #[serde(rename = "__metadata__", skip_serializing_if = "BTreeMap::is_empty")]
+    metadata: &'a Metadata,
+    #[serde(flatten)]
+    tensors: &'a BTreeMap<String, Entry>,
+}
+
+impl Layout {
+    /// Wider types come first, so that every tensor is aligned to its elements; then names ascend.
+    pub fn new(metadata: &Metadata, shapes: BTreeMap<String, (Dtype, Vec<u64>)>) -> Result<Self> {
+        let too_large = || ErrorKind::TooLarge.because("the output would take more than 2^63 bytes");
+        let mut in_order: Vec<_> = shapes.into_iter().collect();
+        in_order.sort_by_key(|(_, (dtype, _))| Reverse(dtype.bits()));
+        let mut tensors = BTreeMap::new();
+        let mut start = 0_u64;
+        for (name, (dtype, shape)) in in_order {
+            let end = dtype
+                .size(&shape)
+                .map(|size| start + size)
+                .filter(|&end| end < 1 << 63)
+                .ok_or_else(too_large)?;
+            tensors.insert(name, Entry { dtype, shape, data_offsets: [start, end] });
+            start = end;
+        }
+
+        let mut json =
+            serde_json::to_vec(&Header { metadata, tensors: &tensors }).expect("all keys are strings");
+        json.resize(json.len().next_multiple_of(8), b' ');
+        let length = json.len() as u64;
+        if length > MAX_HEADER_BYTES {
+            return Err(ErrorKind::TooLarge.because(format!(
+                "the output's header would take {length} bytes, and safetensors allows {MAX_HEADER_BYTES}; convert \
+                 the shards one by one"
+            )));
+        }
+        let header = [&length.to_le_bytes()[..], &json].concat();
+        Ok(Self { header, file_size: PREFIX_BYTES + length + start, tensors })
+    }
+
+    /// Where one of the tensors starts in the file.
+    pub fn offset(&self, name: &str) -> u64 {
+        self.header.len() as u64 + self.tensors[name].data_offsets[0]
+    }
+}

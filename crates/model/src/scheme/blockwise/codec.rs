@@ -1,0 +1,104 @@
+//! The stored parts of a blockwise tensor, and its decoder.
+
+use std::ops::Range;
+
+use fewbits::Executor;
+use fewbits::blockwise::{Blockwise, Codebook, Nested};
+
+use super::{Parameters, Width, table};
+use crate::Dtype;
+use crate::buffer::Buffer;
+use crate::scheme::{Codec, Part, whole_units};
+
+/// Its parts are `codes` and `absmax`; if nested, then `group_absmax` and `offset`; and last, unless it
+/// is built in, `codebook`.
+pub(super) struct BlockwiseCodec {
+    width: Width,
+    parameters: Parameters,
+    count: u64,
+}
+
+impl BlockwiseCodec {
+    pub fn new(width: Width, parameters: Parameters, count: u64) -> Result<Self, String> {
+        let codec = Self { width, parameters, count };
+        codec.parameters.check(codec.built_in().transpose()?.as_ref())?;
+        Ok(codec)
+    }
+
+    /// Built on demand: a plan holds a codec for every tensor, and a codebook takes 2 KiB.
+    fn built_in(&self) -> Option<Result<Codebook, String>> {
+        match self.width {
+            Width::Four(codebook) => Some(Ok(codebook())),
+            Width::Eight => self.parameters.codebook.as_deref().map(table::built_in),
+        }
+    }
+
+    /// Each part, with the elements of it that a chunk needs.
+    fn layout(&self, chunk: &Range<u64>) -> Vec<(&'static str, Dtype, Range<u64>)> {
+        let Parameters { block_size, group_size, codebook } = &self.parameters;
+        let one_per = |values: u64| chunk.start / values..chunk.end.div_ceil(values);
+        let eight_bits = matches!(self.width, Width::Eight);
+        let mut parts = vec![("codes", Dtype::U8, one_per(if eight_bits { 1 } else { 2 }))];
+        match group_size {
+            None => parts.push(("absmax", Dtype::F32, one_per(*block_size))),
+            Some(group_size) => parts.extend([
+                ("absmax", Dtype::U8, one_per(*block_size)),
+                ("group_absmax", Dtype::F32, one_per(block_size * group_size)),
+                ("offset", Dtype::F32, 0..1),
+            ]),
+        }
+        if eight_bits && codebook.is_none() {
+            parts.push(("codebook", Dtype::F32, 0..256));
+        }
+        parts
+    }
+}
+
+impl Codec for BlockwiseCodec {
+    fn parts(&self) -> Vec<Part> {
+        let whole = self.layout(&(0..self.count)).into_iter();
+        whole.map(|(role, dtype, span)| Part { role, dtype, shape: vec![span.end] }).collect()
+    }
+
+    /// A chunk holds whole groups or, where a group is too large for that, lies inside one.
+    fn chunk_end(&self, start: u64, size: u64) -> u64 {
+        let block_size = self.parameters.block_size;
+        match block_size * self.parameters.group_size.unwrap_or(1) {
+            group if group <= size => whole_units(start, size, group),
+            group => whole_units(start, size, block_size).min((start + 1).next_multiple_of(group)),
+        }
+    }
+
+    fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
+        self.layout(chunk).into_iter().map(|(_, _, span)| span).collect()
+    }
+
+    fn decode(
+        &self,
+        parts: &[Buffer],
+        values: &mut [f32],
+        scratch: &mut Buffer,
+        executor: Executor,
+    ) -> fewbits::Result<()> {
+        let codebook = match self.built_in() {
+            Some(codebook) => codebook.expect("the name was checked"),
+            None => Codebook::new(parts[parts.len() - 1].view())?,
+        };
+        let absmax = match self.parameters.group_size {
+            None => parts[1].view(),
+            Some(group_size) => {
+                let (codes, offset) = (parts[1].view::<u8>(), parts[3].view()[0]);
+                let absmax = scratch.resize(codes.len());
+                Nested::new(group_size as usize)?.with_executor(executor).decode(
+                    codes,
+                    parts[2].view(),
+                    offset,
+                    absmax,
+                )?;
+                &*absmax
+            }
+        };
+        let scheme = Blockwise::new(&codebook, self.parameters.block_size as usize)?.with_executor(executor);
+        scheme.decode(parts[0].view(), absmax, values)
+    }
+}

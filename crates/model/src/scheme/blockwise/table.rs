@@ -1,0 +1,63 @@
+//! The 8-bit tables by name.
+
+use fewbits::blockwise::{Codebook, Sign};
+use serde::Deserialize;
+use serde_json::Value;
+
+pub(super) enum Table {
+    /// A file records its name.
+    BuiltIn(Codebook),
+    /// The user's own, which is stored with each tensor.
+    Custom(Codebook),
+    /// Made from each tensor's values, and stored with it.
+    Quantile,
+}
+
+impl Table {
+    /// The table that a setting asks for, and its name if it is built in.
+    pub fn choose(setting: Option<&Value>) -> Result<(Self, Option<String>), String> {
+        if let Some(entries @ Value::Array(_)) = setting {
+            let entries = Vec::<f32>::deserialize(entries).map_err(|error| error.to_string())?;
+            return Ok((Self::Custom(Codebook::new(&entries).map_err(|error| error.to_string())?), None));
+        }
+        match setting.and_then(Value::as_str).unwrap_or("dynamic") {
+            "quantile" => Ok((Self::Quantile, None)),
+            name => Ok((Self::BuiltIn(built_in(name)?), Some(name.to_owned()))),
+        }
+    }
+
+    /// The codebook, unless it depends on the tensor.
+    pub fn fixed(&self) -> Option<&Codebook> {
+        match self {
+            Self::BuiltIn(codebook) | Self::Custom(codebook) => Some(codebook),
+            Self::Quantile => None,
+        }
+    }
+}
+
+pub(super) fn built_in(name: &str) -> Result<Codebook, String> {
+    let digit = |character: &u8| u32::from(character.wrapping_sub(b'0'));
+    let codebook =
+        match name.split_once('-').map_or((name, None), |(family, kind)| (family, Some(kind.as_bytes()))) {
+            ("dynamic", None) => Some(Codebook::dynamic(Sign::Signed)),
+            ("dynamic", Some(b"unsigned")) => Some(Codebook::dynamic(Sign::Unsigned)),
+            ("linear", None) => Codebook::linear(Sign::Signed, 8).ok(),
+            ("linear", Some(b"unsigned")) => Codebook::linear(Sign::Unsigned, 8).ok(),
+            ("linear", Some(b"no-zero")) => Some(Codebook::linear_without_zero()),
+            ("linear", Some([bits, b'b', b'i', b't'])) => Codebook::linear(Sign::Signed, digit(bits)).ok(),
+            ("fp8", Some([b'e', e, b'm', m])) if digit(e) + digit(m) == 7 => {
+                Codebook::fp8(Sign::Signed, digit(e)).ok()
+            }
+            ("fp8", Some([b'u', b'e', e, b'm', m])) if digit(e) + digit(m) == 8 => {
+                Codebook::fp8(Sign::Unsigned, digit(e)).ok()
+            }
+            _ => None,
+        };
+    codebook.ok_or_else(|| {
+        format!(
+            "there is no table \"{name}\"; choose from dynamic, dynamic-unsigned, linear, linear-unsigned, \
+             linear-no-zero, linear-2bit to linear-7bit, fp8-e1m6 to fp8-e7m0, fp8-ue1m7 to fp8-ue7m1 and quantile, \
+             or give the entries"
+        )
+    })
+}

@@ -1,0 +1,139 @@
+//! The schemes. To add a family, write its module and list it in [`FAMILIES`]: the command, the npm
+//! package and the page all take their schemes and settings from here.
+
+mod blockwise;
+mod setting;
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use fewbits::Executor;
+use serde::Serialize;
+use serde_json::Value;
+
+pub(crate) use setting::Settings;
+pub use setting::{Setting, SettingKind};
+
+use crate::buffer::Buffer;
+use crate::floats::Floats;
+use crate::{Dtype, Result, RunOptions};
+
+const FAMILIES: [&[Scheme]; 1] = [blockwise::SCHEMES];
+
+/// A way to quantize a tensor.
+#[derive(Serialize)]
+pub struct Scheme {
+    name: &'static str,
+    summary: &'static str,
+    settings: &'static [Setting],
+    #[serde(skip)]
+    variant: &'static dyn Variant,
+}
+
+impl Scheme {
+    /// Every scheme.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        FAMILIES.into_iter().flatten()
+    }
+
+    /// The scheme of this name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::all().find(|scheme| scheme.name == name)
+    }
+
+    /// Its name in options and files.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// One line that helps to choose it.
+    pub fn summary(&self) -> &'static str {
+        self.summary
+    }
+
+    /// The settings that it has.
+    pub fn settings(&self) -> &'static [Setting] {
+        self.settings
+    }
+
+    pub(crate) fn configure(&self, settings: &Settings<'_>) -> Result<Arc<dyn Method>> {
+        self.variant.configure(settings)
+    }
+
+    pub(crate) fn codec(&self, parameters: &Value, shape: &[u64]) -> Fit {
+        self.variant.codec(parameters, shape)
+    }
+}
+
+impl fmt::Debug for Scheme {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name)
+    }
+}
+
+/// A codec, or why these parameters do not fit this shape.
+type Fit = std::result::Result<Arc<dyn Codec>, String>;
+
+/// The code behind one scheme's name.
+trait Variant: Sync {
+    fn configure(&self, settings: &Settings<'_>) -> Result<Arc<dyn Method>>;
+    /// `parameters` may come from a damaged file. The product of `shape` is below 2^60.
+    fn codec(&self, parameters: &Value, shape: &[u64]) -> Fit;
+}
+
+/// A scheme with the user's settings: the writer's side.
+pub(crate) trait Method: Send + Sync {
+    /// What a file must record for [`Variant::codec`].
+    fn parameters(&self) -> Value;
+    /// Whether the encoder needs to see a whole tensor before it starts.
+    fn surveys(&self) -> bool;
+    fn encoder(&self, shape: &[u64], options: RunOptions) -> Box<dyn Encoder>;
+}
+
+/// Encodes one tensor. Its chunks come in order, cut by [`Codec::chunk_end`]; `first` is the index of a
+/// chunk's first value.
+pub(crate) trait Encoder: Send {
+    fn survey(&mut self, values: Floats<'_>, first: u64) -> Result<()>;
+    /// Fills the chunk's span of every part.
+    fn encode(&mut self, values: Floats<'_>, first: u64, parts: &mut [Buffer]) -> Result<()>;
+}
+
+/// How one tensor is stored, and the reader's side.
+pub(crate) trait Codec: Send + Sync {
+    /// The first holds the codes.
+    fn parts(&self) -> Vec<Part>;
+    /// Where a chunk of about `size` values from `start` may end.
+    fn chunk_end(&self, start: u64, size: u64) -> u64;
+    /// The elements of each part that a chunk needs. Those of two chunks are the same or do not overlap.
+    fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>>;
+    fn decode(
+        &self,
+        parts: &[Buffer],
+        values: &mut [f32],
+        scratch: &mut Buffer,
+        executor: Executor,
+    ) -> fewbits::Result<()>;
+}
+
+/// One of the arrays that a quantized tensor is stored as.
+pub(crate) struct Part {
+    pub role: &'static str,
+    pub dtype: Dtype,
+    pub shape: Vec<u64>,
+}
+
+impl Part {
+    pub fn element_bytes(&self) -> u64 {
+        self.dtype.bits() / 8
+    }
+
+    pub fn size(&self) -> u64 {
+        self.shape.iter().product::<u64>() * self.element_bytes()
+    }
+}
+
+/// The end of a chunk of about `size` values that holds whole units of `unit` values, and at least one.
+fn whole_units(start: u64, size: u64, unit: u64) -> u64 {
+    start + (size / unit).max(1) * unit
+}

@@ -1,0 +1,142 @@
+//! Decides, by their names, which of a folder's files are the model.
+
+use std::collections::BTreeMap;
+
+use super::SourceFile;
+use crate::text::list;
+use crate::{ErrorKind, Result};
+
+const WEIGHTS_SUFFIX: &str = ".safetensors";
+const INDEX_SUFFIX: &str = ".safetensors.index.json";
+
+pub(super) enum Start {
+    Index(usize),
+    Shards(Vec<usize>),
+}
+
+/// The files of one folder by their bare names.
+pub(super) struct Folder(BTreeMap<String, usize>);
+
+impl Folder {
+    /// The outermost folder that holds weights: deeper ones hold exports and checkpoints.
+    pub fn outermost(files: &[SourceFile]) -> Result<Self> {
+        let candidates =
+            files.iter().map(|file| split(&file.name)).filter(|(_, name)| is_weights(name) || is_index(name));
+        let mut folders: Vec<_> =
+            candidates.map(|(folder, _)| (folder.matches('/').count(), folder)).collect();
+        folders.sort_unstable();
+        folders.dedup();
+        let outermost = folders.chunk_by(|a, b| a.0 == b.0).next().unwrap_or_default();
+        match outermost {
+            [] if files.is_empty() => {
+                Err(ErrorKind::NoModel.because("there are no files here; choose a model's folder"))
+            }
+            [] => Err(ErrorKind::NoModel.because(format!(
+                "there is no .safetensors file among {}; download the model's safetensors weights",
+                list(files.iter().map(|file| &file.name))
+            ))),
+            [(_, folder)] => Self::named(files, folder),
+            _ => Err(ambiguous(outermost.iter().map(|(_, folder)| *folder))),
+        }
+    }
+
+    pub fn named(files: &[SourceFile], folder: &str) -> Result<Self> {
+        let mut names = BTreeMap::new();
+        for (index, (parent, name)) in files.iter().map(|file| split(&file.name)).enumerate() {
+            if parent == folder && names.insert(name.to_owned(), index).is_some() && is_weights(name) {
+                return Err(ambiguous([name, name]));
+            }
+        }
+        Ok(Self(names))
+    }
+
+    pub fn get(&self, name: &str) -> Option<usize> {
+        self.0.get(name).copied()
+    }
+
+    /// The standard names go first, in the order in which transformers tries them.
+    pub fn start(&self) -> Result<Start> {
+        if let Some(file) = self.get("model.safetensors") {
+            return Ok(Start::Shards(vec![file]));
+        }
+        if let Some(index) = self.get("model.safetensors.index.json") {
+            return Ok(Start::Index(index));
+        }
+        match self.names(is_index).collect::<Vec<_>>()[..] {
+            [] => self.shards_without_index().map(Start::Shards),
+            [index] => Ok(Start::Index(self.0[index])),
+            ref several => Err(ambiguous(several.iter().copied())),
+        }
+    }
+
+    fn shards_without_index(&self) -> Result<Vec<usize>> {
+        let names: Vec<&str> = self.names(is_weights).collect();
+        let numbered: Option<Vec<_>> = names.iter().map(|name| shard_number(name)).collect();
+        match numbered.as_deref() {
+            Some(all @ [first, ..])
+                if all.iter().all(|shard| (shard.stem, shard.of) == (first.stem, first.of)) =>
+            {
+                let mut numbers: Vec<u32> = all.iter().map(|shard| shard.number).collect();
+                numbers.sort_unstable();
+                // Most models count their shards from 1, and a few from 0.
+                let expected = numbers[0].min(1)..=first.of;
+                if let Some(missing) =
+                    expected.into_iter().find(|number| numbers.binary_search(number).is_err())
+                {
+                    return Err(ErrorKind::IncompleteModel.because(format!(
+                        "shard {missing} of {} is missing beside {}; add every shard of the model",
+                        first.of,
+                        list(&names)
+                    )));
+                }
+            }
+            _ if names.len() > 1 => return Err(ambiguous(names)),
+            _ => {}
+        }
+        Ok(names.iter().map(|&name| self.0[name]).collect())
+    }
+
+    pub fn weights(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.names(is_weights).map(|name| (name, self.0[name]))
+    }
+
+    fn names(&self, wanted: fn(&str) -> bool) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str).filter(move |name| wanted(name))
+    }
+}
+
+/// The parts of `model-00002-of-00005.safetensors`.
+pub(super) struct ShardNumber<'a> {
+    stem: &'a str,
+    pub number: u32,
+    pub of: u32,
+}
+
+pub(super) fn shard_number(name: &str) -> Option<ShardNumber<'_>> {
+    let (rest, of) = name.rsplit_once('.')?.0.rsplit_once("-of-")?;
+    let (stem, number) = rest.rsplit_once('-')?;
+    Some(ShardNumber { stem, number: number.parse().ok()?, of: of.parse().ok()? })
+}
+
+/// The folder with its last `/`, and the bare name.
+pub(super) fn split(path: &str) -> (&str, &str) {
+    path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
+}
+
+fn is_weights(name: &str) -> bool {
+    has_suffix(name, WEIGHTS_SUFFIX)
+}
+
+pub(super) fn is_index(name: &str) -> bool {
+    has_suffix(name, INDEX_SUFFIX)
+}
+
+/// Hidden files do not count: macOS leaves a `._` twin beside each file on a foreign disk.
+fn has_suffix(name: &str, suffix: &str) -> bool {
+    !name.starts_with('.') && name.to_ascii_lowercase().ends_with(suffix)
+}
+
+fn ambiguous<'a>(names: impl IntoIterator<Item = &'a str>) -> crate::Error {
+    ErrorKind::AmbiguousSource
+        .because(format!("there are several models here: {}; choose one of them", list(names)))
+}

@@ -1,0 +1,60 @@
+//! Tasks: what happens to one tensor, chunk by chunk. They know no file format.
+
+mod decode;
+mod encode;
+mod transfer;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fewbits::Distortion;
+
+pub(crate) use decode::{Decode, Origin};
+pub(crate) use encode::Encode;
+pub(crate) use transfer::Transfer;
+
+use crate::buffer::Buffer;
+use crate::step::{Chunk, Regions};
+use crate::{Result, RunOptions};
+
+/// The side of a task that does not depend on the data.
+pub(crate) trait Task: Send + Sync {
+    /// The number of units, which are values or bytes.
+    fn len(&self) -> u64;
+    /// Whether it first looks at all of its input, and then reads it again.
+    fn surveys(&self) -> bool {
+        false
+    }
+    /// Where a chunk of about `size` units from `start` ends. This may be past the last unit.
+    fn chunk_end(&self, start: u64, size: u64) -> u64;
+    fn reads(&self, chunk: &Chunk, input: &mut Regions);
+    fn start(self: Arc<Self>, options: RunOptions) -> Box<dyn Worker>;
+}
+
+/// A task under way.
+pub(crate) trait Worker: Send {
+    fn run(
+        &mut self,
+        chunk: &Chunk,
+        input: &[Buffer],
+        scratch: &mut Scratch,
+        output: &mut Regions,
+    ) -> Result<()>;
+    /// What was measured.
+    fn distortion(&self) -> Option<Distortion> {
+        None
+    }
+}
+
+/// Buffers that all tasks of a job share.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    parts: Vec<Buffer>,
+    values: Buffer,
+    codec: Buffer,
+}
+
+/// The bytes of some elements of an array that starts at `offset`.
+fn bytes_of(offset: u64, elements: &Range<u64>, element_bytes: u64) -> Range<u64> {
+    offset + elements.start * element_bytes..offset + elements.end * element_bytes
+}
