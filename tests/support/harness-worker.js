@@ -1,0 +1,13 @@
+import { load } from "/package/worker/load.js";
+
+async function run({ verb, threads, names }) {
+  const { wasm } = await load(threads, "alarm");
+  const harness = new wasm.Harness();
+  for (const name of names) {
+    const response = await fetch(`/files/${name}`);
+    harness.add(name, new Uint8Array(await response.arrayBuffer()));
+  }
+  return harness[verb](threads);
+}
+
+onmessage = ({ data }) => run(data).then(postMessage, reportError);

@@ -1,0 +1,38 @@
+// `harness.js MODULES VERB FILE...` runs tests/harness in Chromium, with one thread and with two, and
+// prints the results. The package's own loader starts the modules in MODULES, in place of its own.
+import { basename, dirname, join } from "node:path";
+
+import { launch } from "./browser.js";
+import { root, serve } from "./server.js";
+
+const [modules, verb, ...paths] = process.argv.slice(2);
+const server = await serve({
+  "/package/wasm/": modules,
+  "/package/": join(root, "web/dist"),
+  "/files/": dirname(paths[0]),
+  "/": join(root, "tests/support"),
+});
+const browser = await launch();
+try {
+  const page = await browser.context.newPage();
+  const rows = [];
+  for (const threads of [1, 2]) {
+    await page.goto(`${server.url}/blank`);
+    const run = (request) =>
+      new Promise((resolve, reject) => {
+        const worker = new Worker("/harness-worker.js", { type: "module" });
+        worker.onmessage = ({ data }) => resolve(data);
+        worker.onerror = (event) => reject(new Error(event.message));
+        globalThis.alarm = new BroadcastChannel("alarm");
+        globalThis.alarm.onmessage = ({ data }) => reject(new Error(data));
+        worker.postMessage(request);
+      });
+    rows.push(
+      ...JSON.parse(await page.evaluate(run, { verb, threads, names: paths.map((path) => basename(path)) })),
+    );
+  }
+  process.stdout.write(JSON.stringify(rows));
+} finally {
+  await browser.close();
+  server.close();
+}

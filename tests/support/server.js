@@ -1,0 +1,43 @@
+// A static server on the loopback interface, with or without the isolation headers.
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { extname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const root = fileURLToPath(new URL("../..", import.meta.url));
+
+const TYPES = {
+  ".js": "text/javascript",
+  ".css": "text/css",
+  ".svg": "image/svg+xml",
+  ".wasm": "application/wasm",
+};
+const ISOLATION = {
+  "Cross-Origin-Opener-Policy": "same-origin",
+  "Cross-Origin-Embedder-Policy": "require-corp",
+};
+
+/**
+ * `mounts` maps URL prefixes to folders, the first match counting. `/blank` is an empty page. `edit` may
+ * change a file's text on its way out, or return null to withhold it, which is how tests inject faults.
+ */
+export async function serve(mounts, { isolated = true, edit = {} } = {}) {
+  const requests = [];
+  const find = async (path) => {
+    if (path === "/blank") return "<!doctype html><title>blank</title>";
+    const [prefix, folder] = Object.entries(mounts).find(([prefix]) => path.startsWith(prefix));
+    const body = await readFile(join(folder, path.slice(prefix.length) || "index.html"));
+    return edit[path] ? edit[path](body.toString()) : body;
+  };
+  const server = createServer(async (request, response) => {
+    const path = new URL(request.url, "http://localhost").pathname;
+    requests.push(path);
+    const body = await find(path).catch(() => null);
+    const headers = { "Content-Type": TYPES[extname(path)] ?? "text/html", "Cache-Control": "no-store" };
+    response.writeHead(body === null ? 404 : 200, { ...headers, ...(isolated && ISOLATION) }).end(body);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const close = () => server.close().closeAllConnections();
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
+}

@@ -1,0 +1,58 @@
+/** What went wrong. Codes are stable; messages are for people. */
+export type ErrorCode =
+  | "invalid-option"
+  | "no-model"
+  | "ambiguous-source"
+  | "incomplete-model"
+  | "foreign-file"
+  | "truncated"
+  | "trailing-bytes"
+  | "invalid-header"
+  | "too-large"
+  | "non-finite"
+  | "overflow"
+  | "already-quantized"
+  | "not-quantized"
+  | "unknown-version"
+  | "unknown-scheme"
+  | "corrupt"
+  | "misuse"
+  | "read-failed"
+  | "write-failed"
+  | "unsupported"
+  | "crashed"
+  | "closed";
+
+/** An error as plain data, which can cross between threads. */
+export interface Failure {
+  code: ErrorCode;
+  message: string;
+  file?: string | null | undefined;
+  tensor?: string | null | undefined;
+}
+
+/** Every rejection of the engine is one of these, except that a cancelled call gives its signal's reason. */
+export class FewbitsError extends Error {
+  override readonly name = "FewbitsError";
+  readonly code: ErrorCode;
+  /** The source file at fault, if one is. */
+  readonly file: string | undefined;
+  /** The tensor at fault, if one is. */
+  readonly tensor: string | undefined;
+
+  constructor({ code, message, file, tensor }: Failure) {
+    super(message);
+    this.code = code;
+    this.file = file ?? undefined;
+    this.tensor = tensor ?? undefined;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function writeFailed(cause: unknown): FewbitsError {
+  const message = `cannot write the output (${messageOf(cause)}); check that the browser may store data, and that the disk has room`;
+  return new FewbitsError({ code: "write-failed", message });
+}

@@ -1,0 +1,94 @@
+// What the page does: choose, plan, run.
+
+import type { Engine } from "fewbits";
+
+import { byId, setText } from "./dom.js";
+import { SchemeForm } from "./form.js";
+import { type Chosen, sample, watchPickers } from "./picker.js";
+import * as view from "./view.js";
+
+export class App {
+  readonly #engine: Engine;
+  readonly #form: SchemeForm;
+  #chosen: Chosen | undefined;
+  /** Each action cancels the one before, so that a slow answer never overwrites a newer one. */
+  #action = new AbortController();
+  #running = false;
+  #result: File | undefined;
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+    this.#form = new SchemeForm(engine.schemes, () => {
+      this.#act((signal) => this.#plan(signal));
+    });
+    watchPickers((choice) => {
+      this.#act((signal) => this.#choose(choice, signal));
+    });
+    byId("sample", HTMLElement).onclick = () => {
+      this.#act(async (signal) => {
+        await this.#choose(sample(), signal);
+        await this.#run(signal);
+      });
+    };
+    byId("options", HTMLFormElement).onsubmit = (event) => {
+      event.preventDefault();
+      this.#act((signal) => this.#run(signal));
+    };
+    byId("cancel", HTMLElement).onclick = () => {
+      this.#action.abort();
+    };
+    view.showEngine(engine);
+    view.showRunning(false);
+  }
+
+  #act(action: (signal: AbortSignal) => Promise<void>): void {
+    if (this.#running) return;
+    this.#action.abort();
+    const { signal } = (this.#action = new AbortController());
+    view.showError();
+    action(signal).catch((error: unknown) => {
+      if (!signal.aborted) view.showError(error);
+    });
+  }
+
+  async #choose(choice: Promise<Chosen>, signal: AbortSignal): Promise<void> {
+    const chosen = await choice;
+    signal.throwIfAborted();
+    this.#chosen = chosen;
+    setText("source", chosen.name);
+    view.hideResult();
+    await this.#plan(signal);
+  }
+
+  async #plan(signal: AbortSignal): Promise<void> {
+    if (!this.#chosen) return;
+    view.showPlan(undefined);
+    const plan = await this.#engine.plan(this.#chosen.files, { ...this.#form.options, signal });
+    signal.throwIfAborted();
+    view.showPlan(plan);
+  }
+
+  async #run(signal: AbortSignal): Promise<void> {
+    if (!this.#chosen) return;
+    const [{ name, files }, options] = [this.#chosen, this.#form.options];
+    view.hideResult();
+    view.showRunning((this.#running = true));
+    try {
+      if (this.#result) await this.#engine.release(this.#result);
+      const start = performance.now();
+      const report = await this.#engine.quantizeModel(files, {
+        ...options,
+        signal,
+        onProgress: view.showProgress,
+      });
+      this.#result = report.file;
+      view.showResult(
+        report,
+        `${name}-${options.scheme ?? ""}.safetensors`,
+        (performance.now() - start) / 1000,
+      );
+    } finally {
+      view.showRunning((this.#running = false));
+    }
+  }
+}

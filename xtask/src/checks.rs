@@ -1,0 +1,90 @@
+//! Everything that must pass.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::setup::{self, Rust};
+use crate::shell::{Run, announce, command, files_in, node, npm, root};
+use crate::wasm::Module;
+use crate::{parity, web};
+
+const DENY_WARNINGS: [&str; 3] = ["--", "--deny", "warnings"];
+
+pub fn run(rust: &Rust, full: bool) -> Result<()> {
+    let chromium = setup::chromium()?;
+    let python = python_tools()?;
+    lint_rust(rust)?;
+    prove_no_std(rust)?;
+    announce("Rust tests");
+    rust.cargo().args(["test", "--locked", "--workspace"]).run()?;
+
+    web::build_site(rust)?;
+    announce("Prettier, ESLint and tsc");
+    npm()?.args(["run", "--silent", "check"]).run()?;
+    if let Some(python) = &python {
+        announce("Ruff and mypy");
+        for tool in [&["ruff", "format", "--check", "tests"][..], &["ruff", "check", "tests"], &["mypy"]] {
+            command(python).arg("-m").args(tool).run()?;
+        }
+    }
+    parity::run(rust, &root().join("tests/vectors"))?;
+
+    announce("Browser and interoperability tests");
+    let mut tests = node()?;
+    tests.env("CHROMIUM", chromium).env("FEWBITS", rust.build_release("fewbits")?);
+    tests.envs(python.map(|python| ("PYTHON", python)));
+    tests.args(["--test", "--test-reporter=spec", "--test-concurrency=1"]);
+    tests.args(files_in(&root().join("tests/browser"), ".test.js")?);
+    if !full {
+        return tests.run();
+    }
+    let model = setup::real_model()?;
+    tests.env("FEWBITS_MODEL", &model).args(files_in(&root().join("tests/full"), ".test.js")?).run()?;
+    announce("Peak memory on the real model and on 3 GB");
+    let arguments = ["test", "--locked", "--workspace", "--test", "memory", "--", "--nocapture"];
+    rust.cargo().env("FEWBITS_MODEL", &model).env("FEWBITS_GENERATED_MB", "3000").args(arguments).run()
+}
+
+/// Rust and Node are all that the tests require, so only CI insists on Python.
+fn python_tools() -> Result<Option<PathBuf>> {
+    match setup::python("python", &["ruff", "mypy", "safetensors", "numpy"]) {
+        Err(error) if std::env::var_os("CI").is_none() => {
+            announce(format_args!("Skipping the checks that need Python: {error:#}"));
+            Ok(None)
+        }
+        outcome => outcome.map(Some),
+    }
+}
+
+fn lint_rust(rust: &Rust) -> Result<()> {
+    announce("rustfmt, clippy and rustdoc");
+    rust.cargo().args(["fmt", "--all", "--check"]).run()?;
+    rust.cargo().args(["clippy", "--locked", "--workspace", "--all-targets"]).args(DENY_WARNINGS).run()?;
+    for features in ["", "alloc"] {
+        let arguments =
+            ["clippy", "--locked", "--package", "fewbits", "--no-default-features", "--features", features];
+        rust.cargo().args(arguments).args(DENY_WARNINGS).run()?;
+    }
+    for module in Module::BOTH {
+        // The harness depends on every crate that goes into the package.
+        module.cargo(rust, "clippy", "fewbits-harness").args(DENY_WARNINGS).run()?;
+    }
+    rust.cargo().env("RUSTDOCFLAGS", "--deny warnings").args(["doc", "--locked", "--no-deps"]).run()
+}
+
+/// A program without `std` fails to build if any dependency wants `std` or an allocator.
+fn prove_no_std(rust: &Rust) -> Result<()> {
+    announce("Linking the core for a Cortex-M4, without std or an allocator");
+    let cargo = |arguments: &[&str]| {
+        let mut cargo = rust.cargo();
+        cargo.current_dir(root().join("tests/no-std")).args(arguments);
+        cargo
+    };
+    cargo(&["fmt", "--check"]).run()?;
+    // On the host, this covers the x86 backends and their detection.
+    cargo(&["clippy", "--locked"]).args(DENY_WARNINGS).run()?;
+    cargo(&["build", "--locked", "--target", "thumbv7em-none-eabihf", "-Zbuild-std=core"])
+        .env("RUSTC_BOOTSTRAP", "1")
+        .run()
+}

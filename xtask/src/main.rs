@@ -1,0 +1,70 @@
+//! The project's tasks. Each sets up what it needs, and keeps that in `.toolchain`.
+
+mod bench;
+mod checks;
+mod harness;
+mod parity;
+mod setup;
+mod shell;
+mod table;
+mod wasm;
+mod web;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use setup::Rust;
+use shell::{Run, npm, root};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build the web app and serve it
+    Serve {
+        #[arg(long, default_value_t = 8080)]
+        port: u16,
+    },
+    /// Run formatters, linters, type checks, all tests, parity and the browser tests
+    Test {
+        /// Also run a real model and jobs of several gigabytes
+        #[arg(long)]
+        full: bool,
+    },
+    /// Check that every backend and target gives upstream's bytes, and each other's
+    Parity {
+        /// The folder of vector files [default: tests/vectors]
+        #[arg(long, value_name = "DIR")]
+        vectors: Option<PathBuf>,
+    },
+    /// Time the kernels beside their peers and the memory limits
+    Bench {
+        /// Print the timings as JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(Task::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(task: Task) -> Result<()> {
+    let rust = Rust::set_up()?;
+    setup::node_packages()?;
+    match task {
+        Task::Serve { port } => {
+            web::build_site(&rust)?;
+            npm()?.args(["run", "preview", "--workspace", "www", "--", "--port", &port.to_string()]).run()
+        }
+        Task::Test { full } => checks::run(&rust, full),
+        Task::Parity { vectors } => {
+            parity::run(&rust, &vectors.unwrap_or_else(|| root().join("tests/vectors")))
+        }
+        Task::Bench { json } => bench::run(&rust, json),
+    }
+}

@@ -1,0 +1,22 @@
+//! Python environments, for the peers and for the tools that check their scripts.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::once;
+use crate::shell::{Run, announce, command, toolchain};
+
+/// The interpreter of an environment with these packages.
+pub fn python(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let folder = toolchain(name);
+    let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    once(&folder, &packages.join(" "), || {
+        announce(format_args!("Installing {} into .toolchain/{name}", packages.join(", ")));
+        command("python3").args(["-m", "venv", "--clear"]).arg(&folder).prepare()?;
+        // uv installs PyTorch in seconds, where pip takes minutes.
+        command(&python).args(["-m", "pip", "install", "--quiet", "uv"]).prepare()?;
+        command(&python).args(["-m", "uv", "pip", "install", "--quiet"]).args(packages).prepare()
+    })?;
+    Ok(python)
+}

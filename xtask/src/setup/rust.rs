@@ -1,0 +1,95 @@
+//! A Rust that can build both WebAssembly modules.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use wait_timeout::ChildExt;
+
+use super::once;
+use crate::shell::{Run, announce, command, root, toolchain};
+use crate::wasm::TARGET;
+
+const CONDA_PACKAGES: [&str; 3] =
+    ["rust=1.96.0", "rust-src=1.96.0", "rust-std-wasm32-unknown-unknown=1.96.0"];
+
+/// Behind some firewalls rustup neither fails nor ends.
+const RUSTUP_PATIENCE: Duration = Duration::from_secs(240);
+
+pub struct Rust {
+    /// With conda-forge's Rust in front. Its cargo would otherwise call the other rustc.
+    path: Option<OsString>,
+    pub target_dir: PathBuf,
+}
+
+impl Rust {
+    /// The user's own Rust, completed by rustup if need be; where that fails, conda-forge's.
+    pub fn set_up() -> Result<Self> {
+        let own = Self { path: None, target_dir: root().join("target") };
+        let prefix = toolchain("rust");
+        if own.is_complete() || !prefix.exists() && add_with_rustup() && own.is_complete() {
+            return Ok(own);
+        }
+        once(&prefix, &CONDA_PACKAGES.join(" "), || {
+            let conda = ["micromamba", "mamba", "conda"].into_iter().find_map(|name| which::which(name).ok());
+            let conda = conda.with_context(|| {
+                format!(
+                    "this Rust lacks the target {TARGET}, rust-src, clippy or rustfmt, and rustup could not add them; \
+                     add them yourself, or install micromamba so that a complete Rust can come from conda-forge"
+                )
+            })?;
+            announce(
+                "Installing Rust with its WebAssembly target (1.9 GB) from conda-forge into .toolchain/rust",
+            );
+            let _ = std::fs::remove_dir_all(&prefix);
+            let options =
+                ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"];
+            command(conda).args(options).arg(&prefix).args(CONDA_PACKAGES).prepare()
+        })?;
+        let inherited = env::var_os("PATH").unwrap_or_default();
+        let path = env::join_paths([prefix.join("bin")].into_iter().chain(env::split_paths(&inherited)))?;
+        Ok(Self { path: Some(path), target_dir: root().join("target/conda") })
+    }
+
+    fn is_complete(&self) -> bool {
+        let sysroot = command("rustc").args(["--print", "sysroot"]).capture().unwrap_or_default();
+        let libraries = PathBuf::from(String::from_utf8_lossy(&sysroot).trim()).join("lib/rustlib");
+        [TARGET, "src/rust/library"].iter().all(|part| libraries.join(part).is_dir())
+            && ["clippy", "fmt"].iter().all(|tool| self.cargo().args([tool, "--version"]).succeeds())
+    }
+
+    pub fn cargo(&self) -> Command {
+        let mut cargo = command("cargo");
+        cargo.env("CARGO_TARGET_DIR", &self.target_dir);
+        if let Some(path) = &self.path {
+            cargo.env("PATH", path).env_remove("CARGO");
+        }
+        cargo
+    }
+
+    /// Builds a native program with optimizations, and returns its path.
+    pub fn build_release(&self, program: &str) -> Result<PathBuf> {
+        // Always both, so that they share one build of their dependencies.
+        self.cargo()
+            .args(["build", "--locked", "--release", "-p", "fewbits-cli", "-p", "fewbits-harness"])
+            .prepare()?;
+        Ok(self.target_dir.join("release").join(program).with_extension(env::consts::EXE_EXTENSION))
+    }
+}
+
+fn add_with_rustup() -> bool {
+    announce(format_args!("Adding the target {TARGET}, rust-src, clippy and rustfmt with rustup"));
+    let calls: [&[&str]; 2] =
+        [&["target", "add", TARGET], &["component", "add", "rust-src", "clippy", "rustfmt"]];
+    calls.into_iter().all(|arguments| {
+        let Ok(mut rustup) = command("rustup").args(arguments).stdout(std::io::stderr()).spawn() else {
+            return false;
+        };
+        let status = rustup.wait_timeout(RUSTUP_PATIENCE).ok().flatten();
+        let _ = rustup.kill().and_then(|()| rustup.wait());
+        status.is_some_and(|status| status.success())
+    })
+}

@@ -1,0 +1,90 @@
+//! Builds a crate as the two WebAssembly modules, with their JavaScript glue.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use wasm_bindgen_cli_support::Bindgen;
+
+use crate::setup::Rust;
+use crate::shell::{Run, announce, files_in};
+
+pub const TARGET: &str = "wasm32-unknown-unknown";
+
+/// Without the linker's arguments the build succeeds, but its memory is not shared. The maximum is
+/// 1 GiB because phones refuse to reserve more.
+const THREAD_FLAGS: &str = "-Ctarget-feature=+simd128,+atomics,+bulk-memory \
+    -Clink-arg=--shared-memory -Clink-arg=--import-memory -Clink-arg=--max-memory=1073741824 \
+    -Clink-arg=--export=__wasm_init_tls -Clink-arg=--export=__tls_size \
+    -Clink-arg=--export=__tls_align -Clink-arg=--export=__tls_base";
+
+/// In place of wasm-bindgen-rayon's own start-up script, which works either with a bundler or without
+/// one. `web/src/pool.ts` starts the workers instead.
+const WORKER_HELPERS: &str =
+    "export const startWorkers = async (module, memory, builder) => ({ module, memory, builder });\n";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Module {
+    Single,
+    Threads,
+}
+
+impl Module {
+    pub const BOTH: [Self; 2] = [Self::Single, Self::Threads];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Single => "single",
+            Self::Threads => "threads",
+        }
+    }
+
+    /// `cargo build` or `cargo clippy` for a package's library.
+    pub fn cargo(self, rust: &Rust, verb: &str, package: &str) -> Command {
+        let mut cargo = rust.cargo();
+        cargo.args([verb, "--locked", "--release", "--lib", "--target", TARGET, "--package", package]);
+        cargo
+            .arg("--target-dir")
+            .arg(rust.target_dir.join(self.name()))
+            .env_remove("CARGO_ENCODED_RUSTFLAGS");
+        match self {
+            Self::Single => cargo.env("RUSTFLAGS", "-Ctarget-feature=+simd128"),
+            // The standard library must be rebuilt with atomics, which stable cargo only does when asked so.
+            Self::Threads => cargo.env("RUSTFLAGS", THREAD_FLAGS).env("RUSTC_BOOTSTRAP", "1").args([
+                "--features",
+                "threads",
+                "-Zbuild-std=std,panic_abort",
+            ]),
+        };
+        cargo
+    }
+}
+
+/// Writes `single/fewbits.js`, `threads/fewbits.js` and what they load into `folder`.
+pub fn build(rust: &Rust, package: &str, folder: &Path) -> Result<()> {
+    for module in Module::BOTH {
+        announce(format_args!("Building {package} for WebAssembly ({})", module.name()));
+        module.cargo(rust, "build", package).prepare()?;
+        let built =
+            rust.target_dir.join(module.name()).join(TARGET).join("release").join(package.replace('-', "_"));
+        let output = folder.join(module.name());
+        let _ = fs::remove_dir_all(&output);
+        Bindgen::new()
+            .input_path(built.with_extension("wasm"))
+            .out_name("fewbits")
+            .web(true)?
+            .typescript(true)
+            .omit_default_module_path(false)
+            .remove_name_section(true)
+            .generate(&output)?;
+        if module == Module::Threads {
+            let glue = fs::read_to_string(output.join("fewbits.js"))?;
+            ensure!(glue.contains("shared:true"), "the threaded module's memory is not shared");
+            for snippet in files_in(&output.join("snippets"), "")? {
+                fs::write(snippet.join("src/workerHelpers.js"), WORKER_HELPERS)?;
+            }
+        }
+    }
+    Ok(())
+}
