@@ -35,7 +35,9 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
     tests.env("CHROMIUM", chromium).env("FEWBITS", rust.build_release("fewbits")?);
     tests.envs(python.map(|python| ("PYTHON", python)));
     tests.args(["--test", "--test-reporter=spec", "--test-concurrency=1"]);
-    tests.args(files_in(&root().join("tests/browser"), ".test.js")?);
+    for folder in ["tests/browser", "tests/interop"] {
+        tests.args(files_in(&root().join(folder), ".test.js")?);
+    }
     if !full {
         return tests.run();
     }

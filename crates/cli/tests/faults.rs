@@ -1,0 +1,108 @@
+//! Signals, full disks and links.
+
+#![cfg(unix)]
+
+mod common;
+
+use std::fs::{self, File};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::{Child, Command, Stdio};
+
+use common::{Outcome, Sandbox, wave};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+/// Starts to replace `q.safetensors` from a sparse source of 64 GiB, and returns once it is writing.
+fn start_long_job(sandbox: &Sandbox) -> Child {
+    let header =
+        format!(r#"{{"w":{{"dtype":"F32","shape":[{},1024],"data_offsets":[0,{}]}}}}"#, 1 << 24, 1_u64 << 36);
+    sandbox.write("m.safetensors", [&(header.len() as u64).to_le_bytes()[..], header.as_bytes()].concat());
+    source(sandbox).set_len(8 + header.len() as u64 + (1 << 36)).unwrap();
+    sandbox.write("q.safetensors", "earlier");
+    let mut job = sandbox
+        .command("quantize m.safetensors -o q.safetensors --force")
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    while sandbox.names().len() < 3 {
+        assert_eq!(job.try_wait().unwrap(), None);
+        std::thread::yield_now();
+    }
+    job
+}
+
+fn source(sandbox: &Sandbox) -> File {
+    File::options().write(true).open(sandbox.path("m.safetensors")).unwrap()
+}
+
+#[track_caller]
+fn assert_fails_cleanly(sandbox: &Sandbox, job: Child, cause: &str) {
+    let output = job.wait_with_output().unwrap();
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(1) && stderr.contains(cause), "{:?}: {stderr}", output.status);
+    assert_eq!(sandbox.names(), ["m.safetensors", "q.safetensors"]);
+    assert_eq!(sandbox.read("q.safetensors"), b"earlier");
+}
+
+#[test]
+fn an_interrupted_job_leaves_nothing() {
+    for signal in [Signal::SIGINT, Signal::SIGTERM] {
+        let sandbox = Sandbox::new();
+        let job = start_long_job(&sandbox);
+        kill(Pid::from_raw(job.id() as i32), signal).unwrap();
+        assert_fails_cleanly(&sandbox, job, "interrupted");
+    }
+}
+
+#[test]
+fn a_killed_job_leaves_the_output_and_nothing_that_opens() {
+    let sandbox = Sandbox::new();
+    let mut job = start_long_job(&sandbox);
+    job.kill().and_then(|()| job.wait()).unwrap();
+    assert_eq!(sandbox.read("q.safetensors"), b"earlier");
+    sandbox.fail(&format!("inspect {}", sandbox.names()[0]), 1, ".partial");
+}
+
+#[test]
+fn a_source_that_shrinks_is_named() {
+    let sandbox = Sandbox::new();
+    let job = start_long_job(&sandbox);
+    source(&sandbox).set_len(1000).unwrap();
+    assert_fails_cleanly(&sandbox, job, "m.safetensors shrank");
+}
+
+#[test]
+fn a_write_that_fails_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.model("m.safetensors", &[("w", 4000)], wave);
+    sandbox.write("q.safetensors", "earlier");
+    let script = "trap '' XFSZ; ulimit -f 100; exec \"$0\" quantize m.safetensors -o q.safetensors --force";
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", script, env!("CARGO_BIN_EXE_fewbits")])
+        .current_dir(sandbox.path(""))
+        .stderr(Stdio::piped());
+    assert_fails_cleanly(&sandbox, shell.spawn().unwrap(), "cannot write q.safetensors");
+}
+
+#[test]
+fn links_are_followed_and_never_hide_the_source() {
+    let sandbox = Sandbox::new();
+    sandbox.model("blobs/5af571cb", &[("w", 2)], wave);
+    fs::create_dir(sandbox.path("snapshot")).unwrap();
+    symlink("../blobs/5af571cb", sandbox.path("snapshot/model.safetensors")).unwrap();
+    fs::hard_link(sandbox.path("blobs/5af571cb"), sandbox.path("twin.safetensors")).unwrap();
+    sandbox.succeed("quantize snapshot -o q.safetensors");
+    sandbox.fail("quantize snapshot -o twin.safetensors --force", 1, "is the source");
+    let mode = |name| sandbox.path(name).metadata().unwrap().permissions().mode();
+    assert_eq!(mode("q.safetensors"), mode("twin.safetensors"));
+}
+
+#[test]
+fn a_closed_standard_output_is_no_failure() {
+    let sandbox = Sandbox::new();
+    sandbox.model("m.safetensors", &[("w", 2)], wave);
+    let (_, writer) = std::io::pipe().unwrap();
+    let outcome = Outcome::of(sandbox.command("inspect m.safetensors").stdout(writer));
+    assert_eq!((outcome.status, outcome.stderr.as_str()), (Some(0), ""));
+}

@@ -1,0 +1,31 @@
+//! Peak memory. The kernel keeps one peak for all of a process's children, so this is a program of its own.
+
+#![cfg(target_os = "linux")]
+
+mod common;
+
+use std::env;
+
+use common::{Sandbox, wave};
+use nix::sys::resource::{UsageWho, getrusage};
+
+/// `FEWBITS_GENERATED_MB` sets the generated model's size, and `FEWBITS_MODEL` adds a real one.
+#[test]
+fn jobs_stay_within_128_mib() {
+    let megabytes: u64 = env::var("FEWBITS_GENERATED_MB").map_or(200, |text| text.parse().unwrap());
+    let sandbox = Sandbox::new();
+    sandbox.model("generated.safetensors", &[("w", (megabytes * 1_000_000).div_ceil(4096))], wave);
+    let real = env::var_os("FEWBITS_MODEL").map(|path| {
+        std::os::unix::fs::symlink(path, sandbox.path("real.safetensors")).unwrap();
+        "real"
+    });
+    for model in real.into_iter().chain(["generated"]) {
+        for options in ["--scheme nf4", "--scheme blockwise8 --nested --codebook quantile --report"] {
+            sandbox.succeed(&format!("quantize {model}.safetensors -o q.safetensors --force {options}"));
+        }
+        sandbox.succeed("dequantize q.safetensors -o d.safetensors --force");
+        let mebibytes = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() / 1024;
+        println!("peak so far, after the {model} model: {mebibytes} MiB");
+        assert!((1..=128).contains(&mebibytes));
+    }
+}

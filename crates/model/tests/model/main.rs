@@ -1,0 +1,9 @@
+//! The model crate through its public API. The `safetensors` crate writes the inputs and reads the outputs.
+
+mod damaged;
+mod headers;
+mod large;
+mod plans;
+mod round_trips;
+mod sources;
+mod support;

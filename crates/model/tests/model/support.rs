@@ -1,0 +1,84 @@
+use fewbits_model::{Error, ErrorKind, Model, Plan, Recipe, Report, Restore, Result, RunOptions};
+use proptest::test_runner::{Config, RngSeed};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use serde_json::Value;
+
+pub type Tensor = (String, Dtype, Vec<usize>, Vec<u8>);
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+/// Values whose magnitude drifts, so that blocks get different scales.
+pub fn weights(count: usize) -> Vec<f32> {
+    (0..count).map(|i| (i as f32 * 12.9898).sin() * (1.5 + (i as f32 * 0.001).cos()) * 0.02).collect()
+}
+
+pub fn floats(name: &str, shape: &[usize], values: &[f32]) -> Tensor {
+    (name.to_owned(), Dtype::F32, shape.to_vec(), bytemuck::cast_slice(values).to_vec())
+}
+
+pub fn matrix(name: &str, shape: &[usize]) -> Tensor {
+    floats(name, shape, &weights(shape.iter().product()))
+}
+
+pub fn file(tensors: &[Tensor]) -> Vec<u8> {
+    file_with(tensors, &[])
+}
+
+pub fn file_with(tensors: &[Tensor], metadata: &[(&str, &str)]) -> Vec<u8> {
+    let views = tensors
+        .iter()
+        .map(|(name, dtype, shape, data)| (name, TensorView::new(*dtype, shape.clone(), data).unwrap()));
+    let metadata = metadata.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect();
+    safetensors::serialize(views, Some(metadata)).unwrap()
+}
+
+/// A file with exactly this header.
+pub fn raw(header: &str, data: &[u8]) -> Vec<u8> {
+    [&(header.len() as u64).to_le_bytes(), header.as_bytes(), data].concat()
+}
+
+pub fn split(file: &[u8]) -> (Value, &[u8]) {
+    let (header, data) = file[8..].split_at(u64::from_le_bytes(file[..8].try_into().unwrap()) as usize);
+    (serde_json::from_slice(header).unwrap(), data)
+}
+
+pub fn tensors_of(file: &[u8]) -> Vec<Tensor> {
+    let mut tensors = SafeTensors::deserialize(file).unwrap().tensors();
+    tensors.sort_by(|a, b| a.0.cmp(&b.0));
+    tensors
+        .into_iter()
+        .map(|(name, view)| (name, view.dtype(), view.shape().to_vec(), view.data().to_vec()))
+        .collect()
+}
+
+pub fn data<T: bytemuck::Pod>(file: &[u8], name: &str) -> Vec<T> {
+    let tensors = SafeTensors::deserialize(file).unwrap();
+    tensors.tensor(name).unwrap().data().chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+}
+
+pub fn open(file: &[u8]) -> Result<Model> {
+    Model::from_bytes("m.safetensors", file)
+}
+
+pub fn plan(source: &[u8], recipe: &Recipe) -> Result<Report> {
+    Ok(Plan::quantize(&open(source)?, recipe)?.report().clone())
+}
+
+pub fn quantize(source: &[u8], recipe: &Recipe) -> Result<Vec<u8>> {
+    Ok(Plan::quantize(&open(source)?, recipe)?.run_in_memory(&[source], RunOptions::new())?.0)
+}
+
+pub fn dequantize(source: &[u8], restore: &Restore) -> Result<Vec<u8>> {
+    Ok(Plan::dequantize(&open(source)?, restore)?.run_in_memory(&[source], RunOptions::new())?.0)
+}
+
+#[track_caller]
+pub fn assert_fails<T>(outcome: Result<T>, kind: ErrorKind, words: &[&str]) -> Error {
+    let Err(error) = outcome else { panic!("expected {kind:?} with {words:?}") };
+    assert_eq!(error.kind(), kind, "{error}");
+    assert!(words.iter().all(|word| error.to_string().contains(word)), "`{error}` lacks one of {words:?}");
+    error
+}
