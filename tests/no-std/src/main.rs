@@ -25,7 +25,12 @@ fn round_trip<T: Element>(codebook: &Codebook, values: &[T; 64]) -> Result<f64> 
 
 fn blockwise() -> Result<()> {
     let mut samples = black_box([0.5; 64]);
-    let tables = [Codebook::nf4(), Codebook::dynamic(Sign::Signed), Codebook::fp8(Sign::Signed, 4)?, Codebook::quantile(&mut samples)?];
+    let tables = [
+        Codebook::nf4(),
+        Codebook::dynamic(Sign::Signed),
+        Codebook::fp8(Sign::Signed, 4)?,
+        Codebook::quantile(&mut samples)?,
+    ];
     for codebook in &tables {
         black_box(round_trip(codebook, &samples)?);
         black_box(round_trip(codebook, &samples.map(f16::from_f32))?);
