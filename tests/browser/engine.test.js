@@ -93,6 +93,30 @@ test("plans, reports and bytes are the command's", async (t) => {
   assert.equal(last.done, last.total);
 });
 
+test("every scheme, with all its flags on, gives the command's bytes and takes a tensor there and back", async (t) => {
+  const { page } = await openEngine(t, { files: [sample] });
+  const results = await page.evaluate(async () => {
+    const results = [];
+    for (const { name: scheme, settings } of engine.schemes) {
+      const flags = settings.filter(({ kind }) => kind === "flag").map(({ name }) => name);
+      const options = { scheme, ...Object.fromEntries(flags.map((flag) => [flag, true])) };
+      const { file } = await engine.quantizeModel(files, options);
+      const values = await engine.dequantize(await engine.quantize(Float32Array.of(-1, 2, 2, -1), options));
+      results.push({ scheme, flags, digest: await hash(file), signs: [...values].map(Math.sign) });
+    }
+    await engine.close();
+    return results;
+  });
+  assert.equal(results.length, 30);
+  for (const { scheme, flags, digest, signs } of results) {
+    const options = flags.map(
+      (flag) => `--${flag.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`,
+    );
+    assert.equal(digest, await fromCommand(sample, "--scheme", scheme, ...options), scheme);
+    assert.deepEqual([scheme, signs[0] <= 0, signs[1]], [scheme, true, 1]);
+  }
+});
+
 test("bad input gives a code, and the engine goes on", async (t) => {
   const { page } = await openEngine(t, { files: [sample] });
   const codes = await page.evaluate(() => {

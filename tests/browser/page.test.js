@@ -24,7 +24,7 @@ for (const isolated of [true, false]) {
 test("the options on the page are the command's", async (t) => {
   const page = await openSite(t, browser);
   await page.setInputFiles("#files", sample);
-  await page.check('input[value="blockwise8"]');
+  await page.selectOption("#scheme", "blockwise8");
   await page.getByText("Options").click();
   await page.getByLabel("block size").fill("0");
   await page.getByRole("alert").getByText("the block size is 0").waitFor();
@@ -33,7 +33,7 @@ test("the options on the page are the command's", async (t) => {
   await page.getByLabel("nested").check();
   await page.getByLabel("codebook").selectOption("quantile");
   const flags = ["--scheme=blockwise8", "--block-size=100", "--nested", "--codebook=quantile"];
-  assert.equal((await quantize(page, "blockwise8")).hash, await fromCommand(sample, ...flags));
+  assert.equal((await quantize(page)).hash, await fromCommand(sample, ...flags));
 });
 
 test("a folder of shards can be dropped or chosen", async (t) => {

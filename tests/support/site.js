@@ -40,8 +40,9 @@ export async function download(page) {
   return result;
 }
 
+/** Choosing a scheme clears its options, so leave `scheme` out after setting some. */
 export async function quantize(page, scheme) {
-  await page.check(`input[value="${scheme}"]`);
+  if (scheme) await page.selectOption("#scheme", scheme);
   await page.click("#start");
   return download(page);
 }

@@ -37,7 +37,15 @@ export interface EngineOptions {
 /** One safetensors file, or the files of a model's folder in any order. */
 export type Source = Blob | Iterable<Blob>;
 
-export type SchemeName = "nf4" | "fp4" | "blockwise8";
+export type SchemeName =
+  | "nf4"
+  | "fp4"
+  | "blockwise8"
+  | `rowwise${1 | 2 | 4 | 8}`
+  | `embedding${2 | 4 | 8}`
+  | "affine8"
+  | `feedback${1 | 2 | 4 | 8}`
+  | `fake${2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14 | 15 | 16}`;
 
 export interface SchemeOptions {
   /** `nf4` by default. */
@@ -46,12 +54,24 @@ export interface SchemeOptions {
   blockSize?: number | undefined;
   /** Quantize the scales too. */
   nested?: boolean | undefined;
-  /** For `blockwise8`: a table's name, such as `dynamic` or `quantile`, or 2 to 256 ascending entries. */
+  /** For `blockwise8`: a table's name, such as `dynamic` or `quantile`, or 2 to 256 ascending entries in [-1, 1]. */
   codebook?: string | readonly number[] | Float32Array | undefined;
+  /** For `rowwise`: round up or down at random, so that the error has no bias. */
+  stochastic?: boolean | undefined;
+  /** With `stochastic`: a whole number that decides the random numbers; 0 by default. */
+  seed?: number | undefined;
+  /** For `affine8` and `fake`: a range for each row, and not one for the tensor. */
+  perChannel?: boolean | undefined;
+  /** For `affine8`: make the zero point 0, where values have both signs. */
+  symmetric?: boolean | undefined;
+  /** For `feedback1`: split each row at zero, and not at its mean. */
+  zeroThreshold?: boolean | undefined;
+  /** For `fake`: leave out the lowest level. */
+  narrowRange?: boolean | undefined;
 }
 
 export interface TensorOptions extends SchemeOptions {
-  /** One axis by default. */
+  /** A row is one index of the first axis. By default the values are a single row. */
   shape?: readonly number[] | undefined;
   /** What the bits of a `Uint16Array` mean. */
   dtype?: "f32" | "f16" | "bf16" | undefined;
@@ -122,6 +142,8 @@ export interface Accuracy {
 
 export interface SchemeInfo {
   name: SchemeName;
+  /** The library that defines it. */
+  origin: string;
   summary: string;
   settings: SettingInfo[];
 }

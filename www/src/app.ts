@@ -14,6 +14,7 @@ export class App {
   /** Each action cancels the one before, so that a slow answer never overwrites a newer one. */
   #action = new AbortController();
   #running = false;
+  /** The result to delete before the next job. */
   #result: File | undefined;
 
   constructor(engine: Engine) {
@@ -33,6 +34,10 @@ export class App {
     byId("options", HTMLFormElement).onsubmit = (event) => {
       event.preventDefault();
       this.#act((signal) => this.#run(signal));
+    };
+    byId("download", HTMLElement).onclick = () => {
+      // The browser may read the file for minutes, so it stays until the page has been closed.
+      this.#result = undefined;
     };
     byId("cancel", HTMLElement).onclick = () => {
       this.#action.abort();
@@ -55,7 +60,7 @@ export class App {
     const chosen = await choice;
     signal.throwIfAborted();
     this.#chosen = chosen;
-    setText("source", chosen.name);
+    setText("source", `Model: ${chosen.name}`);
     view.hideResult();
     await this.#plan(signal);
   }

@@ -2,7 +2,7 @@
 
 import type { SchemeInfo, SchemeOptions, SettingInfo } from "fewbits";
 
-import { byId, element } from "./dom.js";
+import { byId, element, setText, setVisible } from "./dom.js";
 
 export class SchemeForm {
   readonly #form = byId("options", HTMLFormElement);
@@ -10,20 +10,15 @@ export class SchemeForm {
   #scheme: SchemeInfo | undefined;
 
   constructor(schemes: readonly SchemeInfo[], onChange: () => void) {
-    for (const scheme of schemes) {
-      const radio = element("input", {
-        type: "radio",
-        name: "scheme",
-        value: scheme.name,
-        checked: !this.#scheme,
-      });
-      radio.oninput = () => {
-        this.#select(scheme);
-      };
-      const text = [element("strong", {}, scheme.name), element("small", {}, scheme.summary)];
-      byId("schemes", HTMLElement).append(element("label", {}, radio, ...text));
-      if (radio.checked) this.#select(scheme);
+    const menu = byId("scheme", HTMLSelectElement);
+    for (const label of new Set(schemes.map((scheme) => scheme.origin))) {
+      const family = schemes.filter((scheme) => scheme.origin === label);
+      menu.append(element("optgroup", { label }, ...family.map(({ name }) => element("option", {}, name))));
     }
+    menu.oninput = () => {
+      this.#select(schemes.find((scheme) => scheme.name === menu.value));
+    };
+    this.#select(schemes[0]);
     this.#form.oninput = onChange;
   }
 
@@ -38,9 +33,10 @@ export class SchemeForm {
     return { scheme: this.#scheme?.name, ...Object.fromEntries(settings) };
   }
 
-  #select(scheme: SchemeInfo): void {
+  #select(scheme: SchemeInfo | undefined): void {
     this.#scheme = scheme;
-    const fields = scheme.settings.map((setting) => {
+    setText("summary", scheme?.summary ?? "");
+    const fields = (scheme?.settings ?? []).map((setting) => {
       const words = setting.name.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
       return element(
         "label",
@@ -51,6 +47,7 @@ export class SchemeForm {
       );
     });
     this.#settings.replaceChildren(...fields);
+    setVisible("more", fields.length > 0);
   }
 }
 

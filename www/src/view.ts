@@ -49,6 +49,7 @@ export function showProgress({ done, total, tensor }: Progress): void {
 export function showResult(report: Report & { file: File }, name: string, seconds: number): void {
   const { inputBytes, outputBytes, bitsPerWeight, error, tensors, file } = report;
   setText("sizes", `${bytes(inputBytes)} → ${bytes(outputBytes)}`);
+  setText("file-name", name);
   const figures = {
     "Of the original": percent(outputBytes, inputBytes),
     "Bits per weight": bitsPerWeight.toFixed(2),

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::harness::{Harness, Row};
+use crate::harness::{Harness, Row, Target};
 use crate::setup::{self, Rust};
 use crate::shell::{Run, announce, command};
 use crate::table::{self, distinct};
@@ -50,39 +50,43 @@ fn time_peer(python: &Path, matrix: &Path) -> Result<Vec<Row<Timing>>> {
 
 fn print(rows: &[Row<Timing>]) {
     let (limits, rows): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.target.backend == MEMORY);
-    let kernels = distinct(rows.iter().map(|row| row.result.kernel.as_str()));
-    let find = |kernel: &str, wanted: &dyn Fn(&Row<Timing>) -> bool| {
-        rows.iter().rfind(|row| row.result.kernel == kernel && wanted(row)).map(|row| &row.result)
-    };
-    let line = |title: String, cell: &dyn Fn(&str) -> Option<String>| {
-        let cells = kernels.iter().map(|kernel| cell(kernel).unwrap_or_else(|| "skipped".to_owned()));
-        [title].into_iter().chain(cells).collect::<Vec<_>>()
-    };
+    let limits: Vec<&Timing> =
+        limits.iter().filter(|row| !row.target.browser).map(|row| &row.result).collect();
+    let targets = distinct(rows.iter().map(|row| &row.target));
+    let one_thread =
+        |browser: bool, backend: &str| Target { browser, backend: backend.to_owned(), threads: 1 };
+    // Backends are listed from the slowest to the fastest.
+    let best = targets
+        .iter()
+        .rfind(|target| !target.browser && target.backend != PEER)
+        .map_or("scalar", |target| &target.backend);
+    let ratios = [
+        (format!("{best} / scalar"), one_thread(false, best), one_thread(false, "scalar")),
+        ("simd128 / scalar".to_owned(), one_thread(true, "simd128"), one_thread(true, "scalar")),
+        (format!("{best} / {PEER}"), one_thread(false, best), one_thread(false, PEER)),
+    ];
 
-    let mut table = vec![line("GB/s of f32: best (median)".to_owned(), &|kernel| Some(kernel.to_owned()))];
-    for target in distinct(rows.iter().map(|row| &row.target)) {
-        table.push(line(target.to_string(), &|kernel| {
-            find(kernel, &|row| row.target == *target)
-                .map(|timing| format!("{:.2} ({:.2})", timing.best, timing.median))
-        }));
-    }
-    for (title, browser, baseline) in
-        [("native over bitsandbytes", false, PEER), ("simd128 over scalar wasm", true, "scalar")]
-    {
-        let here = |row: &Row<Timing>| row.target.browser == browser && row.target.threads == 1;
-        table.push(line(title.to_owned(), &|kernel| {
-            // Backends are listed from the slowest to the fastest.
-            let ours = find(kernel, &|row| here(row) && row.target.backend != PEER)?;
-            Some(format!(
-                "{:.1} x",
-                ours.best / find(kernel, &|row| here(row) && row.target.backend == baseline)?.best
-            ))
-        }));
+    let titles = targets.iter().map(ToString::to_string).chain(ratios.iter().map(|ratio| ratio.0.clone()));
+    let mut table =
+        vec![["GB/s of f32: best (median)".to_owned()].into_iter().chain(titles).collect::<Vec<_>>()];
+    for kernel in distinct(rows.iter().map(|row| &row.result.kernel)) {
+        let find = |target: &Target| {
+            rows.iter()
+                .find(|row| row.result.kernel == *kernel && row.target == *target)
+                .map(|row| &row.result)
+        };
+        let rates = targets
+            .iter()
+            .map(|target| find(target).map(|timing| format!("{:.2} ({:.2})", timing.best, timing.median)));
+        let ratios =
+            ratios.iter().map(|(_, ours, base)| Some(format!("{:.1}", find(ours)?.best / find(base)?.best)));
+        table.push(
+            [kernel.clone()].into_iter().chain(rates.chain(ratios).map(Option::unwrap_or_default)).collect(),
+        );
     }
     table::print(&table);
 
-    let limits = limits.iter().filter(|row| !row.target.browser);
     let limits: Vec<String> =
-        limits.map(|row| format!("{} {:.1}", row.result.kernel, row.result.best)).collect();
+        limits.iter().map(|limit| format!("{} {:.1}", limit.kernel, limit.best)).collect();
     println!("\nMemory limits, one native thread, GB/s: {}", limits.join(", "));
 }

@@ -18,6 +18,12 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
     prove_no_std(rust)?;
     announce("Rust tests");
     rust.cargo().args(["test", "--locked", "--workspace"]).run()?;
+    for example in files_in(&root().join("crates/core/examples"), ".rs")? {
+        let name = example.file_stem().unwrap_or_default();
+        announce(format_args!("The example {}", name.display()));
+        // `cargo test` has built them, and `cargo run` would build them again with other features.
+        command(rust.target_dir.join("debug/examples").join(name)).run()?;
+    }
 
     web::build_site(rust)?;
     announce("Prettier, ESLint and tsc");

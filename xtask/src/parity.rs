@@ -48,19 +48,21 @@ pub fn run(rust: &Rust, vectors: &Path) -> Result<()> {
 /// core, so that a backend which the core fails to detect counts as a failure.
 fn expected_targets() -> Vec<(Target, bool)> {
     #[cfg(target_arch = "x86_64")]
-    let (avx2, avx512) = {
+    let (avx2, avx512, vnni) = {
         use std::arch::is_x86_feature_detected as has;
         (
             has!("avx2") && has!("f16c"),
             has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl"),
+            has!("avx512vnni"),
         )
     };
     #[cfg(not(target_arch = "x86_64"))]
-    let (avx2, avx512) = (false, false);
+    let (avx2, avx512, vnni) = (false, false, false);
     let backends = [
         (false, "scalar", true),
         (false, "avx2", avx2),
         (false, "avx512", avx512),
+        (false, "avx512vnni", avx512 && vnni),
         (true, "scalar", true),
         (true, "simd128", true),
     ];

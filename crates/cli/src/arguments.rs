@@ -31,6 +31,8 @@ pub enum Command {
         /// A safetensors file, a shard index or a model folder
         source: PathBuf,
     },
+    /// Measure the size and the error of each scheme on a model, and write nothing
+    Compare(Compare),
 }
 
 #[derive(Args)]
@@ -63,12 +65,6 @@ pub struct Quantize {
     /// The kind of file to write [default: by the output's extension]
     #[arg(long, value_parser = PossibleValuesParser::new(Format::all().map(Format::name)))]
     format: Option<String>,
-    /// Leave the tensors that match as they are, as in --keep '*embed*'
-    #[arg(long, value_name = "GLOB")]
-    keep: Vec<String>,
-    /// Use another scheme for the tensors that match, as in --set 'lm_head.*=blockwise8'
-    #[arg(long, value_name = "GLOB=SCHEME", value_parser = assignment)]
-    set: Vec<(String, String)>,
     /// Show each tensor's treatment and the exact size, and write nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -79,7 +75,7 @@ pub struct Quantize {
     #[arg(long)]
     pub force: bool,
     #[command(flatten)]
-    settings: SchemeSettings,
+    recipe: RecipeOptions,
 }
 
 impl Quantize {
@@ -89,12 +85,52 @@ impl Quantize {
             (None, Some(path)) => Format::for_output(&path.to_string_lossy())?,
             (None, None) => Format::default(),
         };
-        let recipe = self.settings.apply(Recipe::new().format(format))?;
-        let recipe = self.scheme.iter().fold(recipe, Recipe::scheme);
-        let recipe = self.keep.iter().fold(recipe, Recipe::keep);
-        let recipe = self.set.iter().fold(recipe, |recipe, (pattern, scheme)| recipe.set(pattern, scheme));
+        let recipe = self.scheme.iter().fold(self.recipe.build()?.format(format), Recipe::scheme);
         recipe.check()?;
         Ok(recipe)
+    }
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// A safetensors file, a shard index or a model folder
+    pub source: PathBuf,
+    /// A scheme to try, as listed by `quantize --help`; repeat it, or separate several with commas [default: all]
+    #[arg(long, value_parser = schemes(), value_delimiter = ',', hide_possible_values = true)]
+    scheme: Vec<String>,
+    #[command(flatten)]
+    recipe: RecipeOptions,
+}
+
+impl Compare {
+    pub fn schemes(&self) -> Vec<&'static Scheme> {
+        match self.scheme.is_empty() {
+            true => Scheme::all().collect(),
+            false => self.scheme.iter().filter_map(|name| Scheme::named(name)).collect(),
+        }
+    }
+
+    pub fn recipe(&self) -> Result<Recipe> {
+        self.recipe.build()
+    }
+}
+
+#[derive(Args)]
+struct RecipeOptions {
+    /// Leave the tensors that match as they are, as in --keep '*embed*'
+    #[arg(long, value_name = "GLOB")]
+    keep: Vec<String>,
+    /// Use another scheme for the tensors that match, as in --set 'lm_head.*=blockwise8'
+    #[arg(long, value_name = "GLOB=SCHEME", value_parser = assignment)]
+    set: Vec<(String, String)>,
+    #[command(flatten)]
+    settings: SchemeSettings,
+}
+
+impl RecipeOptions {
+    fn build(&self) -> Result<Recipe> {
+        let recipe = self.keep.iter().fold(self.settings.apply(Recipe::new())?, Recipe::keep);
+        Ok(self.set.iter().fold(recipe, |recipe, (pattern, scheme)| recipe.set(pattern, scheme)))
     }
 }
 

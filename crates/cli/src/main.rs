@@ -14,10 +14,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use fewbits_model::{ErrorKind, Plan, Report, printable};
+use fewbits_model::{Comparison, ErrorKind, Plan, Report, printable};
 use serde::Serialize;
 
-use arguments::{Arguments, Command, Common, Dequantize, Quantize};
+use arguments::{Arguments, Command, Common, Compare, Dequantize, Quantize};
 use output::Output;
 use settings::WrongCall;
 use source::Source;
@@ -27,6 +27,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Quantize(arguments) => quantize(&arguments, &common),
         Command::Dequantize(arguments) => dequantize(&arguments, &common),
+        Command::Compare(arguments) => compare(&arguments, &common),
         Command::Inspect { source } => inspect(&source, &common),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
@@ -64,6 +65,16 @@ fn inspect(path: &Path, common: &Common) -> Result<()> {
     let inspection = Source::open(path)?.1.inspect()?;
     warn(&inspection.warnings);
     print(&inspection, common, || summary::of_inspection(&inspection))
+}
+
+fn compare(arguments: &Compare, common: &Common) -> Result<()> {
+    let recipe = arguments.recipe()?;
+    let (mut source, model) = Source::open(&arguments.source)?;
+    let comparison = Comparison::new(&model, &recipe, &arguments.schemes())?;
+    warn(comparison.warnings());
+    let job = pipeline::drive(|options| comparison.start(options), &mut source, None, common.threads())?;
+    let candidates = comparison.finish(job)?;
+    print(&candidates, common, || summary::of_comparison(&candidates))
 }
 
 fn print_report(report: &Report, written: Option<&Path>, each_tensor: bool, common: &Common) -> Result<()> {

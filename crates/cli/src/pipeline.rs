@@ -17,6 +17,7 @@ const STEPS_IN_FLIGHT: usize = 4;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
+/// Runs a plan into its output.
 pub fn run(
     plan: &Plan,
     source: &mut Source,
@@ -26,11 +27,26 @@ pub fn run(
 ) -> Result<Report> {
     // Ending by an error, not by the signal, lets the draft be removed.
     ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed)).context("cannot handle Ctrl-C")?;
+    let mut draft = output.begin()?;
+    let report =
+        drive(|options| plan.start(options.measure(measure)), source, Some(&mut draft), threads)?.finish()?;
+    draft.sync()?;
+    check_interrupt()?;
+    draft.commit()?;
+    Ok(report)
+}
+
+/// Starts a job and runs all its steps. One that writes nothing needs no draft.
+pub fn drive(
+    start: impl FnOnce(RunOptions) -> (Steps, Job),
+    source: &mut Source,
+    draft: Option<&mut Draft<'_>>,
+    threads: usize,
+) -> Result<Job> {
     let pool =
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().context("cannot start threads")?;
     let executor = if threads > 1 { Executor::new().parallel() } else { Executor::new() };
-    let (steps, mut job) = plan.start(RunOptions::new().executor(executor).measure(measure));
-    let mut draft = output.begin()?;
+    let (steps, mut job) = start(RunOptions::new().executor(executor));
 
     let ((to_reader, empty), (to_kernels, filled), (to_writer, encoded)) = (channel(), channel(), channel());
     for _ in 0..STEPS_IN_FLIGHT {
@@ -39,19 +55,14 @@ pub fn run(
     // A stage that ends drops its channels, which ends the others.
     thread::scope(|scope| {
         let reader = scope.spawn(|| read(steps, source, empty, to_kernels));
-        let writer = scope.spawn(|| write(&mut draft, encoded, to_reader));
+        let writer = scope.spawn(|| write(draft, encoded, to_reader));
         let outcome = pool.install(|| encode(&mut job, filled, to_writer));
         [reader, writer]
             .into_iter()
             .try_for_each(|stage| stage.join().expect("stages do not panic"))
             .and(outcome)
     })?;
-
-    let report = job.finish()?;
-    draft.sync()?;
-    check_interrupt()?;
-    draft.commit()?;
-    Ok(report)
+    Ok(job)
 }
 
 fn read(mut steps: Steps, source: &mut Source, empty: Receiver<Step>, next: Sender<Step>) -> Result<()> {
@@ -84,9 +95,11 @@ fn encode(job: &mut Job, filled: Receiver<Step>, next: Sender<Step>) -> Result<(
     Ok(())
 }
 
-fn write(draft: &mut Draft<'_>, encoded: Receiver<Step>, next: Sender<Step>) -> Result<()> {
+fn write(mut draft: Option<&mut Draft<'_>>, encoded: Receiver<Step>, next: Sender<Step>) -> Result<()> {
     for step in encoded {
-        step.writes().try_for_each(|(extent, bytes)| draft.write(extent, bytes))?;
+        if let Some(draft) = &mut draft {
+            step.writes().try_for_each(|(extent, bytes)| draft.write(extent, bytes))?;
+        }
         // The reader ends first, while there are still steps to write.
         let _ = next.send(step);
     }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use fewbits_model::{Recipe, Scheme, Setting, SettingKind, parse_json};
+use fewbits_model::{Recipe, Setting, SettingKind, parse_json};
 use serde_json::Value;
 
 /// Far more than 256 numbers take.
@@ -57,9 +57,7 @@ fn name_or_file(text: &str) -> Result<Value, WrongCall> {
 }
 
 fn flag(setting: &'static Setting) -> Arg {
-    let owners: Vec<_> =
-        Scheme::all().filter(|scheme| scheme.settings().contains(setting)).map(Scheme::name).collect();
-    let help = |detail: &str| format!("{}{detail} [for {}]", setting.help(), owners.join(", "));
+    let help = |detail: &str| format!("{}{detail} [for {}]", setting.help(), setting.owners());
     let flag = Arg::new(setting.name()).long(setting.name()).help(help("")).help_heading("Scheme options");
     match setting.kind() {
         SettingKind::Flag => flag.action(ArgAction::SetTrue),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fewbits_model::{Accuracy, Inspection, Report, TensorInfo, TensorReport, printable};
+use fewbits_model::{Accuracy, Candidate, Inspection, Report, TensorInfo, TensorReport, printable};
 use indicatif::{DecimalBytes, HumanCount};
 
 use crate::table::table;
@@ -21,10 +21,10 @@ pub fn of_report(report: &Report, written: Option<&Path>, each_tensor: bool) -> 
     let (input, output) = (report.input_bytes, report.output_bytes);
     let coded = report.tensors.iter().filter(|tensor| tensor.scheme.is_some()).count();
     text += &format!(
-        "{action} {} ({} bytes), {:.1}% of {}\n{:.2} bits per weight; {coded} of {} converted\n",
+        "{action} {} ({} bytes), {} of {}\n{:.2} bits per weight; {coded} of {} converted\n",
         DecimalBytes(output),
         HumanCount(output),
-        100.0 * output as f64 / input as f64,
+        percent(output, input),
         DecimalBytes(input),
         report.bits_per_weight,
         counted(report.tensors.len(), "tensor"),
@@ -52,6 +52,29 @@ fn report_row(tensor: &TensorReport) -> Vec<String> {
 
 fn error_cells(error: Accuracy) -> [String; 3] {
     [format!("{:.3e}", error.rmse), format!("{:.2}", error.snr_db), format!("{:.3e}", error.max_error)]
+}
+
+pub fn of_comparison(candidates: &[Candidate]) -> String {
+    let titles =
+        ["scheme", "size", "of source", "bits/weight", "quantized tensors", "RMSE", "SNR dB", "max error"];
+    let mut text = table(&titles, 1, candidates.iter().map(comparison_row));
+    for Candidate { scheme, problem, .. } in candidates {
+        text.extend(problem.iter().map(|problem| format!("{scheme} fails: {}\n", printable(problem))));
+    }
+    text
+}
+
+fn comparison_row(candidate: &Candidate) -> Vec<String> {
+    let Candidate { scheme, input_bytes, output_bytes, bits_per_weight, quantized_tensors, error, .. } =
+        *candidate;
+    let (size, share) = (DecimalBytes(output_bytes).to_string(), percent(output_bytes, input_bytes));
+    let cells =
+        [scheme.to_owned(), size, share, format!("{bits_per_weight:.2}"), quantized_tensors.to_string()];
+    cells.into_iter().chain(error.map(error_cells).into_iter().flatten()).collect()
+}
+
+fn percent(part: u64, whole: u64) -> String {
+    format!("{:.1}%", 100.0 * part as f64 / whole as f64)
 }
 
 pub fn of_inspection(model: &Inspection) -> String {

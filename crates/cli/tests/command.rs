@@ -158,3 +158,28 @@ fn names_from_a_file_stay_text() {
     }
     assert_eq!(parse(&sandbox.succeed("inspect m.safetensors --json"))["tensors"][0]["name"], name);
 }
+
+#[test]
+fn compare_lists_schemes_as_a_table_or_as_json() {
+    let sandbox = with_model();
+    let table = sandbox.succeed("compare m.safetensors");
+    assert!(
+        ["SNR dB", "\nnf4 ", "\nfeedback1 ", "\nfake16 "].iter().all(|text| table.contains(text)),
+        "{table}"
+    );
+
+    let candidates = parse(
+        &sandbox.succeed("compare m.safetensors --scheme rowwise4,nf4 --scheme affine8 --per-channel --json"),
+    );
+    assert_eq!([0, 1, 2].map(|i| candidates[i]["scheme"].as_str().unwrap()), ["rowwise4", "nf4", "affine8"]);
+    assert_eq!(sandbox.names(), ["m.safetensors"]);
+    let report =
+        parse(&sandbox.succeed(
+            "quantize m.safetensors -o q.safetensors --scheme affine8 --per-channel --report --json",
+        ));
+    assert_eq!(
+        (&candidates[2]["error"], &candidates[2]["outputBytes"]),
+        (&report["error"], &report["outputBytes"])
+    );
+    sandbox.fail("compare m.safetensors --scheme nf4 --per-channel", 2, "only goes with affine8");
+}

@@ -7,9 +7,11 @@ mod common;
 use std::env;
 
 use common::{Sandbox, wave};
+use fewbits_model::Scheme;
 use nix::sys::resource::{UsageWho, getrusage};
 
-/// `FEWBITS_GENERATED_MB` sets the generated model's size, and `FEWBITS_MODEL` adds a real one.
+/// `FEWBITS_GENERATED_MB` sets the generated model's size, and `FEWBITS_MODEL` adds a real one,
+/// which goes through every scheme.
 #[test]
 fn jobs_stay_within_128_mib() {
     let megabytes: u64 = env::var("FEWBITS_GENERATED_MB").map_or(200, |text| text.parse().unwrap());
@@ -20,10 +22,15 @@ fn jobs_stay_within_128_mib() {
         "real"
     });
     for model in real.into_iter().chain(["generated"]) {
-        for options in ["--scheme nf4", "--scheme blockwise8 --nested --codebook quantile --report"] {
-            sandbox.succeed(&format!("quantize {model}.safetensors -o q.safetensors --force {options}"));
+        let heaviest = ["nf4", "affine8", "fake8 --per-channel", "blockwise8 --nested --codebook quantile"];
+        let every = Scheme::all().map(Scheme::name).filter(|_| model == "real");
+        for scheme in every.chain(heaviest) {
+            sandbox.succeed(&format!(
+                "quantize {model}.safetensors -o q.safetensors --force --report --scheme {scheme}"
+            ));
+            sandbox.succeed("dequantize q.safetensors -o d.safetensors --force");
         }
-        sandbox.succeed("dequantize q.safetensors -o d.safetensors --force");
+        sandbox.succeed(&format!("compare {model}.safetensors --scheme fp4,embedding4,feedback1,fake4"));
         let mebibytes = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() / 1024;
         println!("peak so far, after the {model} model: {mebibytes} MiB");
         assert!((1..=128).contains(&mebibytes));

@@ -4,7 +4,7 @@ use core::ops::AddAssign;
 
 use crate::error::check_length;
 use crate::executor::Divisible;
-use crate::simd::{Kernel, LANES, Simd, padded};
+use crate::simd::{Floats, Kernel, LANES, Simd, padded};
 use crate::{Element, Executor, Result};
 
 /// The error of a quantization. Add two with `+=` to get that of their values together.
@@ -86,14 +86,14 @@ impl<T: Element> Kernel for Compare<'_, T> {
     fn vector<S: Simd>(self, simd: S) -> Distortion {
         let (original, original_rest) = self.original.as_chunks();
         let (decoded, decoded_rest) = self.decoded.as_chunks();
-        let zero = simd.widen(simd.splat(0.0));
+        let zero = simd.splat_f64(0.0);
         let mut sums = Sums { signal: zero, noise: zero, max_error: simd.splat_i32(0) };
         for (x, y) in original.iter().zip(decoded) {
             sums.add(simd, x, y);
         }
         sums.add(simd, &padded(original_rest), &padded(decoded_rest));
         let max_error = f32::from_bits(simd.reduce_max_i32(sums.max_error).cast_unsigned());
-        let (signal, noise) = (simd.to_array_f64(sums.signal), simd.to_array_f64(sums.noise));
+        let (signal, noise) = (sums.signal.to_array(), sums.noise.to_array());
         Distortion::from_lanes(self.original.len(), signal, noise, max_error)
     }
 }

@@ -1,5 +1,7 @@
 //! Errors, none of which allocates.
 
+use crate::{Float, Real};
+
 /// A result with this crate's [`Error`].
 pub type Result<T> = core::result::Result<T, Error>;
 
@@ -16,6 +18,15 @@ pub enum Error {
         /// The value.
         value: f32,
     },
+    /// Finite values span more than the scheme can store.
+    #[error("the range of {unit} {index} is too wide for the scheme")]
+    #[non_exhaustive]
+    Overflow {
+        /// `row` or `column`.
+        unit: &'static str,
+        /// Which of them.
+        index: usize,
+    },
     /// A buffer does not have the length that the other arguments call for.
     #[error("`{buffer}` has {actual} elements, but must have {expected}")]
     #[non_exhaustive]
@@ -28,7 +39,7 @@ pub enum Error {
         actual: usize,
     },
     /// A parameter of the scheme is out of range.
-    #[error("{name} is {value}, but must be {requirement}")]
+    #[error("{name} is {}, but must be {requirement}", Number(*value))]
     #[non_exhaustive]
     Parameter {
         /// The parameter.
@@ -58,6 +69,16 @@ pub enum Error {
     },
 }
 
+/// Shows a count without a fraction, and a very large or small number with an exponent.
+struct Number(f64);
+
+impl core::fmt::Display for Number {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        let plain = self.0 == 0.0 || (1e-4..1e16).contains(&self.0.abs());
+        if plain { write!(formatter, "{}", self.0) } else { write!(formatter, "{:.3e}", self.0) }
+    }
+}
+
 pub(crate) fn check_length(buffer: &'static str, actual: usize, expected: usize) -> Result<()> {
     if actual == expected { Ok(()) } else { Err(Error::Length { buffer, expected, actual }) }
 }
@@ -71,10 +92,28 @@ pub(crate) fn check_parameter(
     if holds { Ok(()) } else { Err(Error::Parameter { name, value, requirement }) }
 }
 
+/// A size, which can overflow on 32-bit targets.
+pub(crate) fn product(a: usize, b: usize) -> Result<usize> {
+    let value = a as f64 * b as f64;
+    a.checked_mul(b).ok_or(Error::Parameter { name: "a buffer's size", value, requirement: "addressable" })
+}
+
+/// The number of rows of `width` elements in a buffer.
+pub(crate) fn whole_rows(buffer: &'static str, length: usize, width: usize) -> Result<usize> {
+    check_length(buffer, length, length - length % width).map(|()| length / width)
+}
+
 /// Names the first value that is not finite. Kernels only notice that there is one, which is cheaper.
-pub(crate) fn check_finite<T: crate::Element>(values: &[T]) -> Result<()> {
-    match values.iter().map(|value| value.widen()).enumerate().find(|(_, value)| !value.is_finite()) {
-        Some((index, value)) => Err(Error::NonFinite { index, value }),
+pub(crate) fn check_finite<T: Float>(values: &[T]) -> Result<()> {
+    check_finite_from(0, values)
+}
+
+/// The same for a piece of the input that starts at index `first`.
+pub(crate) fn check_finite_from<T: Float>(first: usize, values: &[T]) -> Result<()> {
+    match values.iter().position(|value| !value.widen().is_finite()) {
+        Some(index) => {
+            Err(Error::NonFinite { index: first + index, value: values[index].widen().to_f64() as f32 })
+        }
         None => Ok(()),
     }
 }

@@ -56,7 +56,7 @@ impl Executor {
     /// any number of threads.
     pub(crate) fn run<W: Divisible>(self, work: W) -> W::Output {
         let granules = work.len().div_ceil(work.granule());
-        if work.len() <= PIECE_VALUES || granules < 2 {
+        if work.len() <= PIECE_VALUES / work.weight().max(1) || granules < 2 {
             return self.backend.run(work);
         }
         let middle = granules / 2 * work.granule();
@@ -78,9 +78,13 @@ impl Default for Executor {
 
 /// A kernel call that can be cut into two independent ones.
 pub(crate) trait Divisible: Kernel<Output: Send> + Send + Sized {
-    /// The number of values.
+    /// The number of units.
     fn len(&self) -> usize;
-    /// Cuts fall on multiples of this many values.
+    /// The work in a unit, counted in values.
+    fn weight(&self) -> usize {
+        1
+    }
+    /// Cuts fall on multiples of this many units.
     fn granule(&self) -> usize;
     fn split_at(self, middle: usize) -> (Self, Self);
     fn merge(front: Self::Output, back: Self::Output) -> Self::Output;

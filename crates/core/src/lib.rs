@@ -20,6 +20,15 @@
 //! neither `std` nor a heap. An [`Executor`] says where they run: by default on the calling thread,
 //! with the best [`Backend`] that the CPU has.
 //!
+//! | module | origin | for |
+//! | --- | --- | --- |
+//! | [`blockwise`] | bitsandbytes | weights in 4 or 8 bits, from a table |
+//! | [`rowwise`] | Caffe2 | rows in 1 to 8 bits, with stochastic rounding |
+//! | [`embedding`] | FBGEMM | tables whose rows are looked up one by one |
+//! | [`affine`], [`gemm`] | FBGEMM | matrix products in 8-bit integers |
+//! | [`fake`] | TensorFlow, libnd4j | training with quantization in the loop |
+//! | [`feedback`] | CNTK | gradients in as little as 1 bit |
+//!
 //! | feature (all on by default) | adds |
 //! | --- | --- |
 //! | `alloc` | forms that allocate their result |
@@ -31,16 +40,27 @@
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
+pub mod affine;
 pub mod blockwise;
+pub mod embedding;
+pub mod fake;
+pub mod feedback;
+pub mod gemm;
+pub mod rowwise;
+
 mod distortion;
 mod element;
 mod error;
 mod executor;
+mod extremes;
+mod rows;
 mod simd;
+mod strided;
 
 pub use distortion::Distortion;
-pub use element::Element;
+pub use element::{Element, Float, Real};
 pub use error::{Error, Result};
 pub use executor::Executor;
+pub use extremes::min_max;
 pub use half::{bf16, f16};
 pub use simd::Backend;

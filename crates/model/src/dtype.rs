@@ -32,6 +32,11 @@ impl Dtype {
         }
     }
 
+    /// A float of 8 bits or fewer, which is of no use without a scale.
+    pub(crate) fn is_small_float(self) -> bool {
+        self.bits() <= 8 && !matches!(self, Self::BOOL | Self::U8 | Self::I8)
+    }
+
     /// The size of a tensor; `None` if it overflows or is not a whole number of bytes.
     pub(crate) fn size(self, shape: &[u64]) -> Option<u64> {
         let bits = element_count(shape)?.checked_mul(self.bits())?;

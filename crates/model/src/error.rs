@@ -6,6 +6,8 @@ use serde::Serialize;
 
 use crate::printable;
 
+const ANOTHER_SCHEME: &str = "give this tensor another with the option \"set\", or keep it with \"keep\"";
+
 /// A result with this crate's [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -101,8 +103,18 @@ impl Error {
                  tensor as it is with the option \"keep\"",
                 first + index as u64
             )),
-            other => ErrorKind::Overflow.because(format!("{other}; choose another scheme for this tensor")),
+            other => ErrorKind::Overflow.because(format!("{other}; {ANOTHER_SCHEME}")),
         }
+    }
+
+    /// The same for a chunk of whole rows of `columns` values.
+    pub(crate) fn from_row_encoder(error: fewbits::Error, first: u64, columns: usize) -> Self {
+        let fewbits::Error::Overflow { index, .. } = error else { return Self::from_encoder(error, first) };
+        Self::unfit_row(first / columns as u64 + index as u64, "its values are too large for the scheme")
+    }
+
+    pub(crate) fn unfit_row(row: u64, cause: impl fmt::Display) -> Self {
+        ErrorKind::Overflow.because(format!("row {row}: {cause}; {ANOTHER_SCHEME}"))
     }
 
     pub(crate) fn corrupt(cause: impl fmt::Display) -> Self {

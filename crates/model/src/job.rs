@@ -73,12 +73,12 @@ pub struct Job {
     tensor: Option<usize>,
     done: u64,
     /// By place in the report.
-    distortions: Vec<Option<Distortion>>,
+    measurements: Vec<Vec<Result<Distortion>>>,
 }
 
 impl Job {
     pub(crate) fn new(schedule: Arc<Schedule>, options: RunOptions) -> Self {
-        let distortions = vec![None; schedule.report.tensors.len()];
+        let measurements = vec![Vec::new(); schedule.report.tensors.len()];
         let scratch = Scratch::default();
         Self {
             schedule,
@@ -89,7 +89,7 @@ impl Job {
             finished: false,
             tensor: None,
             done: 0,
-            distortions,
+            measurements,
         }
     }
 
@@ -110,12 +110,15 @@ impl Job {
             self.tensor = Some(item.tensor);
             self.done += item.bytes_before(chunk.range.end) - item.bytes_before(chunk.range.start);
             if !chunk.survey && chunk.range.end == item.task.len() {
-                self.distortions[item.tensor] = self.worker.take().and_then(|worker| worker.distortion());
+                self.measurements[item.tensor] =
+                    self.worker.take().map(|worker| worker.measurements()).unwrap_or_default();
             }
         } else {
             // Last, so that an unfinished output is never a valid file.
             let header = &self.schedule.header;
-            step.output.push(0, 0..header.len() as u64).view_mut().copy_from_slice(header);
+            if !header.is_empty() {
+                step.output.push(0, 0..header.len() as u64).view_mut().copy_from_slice(header);
+            }
             self.finished = true;
         }
         self.steps_run += 1;
@@ -133,9 +136,15 @@ impl Job {
     /// # Errors
     /// If a step has not been run.
     pub fn finish(self) -> Result<Report> {
-        if !self.finished {
-            return Err(ErrorKind::Misuse.because("the job has steps left"));
-        }
-        Ok(self.schedule.report.clone().with_accuracy(&self.distortions))
+        let report = self.schedule.report.clone();
+        let distortions =
+            self.into_measurements()?.into_iter().map(|tensor| tensor.into_iter().flatten().next());
+        Ok(report.with_accuracy(distortions))
+    }
+
+    pub(crate) fn into_measurements(self) -> Result<Vec<Vec<Result<Distortion>>>> {
+        self.finished
+            .then_some(self.measurements)
+            .ok_or_else(|| ErrorKind::Misuse.because("the job has steps left"))
     }
 }

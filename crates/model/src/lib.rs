@@ -33,6 +33,7 @@ compile_error!("tensor data is used in place, which needs a little-endian target
 mod floats;
 
 mod buffer;
+mod comparison;
 mod dtype;
 mod error;
 mod format;
@@ -49,6 +50,7 @@ mod step;
 mod task;
 mod text;
 
+pub use comparison::{Candidate, Comparison};
 pub use dtype::Dtype;
 pub use error::{Error, ErrorKind, Result};
 pub use format::Format;

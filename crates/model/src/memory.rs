@@ -1,6 +1,9 @@
 //! The simplest driver: sources and output in memory.
 
-use crate::{ErrorKind, Extent, Model, Opener, Plan, Report, Result, RunOptions, SourceFile, Step};
+use crate::{
+    Candidate, Comparison, ErrorKind, Extent, Job, Model, Opener, Plan, Report, Result, RunOptions,
+    SourceFile, Step, Steps,
+};
 
 impl Opener {
     /// Opens the model from the contents of its files, in the order in which they were listed.
@@ -29,7 +32,7 @@ impl Plan {
     /// Runs the whole job on the contents of the source files, and returns the output.
     ///
     /// # Errors
-    /// As for [`Job::run`](crate::Job::run), or if the output does not fit in memory.
+    /// As for [`Job::run`], or if the output does not fit in memory.
     pub fn run_in_memory(&self, files: &[&[u8]], options: RunOptions) -> Result<(Vec<u8>, Report)> {
         let size = isize::try_from(self.report().output_bytes);
         let mut output = vec![
@@ -37,19 +40,33 @@ impl Plan {
             size.map_err(|_| ErrorKind::TooLarge.because("the output does not fit in memory"))?
                 as usize
         ];
-        let (mut steps, mut job) = self.start(options);
-        let mut step = Step::new();
-        while steps.advance(&mut step) {
-            for (extent, buffer) in step.reads() {
-                buffer.copy_from_slice(slice(files, extent)?);
-            }
-            job.run(&mut step)?;
-            for (extent, bytes) in step.writes() {
-                output[extent.offset as usize..][..extent.len].copy_from_slice(bytes);
-            }
-        }
-        Ok((output, job.finish()?))
+        let report = drive(self.start(options), files, &mut output)?.finish()?;
+        Ok((output, report))
     }
+}
+
+impl Comparison {
+    /// Runs the whole comparison on the contents of the source files.
+    ///
+    /// # Errors
+    /// As for [`Job::run`].
+    pub fn run_in_memory(&self, files: &[&[u8]], options: RunOptions) -> Result<Vec<Candidate>> {
+        self.finish(drive(self.start(options), files, &mut [])?)
+    }
+}
+
+fn drive((mut steps, mut job): (Steps, Job), files: &[&[u8]], output: &mut [u8]) -> Result<Job> {
+    let mut step = Step::new();
+    while steps.advance(&mut step) {
+        for (extent, buffer) in step.reads() {
+            buffer.copy_from_slice(slice(files, extent)?);
+        }
+        job.run(&mut step)?;
+        for (extent, bytes) in step.writes() {
+            output[extent.offset as usize..][..extent.len].copy_from_slice(bytes);
+        }
+    }
+    Ok(job)
 }
 
 fn slice<'a>(files: &[&'a [u8]], extent: Extent) -> Result<&'a [u8]> {

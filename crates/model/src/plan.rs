@@ -82,7 +82,7 @@ impl Plan {
         Ok(Self::new(model, fewbits::dequantize(model, restore)?))
     }
 
-    fn new(model: &Model, draft: Draft) -> Self {
+    pub(crate) fn new(model: &Model, draft: Draft) -> Self {
         let files: Vec<Arc<str>> = model.files.iter().map(|file| file.name.as_str().into()).collect();
         let mut items = Vec::new();
         let mut tensors = Vec::new();

@@ -78,20 +78,26 @@ impl Recipe {
     }
 
     pub(crate) fn resolve(&self) -> Result<Rules> {
+        self.resolve_among(&[])
+    }
+
+    /// A setting need only apply to one of the recipe's schemes or of `others`.
+    pub(crate) fn resolve_among(&self, others: &[&'static Scheme]) -> Result<Rules> {
         let settings = Settings::new(&self.settings)?;
         let choose = |name: &str| {
-            let scheme = Scheme::named(name).ok_or_else(|| {
-                let known: Vec<_> = Scheme::all().map(Scheme::name).collect();
-                ErrorKind::InvalidOption
-                    .because(format!("there is no scheme \"{name}\"; choose from {}", known.join(", ")))
-            })?;
+            let scheme = Scheme::find(name)?;
             Ok(Choice { scheme, method: scheme.configure(&settings)? })
         };
         let default = choose(self.scheme.as_deref().unwrap_or(self.format.default_scheme()))?;
         let overrides: Vec<Choice> =
             self.set.iter().map(|(_, scheme)| choose(scheme)).collect::<Result<_>>()?;
         settings.check_used_by(
-            &overrides.iter().chain([&default]).map(|choice| choice.scheme).collect::<Vec<_>>(),
+            &overrides
+                .iter()
+                .chain([&default])
+                .map(|choice| choice.scheme)
+                .chain(others.iter().copied())
+                .collect::<Vec<_>>(),
         )?;
         Ok(Rules {
             format: self.format,

@@ -81,10 +81,10 @@ impl Report {
         }
     }
 
-    pub(crate) fn with_accuracy(mut self, distortions: &[Option<Distortion>]) -> Self {
+    pub(crate) fn with_accuracy(mut self, distortions: impl Iterator<Item = Option<Distortion>>) -> Self {
         let mut total = None;
         for (tensor, distortion) in self.tensors.iter_mut().zip(distortions) {
-            if let Some(distortion) = *distortion {
+            if let Some(distortion) = distortion {
                 tensor.error = Some(Accuracy::of(distortion));
                 *total.get_or_insert_with(Distortion::default) += distortion;
             }
@@ -110,7 +110,7 @@ impl TensorReport {
 }
 
 impl Accuracy {
-    fn of(distortion: Distortion) -> Self {
+    pub(crate) fn of(distortion: Distortion) -> Self {
         Self { rmse: distortion.rmse(), snr_db: distortion.snr_db(), max_error: distortion.max_error() }
     }
 }

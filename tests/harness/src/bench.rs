@@ -2,12 +2,19 @@
 
 use std::hint::black_box;
 
+use fewbits::affine::{Affine, Calibration, Matrix, Packing, TileShape};
 use fewbits::blockwise::{Blockwise, Codebook, Sign};
+use fewbits::embedding::Embedding;
+use fewbits::fake::{Fake, View};
+use fewbits::feedback::Feedback;
+use fewbits::gemm::Linear;
+use fewbits::rowwise::{Noise, Rounding, Rowwise};
+use fewbits::{Backend, Executor, Result, min_max};
 use serde::{Deserialize, Serialize};
 
-const REPEATS: usize = 9;
+const SIDE: usize = 4096;
 
-/// The rate of one kernel, counting the bytes of the `f32` side.
+/// The rate of one kernel, counting the bytes of the `f32` side, or for a product its operations.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Timing {
     /// Such as `nf4 encode`.
@@ -16,61 +23,171 @@ pub struct Timing {
     pub backend: String,
     /// The number of threads.
     pub threads: usize,
-    /// GB/s of the best call.
+    /// Billions a second, in the best call.
     pub best: f64,
-    /// GB/s of the median call.
+    /// Billions a second, in the median call.
     pub median: f64,
 }
 
-/// Times every kernel on every backend and, with one thread, the memory. `clock` gives seconds.
-pub fn run(matrix: &[u8], threads: usize, clock: &(dyn Fn() -> f64 + Sync)) -> Vec<Timing> {
-    let values: Vec<f32> = matrix.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-    let mut decoded = vec![0.0; values.len()];
-    let mut timings = Vec::new();
-    let mut time = |kernel: &str, backend: &str, call: &mut dyn FnMut()| {
-        let mut rates = [0.0; REPEATS].map(|_| {
-            let start = clock();
-            call();
-            matrix.len() as f64 / (clock() - start) / 1e9
-        });
+struct Stopwatch<'a> {
+    clock: &'a (dyn Fn() -> f64 + Sync),
+    backend: &'static str,
+    threads: usize,
+    timings: Vec<Timing>,
+}
+
+impl Stopwatch<'_> {
+    /// For a kernel that goes over the matrix once.
+    fn time(&mut self, kernel: &str, call: impl FnMut() -> Result<()>) -> Result<()> {
+        self.time_work(kernel, (4 * SIDE * SIDE) as f64, call)
+    }
+
+    fn time_work(&mut self, kernel: &str, work: f64, mut call: impl FnMut() -> Result<()>) -> Result<()> {
+        let (mut rates, first) = (Vec::new(), (self.clock)());
+        while rates.len() < 3 || rates.len() < 15 && (self.clock)() - first < 0.25 {
+            let start = (self.clock)();
+            call()?;
+            rates.push(work / ((self.clock)() - start) / 1e9);
+        }
         rates.sort_by(f64::total_cmp);
-        let (kernel, backend) = (kernel.to_owned(), backend.to_owned());
-        timings.push(Timing {
+        let (kernel, backend) = (kernel.to_owned(), self.backend.to_owned());
+        self.timings.push(Timing {
             kernel,
             backend,
-            threads,
-            best: rates[REPEATS - 1],
-            median: rates[REPEATS / 2],
+            threads: self.threads,
+            best: rates[rates.len() - 1],
+            median: rates[rates.len() / 2],
         });
-    };
-    if threads == 1 {
-        time("read", "memory", &mut || {
-            _ = black_box(black_box(&values).iter().fold(0, |all, x| all | x.to_bits()))
-        });
-        time("write", "memory", &mut || black_box(&mut decoded).fill(1.5));
-        time("copy", "memory", &mut || black_box(&mut decoded).copy_from_slice(&values));
+        Ok(())
     }
-    let schemes = [
+}
+
+/// Times every kernel on every backend and, with one thread, the memory. `clock` gives seconds.
+///
+/// # Errors
+/// If `matrix` is not 4096 × 4096 finite values.
+pub fn run(matrix: &[u8], threads: usize, clock: &(dyn Fn() -> f64 + Sync)) -> Result<Vec<Timing>> {
+    let x: Vec<f32> = matrix.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
+    let (mut y, mut bytes) = (vec![0.0; x.len()], vec![0; x.len() + 16 * SIDE]);
+    let mut watch = Stopwatch { clock, backend: "memory", threads, timings: Vec::new() };
+    if threads == 1 {
+        watch.time("read", || {
+            black_box(black_box(&x).iter().fold(0, |all, x| all | x.to_bits()));
+            Ok(())
+        })?;
+        watch.time("read with SIMD", || min_max(black_box(&x), Executor::new()).map(drop))?;
+        watch.time("write", || {
+            black_box(&mut y).fill(1.5);
+            Ok(())
+        })?;
+        watch.time("copy", || {
+            black_box(&mut y).copy_from_slice(&x);
+            Ok(())
+        })?;
+    }
+    // Threads are for speed, so the scalar backend is only timed without them.
+    for executor in
+        crate::executors(threads).filter(|executor| threads == 1 || executor.backend() != Backend::SCALAR)
+    {
+        watch.backend = executor.backend().name();
+        for family in [blockwise, rows, affine, fake, feedback] {
+            family(
+                &mut watch,
+                Buffers { x: &x, y: black_box(&mut y), bytes: black_box(&mut bytes) },
+                executor,
+            )?;
+        }
+    }
+    Ok(watch.timings)
+}
+
+struct Buffers<'a> {
+    x: &'a [f32],
+    y: &'a mut [f32],
+    bytes: &'a mut [u8],
+}
+
+fn blockwise(
+    watch: &mut Stopwatch<'_>,
+    Buffers { x, y, bytes }: Buffers<'_>,
+    executor: Executor,
+) -> Result<()> {
+    for (name, codebook, size) in [
         ("nf4", Codebook::nf4(), 64),
         ("fp4", Codebook::fp4(), 64),
         ("blockwise8", Codebook::dynamic(Sign::Signed), 4096),
-    ];
-    for executor in crate::executors(threads) {
-        for (name, codebook, block_size) in &schemes {
-            let scheme =
-                Blockwise::new(codebook, *block_size).expect("the size is even").with_executor(executor);
-            let mut codes = vec![0; scheme.codes_len(values.len())];
-            let mut absmax = vec![0.0; scheme.absmax_len(values.len())];
-            let backend = executor.backend().name();
-            time(&format!("{name} encode"), backend, &mut || {
-                scheme.encode(&values, &mut codes, &mut absmax).expect("finite weights")
-            });
-            time(&format!("{name} decode"), backend, &mut || {
-                scheme.decode(&codes, &absmax, black_box(&mut decoded)).expect("our own codes")
-            });
-        }
+    ] {
+        let scheme = Blockwise::new(&codebook, size)?.with_executor(executor);
+        let (codes, mut absmax) =
+            (&mut bytes[..scheme.codes_len(x.len())], vec![0.0; scheme.absmax_len(x.len())]);
+        watch.time(&format!("{name} encode"), || scheme.encode(x, codes, &mut absmax))?;
+        watch.time(&format!("{name} decode"), || scheme.decode(codes, &absmax, y))?;
     }
-    timings
+    Ok(())
+}
+
+fn rows(watch: &mut Stopwatch<'_>, Buffers { x, y, bytes }: Buffers<'_>, executor: Executor) -> Result<()> {
+    for bits in [1, 2, 4, 8] {
+        let scheme = Rowwise::new(bits, SIDE)?.with_executor(executor);
+        let (packed, noise) = (&mut bytes[..SIDE * scheme.row_len()], Rounding::Seeded(Noise::new(0, 0)));
+        watch.time(&format!("rowwise{bits} encode"), || scheme.encode(x, Rounding::Nearest, packed))?;
+        watch.time(&format!("rowwise{bits} encode, stochastic"), || scheme.encode(x, noise, packed))?;
+        watch.time(&format!("rowwise{bits} decode"), || scheme.decode(packed, y))?;
+    }
+    for bits in [2, 4, 8] {
+        let scheme = Embedding::new(bits, SIDE)?.with_executor(executor);
+        let packed = &mut bytes[..SIDE * scheme.row_len()];
+        watch.time(&format!("embedding{bits} encode"), || scheme.encode(x, packed))?;
+        watch.time(&format!("embedding{bits} decode"), || scheme.decode(packed, y))?;
+    }
+    Ok(())
+}
+
+fn affine(watch: &mut Stopwatch<'_>, Buffers { x, y, bytes }: Buffers<'_>, executor: Executor) -> Result<()> {
+    let (min, max) = min_max(x, executor)?;
+    let (affine, codes) = (Affine::choose(min, max, Calibration::new())?, &mut bytes[..x.len()]);
+    watch.time("affine encode", || affine.encode(x, codes, executor))?;
+    watch.time("affine decode", || affine.decode(codes, y, executor))?;
+    let (matrix, packing) = (Matrix::new(x, SIDE, SIDE)?, Packing::new(SIDE, SIDE, 1, TileShape::AVX2)?);
+    let (mut tiles, mut row_sums) = (vec![0; packing.tiles_len()], vec![0; SIDE]);
+    watch.time("affine encode into tiles", || {
+        packing.pack(&matrix, affine, &mut tiles, &mut row_sums, executor)
+    })?;
+
+    let layer = Linear::quantize(x, SIDE)?.with_executor(executor);
+    for rows in [1, 64] {
+        let (kernel, operations) = (format!("Linear, M = {rows} (GOP/s)"), 2.0 * (rows * SIDE * SIDE) as f64);
+        watch.time_work(&kernel, operations, || layer.forward(&x[..rows * SIDE], &mut y[..rows * SIDE]))?;
+    }
+    Ok(())
+}
+
+fn fake(watch: &mut Stopwatch<'_>, Buffers { x, y, .. }: Buffers<'_>, executor: Executor) -> Result<()> {
+    let (fake, (min, max), shape) =
+        (Fake::new(8)?.with_executor(executor), min_max(x, executor)?, [SIDE, SIDE]);
+    let mut scratch = vec![0.0; Fake::scratch_len(SIDE)];
+    let per_channel = fake.per_channel(1, &[min; SIDE], &[max; SIDE], &mut scratch)?;
+    for (kernel, grids) in
+        [("fake encode", fake.per_tensor(min, max)?), ("fake encode, per channel", per_channel)]
+    {
+        watch.time(kernel, || grids.forward(View::new(x, &shape)?, View::new(&mut *y, &shape)?))?;
+    }
+    Ok(())
+}
+
+fn feedback(
+    watch: &mut Stopwatch<'_>,
+    Buffers { x, y, bytes }: Buffers<'_>,
+    executor: Executor,
+) -> Result<()> {
+    for bits in [1, 8] {
+        let scheme = Feedback::new(bits, SIDE)?.with_executor(executor);
+        let packed = &mut bytes[..SIDE * scheme.column_len()];
+        y.fill(0.0);
+        watch.time(&format!("feedback{bits} encode, with residual"), || scheme.encode(x, Some(y), packed))?;
+        watch.time(&format!("feedback{bits} decode"), || scheme.decode(packed, y))?;
+    }
+    Ok(())
 }
 
 /// The first 4096 × 4096 values of a model's largest tensor, which must be BF16, as the bytes of `f32`s.

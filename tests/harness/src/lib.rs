@@ -1,9 +1,11 @@
 //! What `cargo xtask parity` and `cargo xtask bench` run on each target. The native binary and the
 //! WebAssembly module give the same JSON, which the xtask compares and prints.
 
+#[macro_use]
+mod random;
+
 pub mod bench;
 pub mod parity;
-mod random;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 

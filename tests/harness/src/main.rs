@@ -23,9 +23,9 @@ fn main() -> Result<()> {
         ("parity", _) => {
             Ok(serde_json::to_vec(&[1, 2].map(|threads| parity::run(&files, threads)).concat())?)
         }
-        ("bench", [(_, matrix)]) => {
-            Ok(serde_json::to_vec(&[1, 2].map(|threads| bench::run(matrix, threads, &clock)).concat())?)
-        }
+        ("bench", [(_, matrix)]) => Ok(serde_json::to_vec(
+            &[bench::run(matrix, 1, &clock)?, bench::run(matrix, 2, &clock)?].concat(),
+        )?),
         ("matrix", [(_, model)]) => bench::matrix(model),
         _ => bail!("unknown command, or wrong number of files"),
     })?;

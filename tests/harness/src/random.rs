@@ -1,5 +1,25 @@
 //! Seeded test data that is the same on every target.
 
+use fewbits::{bf16, f16};
+
+/// Values in one of the three input types.
+pub enum Input {
+    F32(Vec<f32>),
+    F16(Vec<f16>),
+    BF16(Vec<bf16>),
+}
+
+/// Evaluates `body` with `values` bound to an [`Input`]'s values, whatever their type.
+macro_rules! with_input {
+    ($input:expr, $values:ident => $body:expr) => {
+        match $input {
+            $crate::random::Input::F32($values) => $body,
+            $crate::random::Input::F16($values) => $body,
+            $crate::random::Input::BF16($values) => $body,
+        }
+    };
+}
+
 /// SplitMix64.
 pub struct Random(u64);
 
@@ -30,6 +50,17 @@ impl Random {
     pub fn finite(&mut self) -> f32 {
         let value = f32::from_bits(self.bits() as u32);
         if value.is_finite() { value } else { -0.0 }
+    }
+
+    /// `values` in any one of the input types, still finite.
+    pub fn typed(&mut self, values: &[f32]) -> Input {
+        match self.below(3) {
+            0 => {
+                Input::F16(values.iter().map(|value| f16::from_f32(value.clamp(-65504.0, 65504.0))).collect())
+            }
+            1 => Input::BF16(values.iter().map(|value| bf16::from_f32(value.clamp(-3e38, 3e38))).collect()),
+            _ => Input::F32(values.to_vec()),
+        }
     }
 
     /// Values of one of the kinds that trouble kernels in different ways.

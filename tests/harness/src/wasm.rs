@@ -30,6 +30,6 @@ impl Harness {
     }
 
     pub fn bench(&self, threads: usize) -> Result<String, JsError> {
-        Ok(serde_json::to_string(&crate::bench::run(&self.0[0].1, threads, &|| now() / 1e3))?)
+        Ok(serde_json::to_string(&crate::bench::run(&self.0[0].1, threads, &|| now() / 1e3)?)?)
     }
 }

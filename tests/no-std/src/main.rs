@@ -5,8 +5,14 @@
 
 use core::hint::black_box;
 
+use fewbits::affine::{Affine, Calibration, Matrix, Packing, TileShape};
 use fewbits::blockwise::{Blockwise, Codebook, Mean, Nested, Sign};
-use fewbits::{Distortion, Element, Executor, Result, bf16, f16};
+use fewbits::embedding::Embedding;
+use fewbits::fake::{Fake, View};
+use fewbits::feedback::Feedback;
+use fewbits::gemm::{Activations, Gemm, WeightLayout, Weights};
+use fewbits::rowwise::{Noise, Rounding, Rowwise};
+use fewbits::{Distortion, Element, Executor, Result, bf16, f16, min_max};
 
 fn round_trip<T: Element>(codebook: &Codebook, values: &[T; 64]) -> Result<f64> {
     let scheme = Blockwise::new(codebook, 32)?;
@@ -39,11 +45,50 @@ fn blockwise() -> Result<()> {
     Ok(())
 }
 
+fn rows(x: &[f32; 64]) -> Result<()> {
+    let (mut packed, mut y) = ([0; 80], [0.0; 64]);
+    let rowwise = Rowwise::new(2, 32)?;
+    rowwise.encode(x, Rounding::Seeded(Noise::new(1, 2)), &mut packed[..36])?;
+    rowwise.decode(&packed[..36], &mut y)?;
+
+    let embedding = Embedding::new(8, 32)?;
+    embedding.encode(&y, &mut packed)?;
+    embedding.look_up(&packed, &[1, 0], &mut y)?;
+
+    let feedback = Feedback::new(4, 64)?;
+    feedback.encode(x, Some(&mut y), &mut packed[..40])?;
+    feedback.decode_add(&packed[..40], &mut y)?;
+
+    let grids = Fake::new(8)?.per_tensor(-1.0, 1.0)?;
+    grids.apply(View::new(&mut y[..], &[64])?)?;
+    grids.backward(
+        View::new(&x[..], &[64])?,
+        View::new(black_box(&mut y[..]), &[64])?,
+        &mut [0.0],
+        &mut [0.0],
+    )
+}
+
+fn product(x: &[f32; 64]) -> Result<()> {
+    let (min, max) = min_max(x, Executor::new())?;
+    let (affine, packing) =
+        (Affine::choose(min, max, Calibration::new())?, Packing::new(8, 8, 1, TileShape::new(8, 8, 4)?)?);
+    let (mut tiles, mut row_sums) = ([0; 64], [0; 8]);
+    packing.pack(&Matrix::new(x, 8, 8)?, affine, &mut tiles, &mut row_sums, Executor::new())?;
+
+    let (layout, mut packed, weight_affine) = (WeightLayout::new(2, 8, 1)?, [0; 192], [Affine::default()]);
+    layout.pack(&[1; 16], &mut packed)?;
+    let weights = Weights::new(layout, &packed, &weight_affine)?;
+    Gemm::new(Activations::new(packing, &tiles, &row_sums, affine)?, weights)?
+        .to_f32(black_box(&mut [0.0; 16]))
+}
+
 // SAFETY: nothing else in the program has this name.
 #[unsafe(no_mangle)]
 extern "C" fn _start() -> ! {
     loop {
-        black_box(blockwise().is_ok());
+        let x = black_box([0.5; 64]);
+        black_box(blockwise().and(rows(&x)).and(product(&x)).is_ok());
     }
 }
 

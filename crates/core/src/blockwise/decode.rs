@@ -2,7 +2,7 @@
 
 use super::Blockwise;
 use crate::executor::Divisible;
-use crate::simd::{Kernel, LANES, Simd, padded};
+use crate::simd::{Floats, Kernel, LANES, Simd, padded};
 
 pub(super) struct Decode<'a> {
     pub scheme: &'a Blockwise<'a>,
@@ -58,10 +58,10 @@ impl<'a> Decode<'a> {
             let (vectors, rest) = block.as_chunks_mut();
             let (whole, rest_codes) = codes.split_at(vectors.len() * BYTES);
             for (y, codes) in vectors.iter_mut().zip(whole.as_chunks().0) {
-                *y = simd.to_array(table.entries(simd, codes) * absmax);
+                *y = (table.entries(simd, codes) * absmax).to_array();
             }
             if !rest.is_empty() {
-                let y = simd.to_array(table.entries(simd, &padded(rest_codes)) * absmax);
+                let y = (table.entries(simd, &padded(rest_codes)) * absmax).to_array();
                 rest.copy_from_slice(&y[..rest.len()]);
             }
         }
@@ -85,7 +85,7 @@ struct InRegisters<S: Simd>(S::NibbleTable);
 impl<S: Simd> Table<S, { LANES / 2 }> for InRegisters<S> {
     #[inline(always)]
     fn entries(&self, simd: S, codes: &[u8; LANES / 2]) -> S::F32 {
-        simd.lookup_nibbles(self.0, simd.load_nibbles(codes))
+        simd.lookup_nibbles(self.0, simd.split_pairs(simd.load_u8(&padded(codes)), [4, 0], 4))
     }
 }
 

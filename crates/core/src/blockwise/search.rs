@@ -4,7 +4,7 @@
 use core::array;
 
 use super::Codebook;
-use crate::simd::{LANES, Simd};
+use crate::simd::{LANES, Simd, padded};
 
 /// Turns sixteen scaled values into `BYTES` bytes of codes.
 pub(super) trait Search<const BYTES: usize> {
@@ -42,7 +42,8 @@ impl Search<{ LANES / 2 }> for Quarters {
         for thresholds in &self.inside {
             rank = simd.increment_where(simd.greater(values, simd.lookup_4(thresholds, quarter)), rank);
         }
-        simd.to_nibbles(simd.lookup_u8(simd.load_u8(&self.code_of_rank), simd.narrow(rank)))
+        let codes = simd.lookup_u8(simd.load_u8(&self.code_of_rank), simd.narrow(rank));
+        padded(&simd.to_array_u8(simd.join_pairs(codes, [16, 1]))[..LANES / 2])
     }
 }
 

@@ -8,17 +8,34 @@ use half::{bf16, f16};
 use super::x86::{byte_operations, token};
 use super::{LANES, Simd};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Avx2(());
+
 token!(Avx2: "avx2", "f16c");
 
-vector!(F32([__m256; 2]) { Sub::sub => _mm256_sub_ps, Mul::mul => _mm256_mul_ps });
-vector!(F64([__m256d; 4]) { Add::add => _mm256_add_pd, Mul::mul => _mm256_mul_pd });
-vector!(I32([__m256i; 2]) {
-    Add::add => _mm256_add_epi32,
-    Sub::sub => _mm256_sub_epi32,
-    BitAnd::bitand => _mm256_and_si256,
+floats!(F32([__m256; 2]) of f32 {
+    _mm256_add_ps, _mm256_sub_ps, _mm256_mul_ps, _mm256_div_ps,
+    |a, b, then, otherwise|
+    min: _mm256_min_ps(a, b),
+    max: _mm256_max_ps(a, b),
+    floor: _mm256_floor_ps(a),
+    if_less: _mm256_blendv_ps(otherwise, then, _mm256_cmp_ps::<_CMP_LT_OQ>(a, b)),
+});
+floats!(F64([__m256d; 4]) of f64 {
+    _mm256_add_pd, _mm256_sub_pd, _mm256_mul_pd, _mm256_div_pd,
+    |a, b, then, otherwise|
+    min: _mm256_min_pd(a, b),
+    max: _mm256_max_pd(a, b),
+    floor: _mm256_floor_pd(a),
+    if_less: _mm256_blendv_pd(otherwise, then, _mm256_cmp_pd::<_CMP_LT_OQ>(a, b)),
+});
+integers!(I32([__m256i; 2]) {
+    _mm256_add_epi32, _mm256_sub_epi32, _mm256_mullo_epi32, _mm256_and_si256, _mm256_or_si256, _mm256_xor_si256,
 });
 
 impl Simd for Avx2 {
+    const DOT_ROWS: usize = 4;
+
     type F32 = F32;
     type F64 = F64;
     type I32 = I32;
@@ -32,6 +49,10 @@ impl Simd for Avx2 {
     operations! {
         fn splat(self, value: f32) -> F32 {
             F32([_mm256_set1_ps(value); 2])
+        }
+
+        fn splat_f64(self, value: f64) -> F64 {
+            F64([_mm256_set1_pd(value); 4])
         }
 
         fn splat_i32(self, value: i32) -> I32 {
@@ -55,14 +76,21 @@ impl Simd for Avx2 {
             self.with_bits(I32(each!(i in 2 => _mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(halves[i])))))
         }
 
-        fn to_array(self, vector: F32) -> [f32; LANES] {
-            // Sound: both types are 64 plain bytes.
-            transmute::<[__m256; 2], [f32; LANES]>(vector.0)
+        fn load_f64(self, values: &[f64; LANES]) -> F64 {
+            // Sound: both types are 128 plain bytes.
+            F64(transmute::<[f64; LANES], [__m256d; 4]>(*values))
         }
 
-        fn to_array_f64(self, vector: F64) -> [f64; LANES] {
-            // Sound: both types are 128 plain bytes.
-            transmute::<[__m256d; 4], [f64; LANES]>(vector.0)
+        fn to_array_f16(self, vector: F32) -> [f16; LANES] {
+            let halves = each!(i in 2 => _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(vector.0[i]));
+            // Sound: both types are 32 plain bytes.
+            transmute::<[__m128i; 2], [f16; LANES]>(halves)
+        }
+
+        fn to_array_u16(self, vector: I32) -> [u16; LANES] {
+            let words = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packus_epi32(vector.0[0], vector.0[1]));
+            // Sound: both types are 32 plain bytes.
+            transmute::<__m256i, [u16; LANES]>(words)
         }
 
         fn to_bits(self, vector: F32) -> I32 {
@@ -77,6 +105,31 @@ impl Simd for Avx2 {
             // Sound: both types are 64 plain bytes.
             let quarters = transmute::<[__m256; 2], [__m128; 4]>(vector.0);
             F64(each!(i in 4 => _mm256_cvtps_pd(quarters[i])))
+        }
+
+        fn round_to_f32(self, vector: F64) -> F32 {
+            let quarters = each!(i in 4 => _mm256_cvtpd_ps(vector.0[i]));
+            F32(each!(i in 2 => _mm256_set_m128(quarters[2 * i + 1], quarters[2 * i])))
+        }
+
+        fn i32_to_f32(self, vector: I32) -> F32 {
+            F32(each!(i in 2 => _mm256_cvtepi32_ps(vector.0[i])))
+        }
+
+        fn i32_to_f64(self, vector: I32) -> F64 {
+            // Sound: both types are 64 plain bytes.
+            let quarters = transmute::<[__m256i; 2], [__m128i; 4]>(vector.0);
+            F64(each!(i in 4 => _mm256_cvtepi32_pd(quarters[i])))
+        }
+
+        fn low_bits(self, vector: F64) -> I32 {
+            let words = each!(i in 4 => _mm256_castpd_ps(vector.0[i]));
+            let evens = each!(i in 2 => _mm256_shuffle_ps::<0b10_00_10_00>(words[2 * i], words[2 * i + 1]));
+            I32(each!(i in 2 => _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_castps_si256(evens[i]))))
+        }
+
+        fn widen_u8(self, vector: __m128i) -> I32 {
+            I32([_mm256_cvtepu8_epi32(vector), _mm256_cvtepu8_epi32(_mm_unpackhi_epi64(vector, vector))])
         }
 
         fn narrow(self, vector: I32) -> __m128i {
@@ -105,6 +158,18 @@ impl Simd for Avx2 {
             I32(each!(i in 2 => _mm256_srav_epi32(vector.0[i], _mm256_set1_epi32(count as i32))))
         }
 
+        fn shift_right_unsigned(self, vector: I32, count: u32) -> I32 {
+            I32(each!(i in 2 => _mm256_srlv_epi32(vector.0[i], _mm256_set1_epi32(count as i32))))
+        }
+
+        fn dot(self, sums: I32, activations: [u8; 4], weights: I32) -> I32 {
+            // Even and odd bytes apart, in 16 bits each: multiplying the bytes themselves would saturate.
+            let (a, w) = (_mm256_set1_epi32(i32::from_le_bytes(activations)), weights.0);
+            let (even, odd) = (_mm256_and_si256(a, _mm256_set1_epi16(0xff)), _mm256_srli_epi16::<8>(a));
+            sums + I32(each!(i in 2 => _mm256_madd_epi16(even, _mm256_srai_epi16::<8>(_mm256_slli_epi16::<8>(w[i])))))
+                + I32(each!(i in 2 => _mm256_madd_epi16(odd, _mm256_srai_epi16::<8>(w[i]))))
+        }
+
         fn greater(self, a: F32, b: F32) -> I32 {
             self.to_bits(F32(each!(i in 2 => _mm256_cmp_ps::<_CMP_GT_OQ>(a.0[i], b.0[i]))))
         }
@@ -114,7 +179,7 @@ impl Simd for Avx2 {
         }
 
         fn invert_where(self, mask: I32, vector: I32) -> I32 {
-            I32(each!(i in 2 => _mm256_xor_si256(vector.0[i], mask.0[i])))
+            vector ^ mask
         }
 
         fn lookup_4(self, table: &[f32; 4], index: I32) -> F32 {
@@ -137,10 +202,9 @@ impl Simd for Avx2 {
         }
 
         fn lookup_bytes(self, table: &[f32; 256], index: &[u8; LANES]) -> F32 {
-            let index = self.load_u8(index);
-            let halves = [index, _mm_unpackhi_epi64(index, index)];
+            let index = self.widen_u8(self.load_u8(index));
             // Sound: a byte is below the table's length.
-            F32(each!(i in 2 => _mm256_i32gather_ps::<4>(table.as_ptr(), _mm256_cvtepu8_epi32(halves[i]))))
+            F32(each!(i in 2 => _mm256_i32gather_ps::<4>(table.as_ptr(), index.0[i])))
         }
 
         fn gather<const N: usize>(self, table: &[i32; N], index: I32) -> I32 {

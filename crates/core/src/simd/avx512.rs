@@ -1,4 +1,4 @@
-//! AVX-512 F, BW, DQ and VL: sixteen lanes in one register.
+//! AVX-512 F, BW, DQ and VL, with or without VNNI: sixteen lanes in one register.
 
 use core::arch::x86_64::*;
 use core::mem::transmute;
@@ -8,17 +8,41 @@ use half::{bf16, f16};
 use super::x86::{byte_operations, token};
 use super::{LANES, Simd};
 
-token!(Avx512: "avx512f", "avx512bw", "avx512dq", "avx512vl");
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Avx512<const VNNI: bool>(());
 
-vector!(F32([__m512; 1]) { Sub::sub => _mm512_sub_ps, Mul::mul => _mm512_mul_ps });
-vector!(F64([__m512d; 2]) { Add::add => _mm512_add_pd, Mul::mul => _mm512_mul_pd });
-vector!(I32([__m512i; 1]) {
-    Add::add => _mm512_add_epi32,
-    Sub::sub => _mm512_sub_epi32,
-    BitAnd::bitand => _mm512_and_si512,
+token!(Avx512<false>: "avx512f", "avx512bw", "avx512dq", "avx512vl");
+token!(Avx512<true>: "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni");
+
+impl Avx512<true> {
+    pub(super) fn without_vnni(self) -> Avx512<false> {
+        Avx512(())
+    }
+}
+
+floats!(F32([__m512; 1]) of f32 {
+    _mm512_add_ps, _mm512_sub_ps, _mm512_mul_ps, _mm512_div_ps,
+    |a, b, then, otherwise|
+    min: _mm512_min_ps(a, b),
+    max: _mm512_max_ps(a, b),
+    floor: _mm512_roundscale_ps::<_MM_FROUND_FLOOR>(a),
+    if_less: _mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(a, b), otherwise, then),
+});
+floats!(F64([__m512d; 2]) of f64 {
+    _mm512_add_pd, _mm512_sub_pd, _mm512_mul_pd, _mm512_div_pd,
+    |a, b, then, otherwise|
+    min: _mm512_min_pd(a, b),
+    max: _mm512_max_pd(a, b),
+    floor: _mm512_roundscale_pd::<_MM_FROUND_FLOOR>(a),
+    if_less: _mm512_mask_blend_pd(_mm512_cmp_pd_mask::<_CMP_LT_OQ>(a, b), otherwise, then),
+});
+integers!(I32([__m512i; 1]) {
+    _mm512_add_epi32, _mm512_sub_epi32, _mm512_mullo_epi32, _mm512_and_si512, _mm512_or_si512, _mm512_xor_si512,
 });
 
-impl Simd for Avx512 {
+impl<const VNNI: bool> Simd for Avx512<VNNI> {
+    const DOT_ROWS: usize = 8;
+
     type F32 = F32;
     type F64 = F64;
     type I32 = I32;
@@ -30,6 +54,10 @@ impl Simd for Avx512 {
     operations! {
         fn splat(self, value: f32) -> F32 {
             F32([_mm512_set1_ps(value)])
+        }
+
+        fn splat_f64(self, value: f64) -> F64 {
+            F64([_mm512_set1_pd(value); 2])
         }
 
         fn splat_i32(self, value: i32) -> I32 {
@@ -52,14 +80,19 @@ impl Simd for Avx512 {
             self.with_bits(I32([_mm512_slli_epi32::<16>(words)]))
         }
 
-        fn to_array(self, vector: F32) -> [f32; LANES] {
-            // Sound: both types are 64 plain bytes.
-            transmute::<__m512, [f32; LANES]>(vector.0[0])
+        fn load_f64(self, values: &[f64; LANES]) -> F64 {
+            // Sound: both types are 128 plain bytes.
+            F64(transmute::<[f64; LANES], [__m512d; 2]>(*values))
         }
 
-        fn to_array_f64(self, vector: F64) -> [f64; LANES] {
-            // Sound: both types are 128 plain bytes.
-            transmute::<[__m512d; 2], [f64; LANES]>(vector.0)
+        fn to_array_f16(self, vector: F32) -> [f16; LANES] {
+            // Sound: both types are 32 plain bytes.
+            transmute::<__m256i, [f16; LANES]>(_mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(vector.0[0]))
+        }
+
+        fn to_array_u16(self, vector: I32) -> [u16; LANES] {
+            // Sound: both types are 32 plain bytes.
+            transmute::<__m256i, [u16; LANES]>(_mm512_cvtepi32_epi16(vector.0[0]))
         }
 
         fn to_bits(self, vector: F32) -> I32 {
@@ -73,6 +106,29 @@ impl Simd for Avx512 {
         fn widen(self, vector: F32) -> F64 {
             let halves = [_mm512_castps512_ps256(vector.0[0]), _mm512_extractf32x8_ps::<1>(vector.0[0])];
             F64(each!(i in 2 => _mm512_cvtps_pd(halves[i])))
+        }
+
+        fn round_to_f32(self, vector: F64) -> F32 {
+            let [low, high] = each!(i in 2 => _mm512_cvtpd_ps(vector.0[i]));
+            F32([_mm512_insertf32x8::<1>(_mm512_castps256_ps512(low), high)])
+        }
+
+        fn i32_to_f32(self, vector: I32) -> F32 {
+            F32([_mm512_cvtepi32_ps(vector.0[0])])
+        }
+
+        fn i32_to_f64(self, vector: I32) -> F64 {
+            let halves = [_mm512_castsi512_si256(vector.0[0]), _mm512_extracti32x8_epi32::<1>(vector.0[0])];
+            F64(each!(i in 2 => _mm512_cvtepi32_pd(halves[i])))
+        }
+
+        fn low_bits(self, vector: F64) -> I32 {
+            let [low, high] = each!(i in 2 => _mm512_cvtepi64_epi32(_mm512_castpd_si512(vector.0[i])));
+            I32([_mm512_inserti32x8::<1>(_mm512_castsi256_si512(low), high)])
+        }
+
+        fn widen_u8(self, vector: __m128i) -> I32 {
+            I32([_mm512_cvtepu8_epi32(vector)])
         }
 
         fn narrow(self, vector: I32) -> __m128i {
@@ -93,6 +149,21 @@ impl Simd for Avx512 {
 
         fn shift_right(self, vector: I32, count: u32) -> I32 {
             I32([_mm512_srav_epi32(vector.0[0], _mm512_set1_epi32(count as i32))])
+        }
+
+        fn shift_right_unsigned(self, vector: I32, count: u32) -> I32 {
+            I32([_mm512_srlv_epi32(vector.0[0], _mm512_set1_epi32(count as i32))])
+        }
+
+        fn dot(self, sums: I32, activations: [u8; 4], weights: I32) -> I32 {
+            let (a, w) = (_mm512_set1_epi32(i32::from_le_bytes(activations)), weights.0[0]);
+            if VNNI {
+                return I32([_mm512_dpbusd_epi32(sums.0[0], a, w)]);
+            }
+            // Even and odd bytes apart, in 16 bits each: multiplying the bytes themselves would saturate.
+            let (even, odd) = (_mm512_and_si512(a, _mm512_set1_epi16(0xff)), _mm512_srli_epi16::<8>(a));
+            sums + I32([_mm512_madd_epi16(even, _mm512_srai_epi16::<8>(_mm512_slli_epi16::<8>(w)))])
+                + I32([_mm512_madd_epi16(odd, _mm512_srai_epi16::<8>(w))])
         }
 
         fn greater(self, a: F32, b: F32) -> __mmask16 {

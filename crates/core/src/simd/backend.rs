@@ -21,7 +21,9 @@ enum Level {
     #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
     Avx2(Avx2),
     #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-    Avx512(Avx512),
+    Avx512(Avx512<false>),
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    Vnni(Avx512<true>),
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
     Simd128(Simd128),
 }
@@ -42,14 +44,16 @@ impl Backend {
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             Avx2::detect().map(Level::Avx2),
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-            Avx512::detect().map(Level::Avx512),
+            Avx512::<false>::detect().map(Level::Avx512),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Avx512::<true>::detect().map(Level::Vnni),
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             Some(Level::Simd128(Simd128)),
         ];
         levels.into_iter().flatten().map(Self)
     }
 
-    /// `scalar`, `avx2`, `avx512` (F, BW, DQ and VL) or `simd128`.
+    /// `scalar`, `avx2`, `avx512` (F, BW, DQ and VL), `avx512vnni` or `simd128`.
     pub fn name(self) -> &'static str {
         match self.0 {
             Level::Scalar => "scalar",
@@ -57,6 +61,8 @@ impl Backend {
             Level::Avx2(_) => "avx2",
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             Level::Avx512(_) => "avx512",
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Level::Vnni(_) => "avx512vnni",
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             Level::Simd128(_) => "simd128",
         }
@@ -69,6 +75,14 @@ impl Backend {
             Level::Avx2(simd) => simd.run(kernel),
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             Level::Avx512(simd) => simd.run(kernel),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Level::Vnni(simd) => {
+                if K::USES_DOT {
+                    simd.run(kernel)
+                } else {
+                    simd.without_vnni().run(kernel)
+                }
+            }
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             Level::Simd128(simd) => kernel.vector(simd),
         }

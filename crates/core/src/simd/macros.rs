@@ -31,15 +31,66 @@ macro_rules! vector {
     };
 }
 
-/// Defines `Simd` methods whose bodies call x86 intrinsics. A body that also uses a pointer or a
+/// Defines methods of a token or a vector, whose bodies call intrinsics. A body that also uses a pointer or a
 /// transmutation has a comment of its own on why that is sound.
 macro_rules! operations {
     ($(fn $name:ident $(<const $n:ident: usize>)? ($self:ident $(, $argument:ident: $type:ty)*) -> $result:ty $body:block)*) => {
         $(#[inline(always)]
         #[allow(unused_unsafe, reason = "a few operations only move data")]
         fn $name $(<const $n: usize>)? ($self $(, $argument: $type)*) -> $result {
-            // SAFETY: `self` is a token, which proves the instruction set.
+            // SAFETY: `self` is a token or was made from one, which proves the instruction set.
             unsafe { $body }
         })*
+    };
+}
+
+/// Defines a float vector from what each operation does to one register.
+macro_rules! floats {
+    ($name:ident([$register:ty; $count:tt]) of $scalar:ty {
+        $add:ident, $sub:ident, $mul:ident, $div:ident,
+        |$a:ident, $b:ident, $then:ident, $otherwise:ident|
+        min: $min:expr, max: $max:expr, floor: $floor:expr, if_less: $if_less:expr $(,)?
+    }) => {
+        vector!($name([$register; $count]) { Add::add => $add, Sub::sub => $sub, Mul::mul => $mul, Div::div => $div });
+
+        impl super::Floats<$scalar> for $name {
+            operations! {
+                fn min(self, other: Self) -> Self {
+                    Self(each!(i in $count => { let ($a, $b) = (self.0[i], other.0[i]); $min }))
+                }
+
+                fn max(self, other: Self) -> Self {
+                    Self(each!(i in $count => { let ($a, $b) = (self.0[i], other.0[i]); $max }))
+                }
+
+                fn floor(self) -> Self {
+                    Self(each!(i in $count => { let $a = self.0[i]; $floor }))
+                }
+
+                fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+                    Self(each!(i in $count => {
+                        let ($a, $b, $then, $otherwise) = (self.0[i], other.0[i], then.0[i], otherwise.0[i]);
+                        $if_less
+                    }))
+                }
+
+                fn to_array(self) -> [$scalar; super::LANES] {
+                    // Sound: both types are plain bytes, and `transmute` checks that they are as many.
+                    core::mem::transmute::<[$register; $count], [$scalar; super::LANES]>(self.0)
+                }
+            }
+        }
+    };
+}
+
+/// Defines the integer vector.
+macro_rules! integers {
+    ($name:ident([$register:ty; $count:tt]) { $add:ident, $sub:ident, $mul:ident, $and:ident, $or:ident, $xor:ident $(,)? }) => {
+        vector!($name([$register; $count]) {
+            Add::add => $add, Sub::sub => $sub, Mul::mul => $mul,
+            BitAnd::bitand => $and, BitOr::bitor => $or, BitXor::bitxor => $xor,
+        });
+
+        impl super::Integers for $name {}
     };
 }

@@ -11,7 +11,7 @@
 
 #![allow(unsafe_code)]
 
-use core::ops::{Add, BitAnd, Mul, Sub};
+use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Sub};
 
 use half::{bf16, f16};
 
@@ -24,56 +24,101 @@ mod avx2;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod avx512;
 mod backend;
+mod ends;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 mod simd128;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod x86;
 
 pub use backend::Backend;
+pub(crate) use ends::{load_window, padded, store_some, window};
 
 pub const LANES: usize = 16;
 
 /// One call of a kernel, with its arguments. Both forms must give the same bits.
 pub(crate) trait Kernel {
     type Output;
+    /// Whether it calls [`Simd::dot`], the one operation that VNNI changes. The others are not compiled again for it.
+    #[allow(dead_code, reason = "only x86 has VNNI")]
+    const USES_DOT: bool = false;
     /// The definition, which reads like the specification.
     fn scalar(self) -> Self::Output;
     #[allow(dead_code, reason = "some targets have no vector backend")]
     fn vector<S: Simd>(self, simd: S) -> Self::Output;
 }
 
-/// The vector operations that kernels use. Float operations are single IEEE operations, never fused;
-/// integer operations wrap.
+/// Sixteen floats of type `T`. Each operation is a single IEEE operation, never fused.
+pub trait Floats<T>:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+    /// `if self < other { self } else { other }`, so `other` where either is NaN.
+    fn min(self, other: Self) -> Self;
+    /// `if self > other { self } else { other }`, so `other` where either is NaN.
+    fn max(self, other: Self) -> Self;
+    fn floor(self) -> Self;
+    /// `if self < other { then } else { otherwise }`.
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self;
+    fn to_array(self) -> [T; LANES];
+}
+
+/// Sixteen integers of 32 bits, whose operations wrap.
+pub trait Integers:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+{
+}
+
+/// The vector operations that kernels use.
 pub trait Simd: Copy {
-    type F32: Copy + Sub<Output = Self::F32> + Mul<Output = Self::F32>;
-    type F64: Copy + Add<Output = Self::F64> + Mul<Output = Self::F64>;
-    type I32: Copy + Add<Output = Self::I32> + Sub<Output = Self::I32> + BitAnd<Output = Self::I32>;
+    /// How many vectors of sums fit in the registers beside the operands of [`Simd::dot`]: 2, 4 or 8.
+    const DOT_ROWS: usize;
+
+    type F32: Floats<f32>;
+    type F64: Floats<f64>;
+    type I32: Integers;
     type U8: Copy;
     type Mask: Copy;
     /// Sixteen floats, arranged for [`Simd::lookup_nibbles`].
     type NibbleTable: Copy;
 
     fn splat(self, value: f32) -> Self::F32;
+    fn splat_f64(self, value: f64) -> Self::F64;
     fn splat_i32(self, value: i32) -> Self::I32;
 
     fn load(self, values: &[f32; LANES]) -> Self::F32;
     fn load_f16(self, values: &[f16; LANES]) -> Self::F32;
     fn load_bf16(self, values: &[bf16; LANES]) -> Self::F32;
+    fn load_f64(self, values: &[f64; LANES]) -> Self::F64;
     fn load_u8(self, bytes: &[u8; LANES]) -> Self::U8;
-    /// Each byte gives two lanes, its high nibble first.
-    fn load_nibbles(self, bytes: &[u8; LANES / 2]) -> Self::U8;
     /// Hints that the values at this address, which need not be valid, will be read soon.
     fn prefetch<T>(self, address: *const T);
 
-    fn to_array(self, vector: Self::F32) -> [f32; LANES];
-    fn to_array_f64(self, vector: Self::F64) -> [f64; LANES];
+    /// Rounds finite lanes to the nearest, ties to even.
+    fn to_array_f16(self, vector: Self::F32) -> [f16; LANES];
+    /// For lanes in 0..=65535.
+    fn to_array_u16(self, vector: Self::I32) -> [u16; LANES];
     fn to_array_u8(self, vector: Self::U8) -> [u8; LANES];
-    /// The inverse of [`Simd::load_nibbles`], for lanes below 16.
-    fn to_nibbles(self, vector: Self::U8) -> [u8; LANES / 2];
+
+    /// Lane `k` of the first eight is `weights[0] * vector[2k] + weights[1] * vector[2k + 1]`. For lanes
+    /// below 16 and weights up to 16, whose sums stay below 256.
+    fn join_pairs(self, vector: Self::U8, weights: [u8; 2]) -> Self::U8;
+    /// Each of the first eight lanes gives two: its fields of `bits` bits at the two `shifts`.
+    fn split_pairs(self, vector: Self::U8, shifts: [u32; 2], bits: u32) -> Self::U8;
 
     fn to_bits(self, vector: Self::F32) -> Self::I32;
     fn with_bits(self, bits: Self::I32) -> Self::F32;
     fn widen(self, vector: Self::F32) -> Self::F64;
+    fn round_to_f32(self, vector: Self::F64) -> Self::F32;
+    fn i32_to_f32(self, vector: Self::I32) -> Self::F32;
+    fn i32_to_f64(self, vector: Self::I32) -> Self::F64;
+    /// The low 32 of each lane's 64 bits.
+    fn low_bits(self, vector: Self::F64) -> Self::I32;
+    fn widen_u8(self, vector: Self::U8) -> Self::I32;
     /// For lanes in 0..=255.
     fn narrow(self, vector: Self::I32) -> Self::U8;
 
@@ -83,6 +128,12 @@ pub trait Simd: Copy {
     fn shift_left(self, vector: Self::I32, count: u32) -> Self::I32;
     /// Keeps the sign. For counts below 32.
     fn shift_right(self, vector: Self::I32, count: u32) -> Self::I32;
+    /// Shifts zeros in. For counts below 32.
+    fn shift_right_unsigned(self, vector: Self::I32, count: u32) -> Self::I32;
+
+    /// Adds to each lane the exact dot product of the four `activations` with that lane's four bytes of
+    /// `weights`, which are signed.
+    fn dot(self, sums: Self::I32, activations: [u8; 4], weights: Self::I32) -> Self::I32;
 
     /// False where either lane is NaN.
     fn greater(self, a: Self::F32, b: Self::F32) -> Self::Mask;
@@ -108,15 +159,36 @@ pub trait Simd: Copy {
     fn magnitude_bits(self, vector: Self::F32) -> Self::I32 {
         self.to_bits(vector) & self.splat_i32(i32::MAX)
     }
+
+    /// Rounds to the nearest integer, ties to even, for magnitudes up to 2^22: see [`round_small`].
+    #[inline(always)]
+    fn round_small(self, vector: Self::F32) -> Self::I32 {
+        self.to_bits(vector + self.splat(ROUNDER)) - self.to_bits(self.splat(ROUNDER))
+    }
+
+    #[inline(always)]
+    fn load_i32(self, values: &[i32; LANES]) -> Self::I32 {
+        self.to_bits(self.load(bytemuck::must_cast_ref(values)))
+    }
+
+    #[inline(always)]
+    fn to_array_i32(self, vector: Self::I32) -> [i32; LANES] {
+        bytemuck::must_cast(self.with_bits(vector).to_array())
+    }
 }
 
-/// The short end of a slice, filled up with zeros.
+/// Near 1.5 × 2^23, floats are 1 apart.
+const ROUNDER: f32 = 12_582_912.0;
+
+/// Rounds to the nearest integer, ties to even, for magnitudes up to 2^22. Adding a constant makes the
+/// hardware round, and leaves the integer in the low bits; conversions are slow in WebAssembly.
 #[inline(always)]
-pub(crate) fn padded<T: Copy + Default, const N: usize>(rest: &[T]) -> [T; N] {
-    let mut whole = [T::default(); N];
-    whole[..rest.len()].copy_from_slice(rest);
-    whole
+pub(crate) fn round_small(value: f32) -> i32 {
+    (value + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()).cast_signed()
 }
+
+/// Each lane's own number.
+pub(crate) const LANE_NUMBERS: [i32; LANES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
 /// Byte `i` of each entry in row `i`, so that byte shuffles can look floats up.
 #[inline(always)]

@@ -11,11 +11,28 @@ use super::{LANES, Simd};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Simd128;
 
-vector!(F32([v128; 4]) { Sub::sub => f32x4_sub, Mul::mul => f32x4_mul });
-vector!(F64([v128; 8]) { Add::add => f64x2_add, Mul::mul => f64x2_mul });
-vector!(I32([v128; 4]) { Add::add => i32x4_add, Sub::sub => i32x4_sub, BitAnd::bitand => v128_and });
+// The "pseudo" minimum and maximum are one x86 instruction each; the others treat NaN, and are slow.
+floats!(F32([v128; 4]) of f32 {
+    f32x4_add, f32x4_sub, f32x4_mul, f32x4_div,
+    |a, b, then, otherwise|
+    min: f32x4_pmin(b, a),
+    max: f32x4_pmax(b, a),
+    floor: f32x4_floor(a),
+    if_less: v128_bitselect(then, otherwise, f32x4_lt(a, b)),
+});
+floats!(F64([v128; 8]) of f64 {
+    f64x2_add, f64x2_sub, f64x2_mul, f64x2_div,
+    |a, b, then, otherwise|
+    min: f64x2_pmin(b, a),
+    max: f64x2_pmax(b, a),
+    floor: f64x2_floor(a),
+    if_less: v128_bitselect(then, otherwise, f64x2_lt(a, b)),
+});
+integers!(I32([v128; 4]) { i32x4_add, i32x4_sub, i32x4_mul, v128_and, v128_or, v128_xor });
 
 impl Simd for Simd128 {
+    const DOT_ROWS: usize = 2;
+
     type F32 = F32;
     type F64 = F64;
     type I32 = I32;
@@ -31,6 +48,10 @@ impl Simd for Simd128 {
     operations! {
         fn splat(self, value: f32) -> F32 {
             F32([f32x4_splat(value); 4])
+        }
+
+        fn splat_f64(self, value: f64) -> F64 {
+            F64([f64x2_splat(value); 8])
         }
 
         fn splat_i32(self, value: i32) -> I32 {
@@ -53,24 +74,14 @@ impl Simd for Simd128 {
             F32(into_high_halves(transmute::<[bf16; LANES], [v128; 2]>(*values)))
         }
 
+        fn load_f64(self, values: &[f64; LANES]) -> F64 {
+            // Sound: both types are 128 plain bytes.
+            F64(transmute::<[f64; LANES], [v128; 8]>(*values))
+        }
+
         fn load_u8(self, bytes: &[u8; LANES]) -> v128 {
             // Sound: both types are 16 plain bytes.
             transmute::<[u8; LANES], v128>(*bytes)
-        }
-
-        fn load_nibbles(self, bytes: &[u8; LANES / 2]) -> v128 {
-            let packed = u64x2_splat(u64::from_le_bytes(*bytes));
-            v128_and(interleave_bytes(u16x8_shr(packed, 4), packed)[0], u8x16_splat(0x0f))
-        }
-
-        fn to_array(self, vector: F32) -> [f32; LANES] {
-            // Sound: both types are 64 plain bytes.
-            transmute::<[v128; 4], [f32; LANES]>(vector.0)
-        }
-
-        fn to_array_f64(self, vector: F64) -> [f64; LANES] {
-            // Sound: both types are 128 plain bytes.
-            transmute::<[v128; 8], [f64; LANES]>(vector.0)
         }
 
         fn to_array_u8(self, vector: v128) -> [u8; LANES] {
@@ -78,10 +89,24 @@ impl Simd for Simd128 {
             transmute::<v128, [u8; LANES]>(vector)
         }
 
-        fn to_nibbles(self, vector: v128) -> [u8; LANES / 2] {
-            // Multiplying by 0x1001 adds each pair's first nibble above its second, in the high byte.
-            let pairs = u16x8_shr(u16x8_mul(vector, u16x8_splat(0x1001)), 8);
-            u64x2_extract_lane::<0>(u8x16_narrow_i16x8(pairs, pairs)).to_le_bytes()
+        fn to_array_f16(self, vector: F32) -> [f16; LANES] {
+            bytemuck::must_cast(self.to_array_u16(I32(each!(i in 4 => narrow_f16(vector.0[i])))))
+        }
+
+        fn to_array_u16(self, vector: I32) -> [u16; LANES] {
+            // Sound: both types are 32 plain bytes.
+            transmute::<[v128; 2], [u16; LANES]>(each!(i in 2 => u16x8_narrow_i32x4(vector.0[2 * i], vector.0[2 * i + 1])))
+        }
+
+        fn join_pairs(self, vector: v128, weights: [u8; 2]) -> v128 {
+            // Multiplying by the weights in reverse puts the sum of products in each pair's high byte.
+            let pairs = u16x8_shr(u16x8_mul(vector, u16x8_splat(u16::from_be_bytes(weights))), 8);
+            u8x16_narrow_i16x8(pairs, pairs)
+        }
+
+        fn split_pairs(self, vector: v128, shifts: [u32; 2], bits: u32) -> v128 {
+            let [first, second] = each!(i in 2 => u16x8_shr(vector, shifts[i]));
+            v128_and(interleave_bytes(first, second)[0], u8x16_splat((1 << bits) - 1))
         }
 
         fn to_bits(self, vector: F32) -> I32 {
@@ -93,9 +118,30 @@ impl Simd for Simd128 {
         }
 
         fn widen(self, vector: F32) -> F64 {
-            let low = vector.0;
-            let high = each!(i in 4 => i64x2_shuffle::<1, 1>(low[i], low[i]));
-            F64(each!(i in 8 => f64x2_promote_low_f32x4([low, high][i % 2][i / 2])))
+            F64(each!(i in 8 => f64x2_promote_low_f32x4(pair(vector.0, i))))
+        }
+
+        fn round_to_f32(self, vector: F64) -> F32 {
+            let pairs = each!(i in 8 => f32x4_demote_f64x2_zero(vector.0[i]));
+            F32(each!(i in 4 => i64x2_shuffle::<0, 2>(pairs[2 * i], pairs[2 * i + 1])))
+        }
+
+        fn i32_to_f32(self, vector: I32) -> F32 {
+            F32(each!(i in 4 => f32x4_convert_i32x4(vector.0[i])))
+        }
+
+        fn i32_to_f64(self, vector: I32) -> F64 {
+            F64(each!(i in 8 => f64x2_convert_low_i32x4(pair(vector.0, i))))
+        }
+
+        fn low_bits(self, vector: F64) -> I32 {
+            I32(each!(i in 4 => i32x4_shuffle::<0, 2, 4, 6>(vector.0[2 * i], vector.0[2 * i + 1])))
+        }
+
+        fn widen_u8(self, vector: v128) -> I32 {
+            let words = interleave_bytes(vector, i32x4_splat(0));
+            let [[a, b], [c, d]] = each!(i in 2 => interleave_words(words[i], i32x4_splat(0)));
+            I32([a, b, c, d])
         }
 
         fn narrow(self, vector: I32) -> v128 {
@@ -122,6 +168,17 @@ impl Simd for Simd128 {
             I32(each!(i in 4 => i32x4_shr(vector.0[i], count)))
         }
 
+        fn shift_right_unsigned(self, vector: I32, count: u32) -> I32 {
+            I32(each!(i in 4 => u32x4_shr(vector.0[i], count)))
+        }
+
+        fn dot(self, sums: I32, activations: [u8; 4], weights: I32) -> I32 {
+            let (a, w) = (i32x4_splat(i32::from_le_bytes(activations)), weights.0);
+            let (even, odd) = (v128_and(a, u16x8_splat(0xff)), u16x8_shr(a, 8));
+            sums + I32(each!(i in 4 => i32x4_dot_i16x8(even, i16x8_shr(i16x8_shl(w[i], 8), 8))))
+                + I32(each!(i in 4 => i32x4_dot_i16x8(odd, i16x8_shr(w[i], 8))))
+        }
+
         fn greater(self, a: F32, b: F32) -> I32 {
             I32(each!(i in 4 => f32x4_gt(a.0[i], b.0[i])))
         }
@@ -131,7 +188,7 @@ impl Simd for Simd128 {
         }
 
         fn invert_where(self, mask: I32, vector: I32) -> I32 {
-            I32(each!(i in 4 => v128_xor(vector.0[i], mask.0[i])))
+            vector ^ mask
         }
 
         fn lookup_4(self, table: &[f32; 4], index: I32) -> F32 {
@@ -177,6 +234,16 @@ impl Simd for Simd128 {
     }
 }
 
+/// The lowest bit of an `f32`'s exponent.
+const EXPONENT_ONE: i32 = 1 << 23;
+
+/// A register that starts with lanes `2 * index` and `2 * index + 1`.
+#[inline(always)]
+fn pair(registers: [v128; 4], index: usize) -> v128 {
+    let register = registers[index / 2];
+    if index.is_multiple_of(2) { register } else { i64x2_shuffle::<1, 1>(register, register) }
+}
+
 #[inline(always)]
 fn interleave_bytes(a: v128, b: v128) -> [v128; 2] {
     [
@@ -200,7 +267,6 @@ fn into_high_halves(words: [v128; 2]) -> [v128; 4] {
 /// Widens the f16 in the upper half of each lane. No operand is ever subnormal, which is slow on x86.
 #[inline(always)]
 fn widen_f16(high_halves: v128) -> v128 {
-    const EXPONENT_ONE: i32 = 1 << 23;
     let sign = v128_and(high_halves, i32x4_splat(i32::MIN));
     let magnitude = u32x4_shr(v128_xor(high_halves, sign), 3);
     let rebias = i32x4_splat((127 - 15) * EXPONENT_ONE);
@@ -211,4 +277,18 @@ fn widen_f16(high_halves: v128) -> v128 {
     let subnormal = f32x4_sub(v128_or(magnitude, smallest_normal), smallest_normal);
     let is_subnormal = i32x4_lt(magnitude, i32x4_splat(EXPONENT_ONE));
     v128_or(v128_bitselect(subnormal, normal, is_subnormal), sign)
+}
+
+/// The bits of the f16 nearest to each finite lane.
+#[inline(always)]
+fn narrow_f16(values: v128) -> v128 {
+    let sign = v128_and(values, i32x4_splat(i32::MIN));
+    let magnitude = v128_xor(values, sign);
+    let odd = v128_and(u32x4_shr(magnitude, 13), i32x4_splat(1));
+    let rounded = i32x4_add(i32x4_add(magnitude, odd), i32x4_splat(0xfff - (127 - 15) * EXPONENT_ONE));
+    let normal = i32x4_min(i32x4_shr(rounded, 13), i32x4_splat(0x7c00));
+    // Near 0.5, floats are as far apart as subnormal f16s are, so the addition rounds.
+    let subnormal = i32x4_sub(f32x4_add(magnitude, f32x4_splat(0.5)), f32x4_splat(0.5));
+    let is_subnormal = i32x4_lt(magnitude, i32x4_splat((127 - 14) * EXPONENT_ONE));
+    v128_or(v128_bitselect(subnormal, normal, is_subnormal), u32x4_shr(sign, 16))
 }

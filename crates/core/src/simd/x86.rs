@@ -1,11 +1,8 @@
 //! What AVX2 and AVX-512 share: tokens, and byte vectors, which fill one 128-bit register in both.
 
-/// Defines a token that exists only on CPUs with these features, and its entry point.
+/// Gives a token its only constructor, which checks for these features, and its entry point.
 macro_rules! token {
-    ($name:ident: $($feature:tt),+) => {
-        #[derive(Clone, Copy, PartialEq, Eq)]
-        pub struct $name(());
-
+    ($name:ty: $($feature:tt),+) => {
         impl $name {
             pub(super) fn detect() -> Option<Self> {
                 cpufeatures::new!(features, $($feature),+);
@@ -41,19 +38,19 @@ macro_rules! byte_operations {
                 transmute::<[u8; LANES], __m128i>(*bytes)
             }
 
-            fn load_nibbles(self, bytes: &[u8; LANES / 2]) -> __m128i {
-                let packed = _mm_cvtsi64_si128(i64::from_le_bytes(*bytes));
-                _mm_and_si128(_mm_unpacklo_epi8(_mm_srli_epi16::<4>(packed), packed), _mm_set1_epi8(0x0f))
-            }
-
             fn to_array_u8(self, vector: __m128i) -> [u8; LANES] {
                 // Sound: both types are 16 plain bytes.
                 transmute::<__m128i, [u8; LANES]>(vector)
             }
 
-            fn to_nibbles(self, vector: __m128i) -> [u8; LANES / 2] {
-                let pairs = _mm_maddubs_epi16(vector, _mm_set1_epi16(i16::from_le_bytes([16, 1])));
-                _mm_cvtsi128_si64(_mm_packus_epi16(pairs, pairs)).to_le_bytes()
+            fn join_pairs(self, vector: __m128i, weights: [u8; 2]) -> __m128i {
+                let pairs = _mm_maddubs_epi16(vector, _mm_set1_epi16(i16::from_le_bytes(weights)));
+                _mm_packus_epi16(pairs, pairs)
+            }
+
+            fn split_pairs(self, vector: __m128i, shifts: [u32; 2], bits: u32) -> __m128i {
+                let [first, second] = each!(i in 2 => _mm_srl_epi16(vector, _mm_cvtsi32_si128(shifts[i] as i32)));
+                _mm_and_si128(_mm_unpacklo_epi8(first, second), _mm_set1_epi8((1 << bits) - 1))
             }
 
             fn lookup_u8(self, table: __m128i, index: __m128i) -> __m128i {

@@ -1,7 +1,14 @@
 //! The schemes. To add a family, write its module and list it in [`FAMILIES`]: the command, the npm
 //! package and the page all take their schemes and settings from here.
 
+mod affine;
 mod blockwise;
+mod channels;
+mod embedding;
+mod fake;
+mod feedback;
+mod records;
+mod rowwise;
 mod setting;
 
 use std::fmt;
@@ -17,14 +24,25 @@ pub use setting::{Setting, SettingKind};
 
 use crate::buffer::Buffer;
 use crate::floats::Floats;
-use crate::{Dtype, Result, RunOptions};
+use crate::{Dtype, ErrorKind, Result, RunOptions};
 
-const FAMILIES: [&[Scheme]; 1] = [blockwise::SCHEMES];
+const FAMILIES: &[&[Scheme]] = &[
+    blockwise::SCHEMES,
+    rowwise::SCHEMES,
+    embedding::SCHEMES,
+    affine::SCHEMES,
+    feedback::SCHEMES,
+    fake::SCHEMES,
+];
+
+/// A step holds at least one row, so this bounds memory.
+const MAX_ROW_LENGTH: u64 = 1 << 21;
 
 /// A way to quantize a tensor.
 #[derive(Serialize)]
 pub struct Scheme {
     name: &'static str,
+    origin: &'static str,
     summary: &'static str,
     settings: &'static [Setting],
     #[serde(skip)]
@@ -34,7 +52,7 @@ pub struct Scheme {
 impl Scheme {
     /// Every scheme.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        FAMILIES.into_iter().flatten()
+        FAMILIES.iter().copied().flatten()
     }
 
     /// The scheme of this name.
@@ -42,9 +60,22 @@ impl Scheme {
         Self::all().find(|scheme| scheme.name == name)
     }
 
+    pub(crate) fn find(name: &str) -> Result<&'static Self> {
+        Self::named(name).ok_or_else(|| {
+            let known: Vec<_> = Self::all().map(Self::name).collect();
+            ErrorKind::InvalidOption
+                .because(format!("there is no scheme \"{name}\"; choose from {}", known.join(", ")))
+        })
+    }
+
     /// Its name in options and files.
     pub fn name(&self) -> &'static str {
         self.name
+    }
+
+    /// The library that defines it.
+    pub fn origin(&self) -> &'static str {
+        self.origin
     }
 
     /// One line that helps to choose it.
@@ -88,13 +119,16 @@ pub(crate) trait Method: Send + Sync {
     fn parameters(&self) -> Value;
     /// Whether the encoder needs to see a whole tensor before it starts.
     fn surveys(&self) -> bool;
-    fn encoder(&self, shape: &[u64], options: RunOptions) -> Box<dyn Encoder>;
+    /// Only called with a shape that the scheme has a codec for.
+    fn encoder(&self, name: &str, shape: &[u64], options: RunOptions) -> Box<dyn Encoder>;
 }
 
 /// Encodes one tensor. Its chunks come in order, cut by [`Codec::chunk_end`]; `first` is the index of a
 /// chunk's first value.
 pub(crate) trait Encoder: Send {
-    fn survey(&mut self, values: Floats<'_>, first: u64) -> Result<()>;
+    fn survey(&mut self, _values: Floats<'_>, _first: u64) -> Result<()> {
+        Ok(())
+    }
     /// Fills the chunk's span of every part.
     fn encode(&mut self, values: Floats<'_>, first: u64, parts: &mut [Buffer]) -> Result<()>;
 }
@@ -103,6 +137,10 @@ pub(crate) trait Encoder: Send {
 pub(crate) trait Codec: Send + Sync {
     /// The first holds the codes.
     fn parts(&self) -> Vec<Part>;
+    /// Whether the scheme is wanted even where it saves nothing.
+    fn may_grow(&self) -> bool {
+        false
+    }
     /// Where a chunk of about `size` values from `start` may end.
     fn chunk_end(&self, start: u64, size: u64) -> u64;
     /// The elements of each part that a chunk needs. Those of two chunks are the same or do not overlap.
@@ -129,11 +167,25 @@ impl Part {
     }
 
     pub fn size(&self) -> u64 {
-        self.shape.iter().product::<u64>() * self.element_bytes()
+        self.dtype.size(&self.shape).unwrap_or(u64::MAX)
     }
 }
 
 /// The end of a chunk of about `size` values that holds whole units of `unit` values, and at least one.
 fn whole_units(start: u64, size: u64, unit: u64) -> u64 {
     start + (size / unit).max(1) * unit
+}
+
+/// A row is one index of the first axis, with the other axes flattened. A vector is a single row.
+fn row_length(shape: &[u64]) -> u64 {
+    shape.iter().skip(usize::from(shape.len() > 1)).fold(1, |length, &extent| length.saturating_mul(extent))
+}
+
+/// The number of rows and their length, for a scheme that needs whole rows.
+fn rows_of(shape: &[u64]) -> std::result::Result<(u64, u64), String> {
+    match row_length(shape) {
+        0 => Err("its rows are empty".to_owned()),
+        length @ ..=MAX_ROW_LENGTH => Ok((shape.iter().product::<u64>() / length, length)),
+        length => Err(format!("the row length is {length}, but must be at most {MAX_ROW_LENGTH}")),
+    }
 }

@@ -60,6 +60,22 @@ impl Setting {
         self.kind
     }
 
+    /// The schemes that have it, for people: a family of widths is named by its first and its last.
+    pub fn owners(&self) -> String {
+        let names: Vec<_> =
+            Scheme::all().filter(|scheme| scheme.settings.contains(self)).map(Scheme::name).collect();
+        let stem = |name: &'static str| name.trim_end_matches(char::is_numeric);
+        let families = names.chunk_by(|a, b| stem(a) == stem(b)).map(|family| match family {
+            [first, .., last] => format!("{first} to {last}"),
+            _ => family.concat(),
+        });
+        families.collect::<Vec<_>>().join(", ")
+    }
+
+    pub(super) const fn flag(name: &'static str, help: &'static str) -> Self {
+        Self { name, help, kind: SettingKind::Flag }
+    }
+
     pub(super) fn refuse(&self, cause: impl std::fmt::Display) -> Error {
         ErrorKind::InvalidOption.because(format!("invalid option \"{}\": {cause}", self.name))
     }
@@ -98,11 +114,7 @@ impl<'a> Settings<'a> {
     pub fn check_used_by(&self, schemes: &[&Scheme]) -> Result<()> {
         for (setting, _) in &self.0 {
             if !schemes.iter().any(|scheme| scheme.settings.contains(setting)) {
-                let owners: Vec<_> = Scheme::all()
-                    .filter(|scheme| scheme.settings.contains(setting))
-                    .map(Scheme::name)
-                    .collect();
-                return Err(setting.refuse(format_args!("it only goes with {}", owners.join(", "))));
+                return Err(setting.refuse(format_args!("it only goes with {}", setting.owners())));
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fewbits::Executor;
 
-use super::{Scratch, Task, Worker, bytes_of};
+use super::{Scratch, Task, Worker, bytes_of, decode_finite};
 use crate::buffer::Buffer;
 use crate::floats::Float;
 use crate::scheme::Codec;
@@ -70,9 +70,10 @@ impl Worker for Decoding {
         let Decode { origin, float, target, .. } = &*self.task;
         let (values, first) = (scratch.values.resize(chunk.len()), chunk.range.start);
         match origin {
-            Origin::Parts(codec, _) => codec
-                .decode(input, values, &mut scratch.codec, self.executor)
-                .map_err(|error| Error::corrupt(format_args!("counting from value {first}, {error}")))?,
+            Origin::Parts(codec, _) => {
+                decode_finite(&**codec, input, values, &mut scratch.codec, self.executor)
+                    .map_err(|error| Error::corrupt(format_args!("counting from value {first}, {error}")))?
+            }
             Origin::Floats(float, _) => float.view(&input[0]).widen_into(values),
         }
         float.narrow(values, output.push(0, bytes_of(*target, &chunk.range, float.bytes()))).map_err(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fewbits::Distortion;
 
-use super::{Scratch, Task, Worker, bytes_of};
+use super::{Scratch, Task, Worker, bytes_of, decode_finite};
 use crate::buffer::Buffer;
 use crate::floats::Float;
 use crate::scheme::{Codec, Encoder, Method, Part};
@@ -13,6 +13,7 @@ use crate::step::{Chunk, Regions};
 use crate::{Error, Result, RunOptions};
 
 pub(crate) struct Encode {
+    pub name: String,
     pub source: Place,
     pub float: Float,
     pub shape: Vec<u64>,
@@ -42,7 +43,7 @@ impl Task for Encode {
 
     fn start(self: Arc<Self>, options: RunOptions) -> Box<dyn Worker> {
         Box::new(Encoding {
-            encoder: self.method.encoder(&self.shape, options),
+            encoder: self.method.encoder(&self.name, &self.shape, options),
             parts: self.codec.parts(),
             written: vec![0; self.targets.len()],
             distortion: options.measure.then(Distortion::default),
@@ -84,7 +85,8 @@ impl Worker for Encoding {
         if let Some(distortion) = &mut self.distortion {
             // The reader's own decoder, so this is the error of what is stored.
             let (executor, decoded) = (self.options.executor, scratch.values.resize(chunk.len()));
-            let outcome = self.task.codec.decode(&scratch.parts, decoded, &mut scratch.codec, executor);
+            let outcome =
+                decode_finite(&*self.task.codec, &scratch.parts, decoded, &mut scratch.codec, executor);
             let outcome =
                 outcome.and_then(|()| with_slice!(values => Distortion::between(values, decoded, executor)));
             *distortion += outcome.map_err(|error| Error::from_encoder(error, first))?;
@@ -101,7 +103,7 @@ impl Worker for Encoding {
         Ok(())
     }
 
-    fn distortion(&self) -> Option<Distortion> {
-        self.distortion
+    fn measurements(&self) -> Vec<Result<Distortion>> {
+        self.distortion.map(Ok).into_iter().collect()
     }
 }

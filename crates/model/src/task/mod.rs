@@ -1,5 +1,6 @@
 //! Tasks: what happens to one tensor, chunk by chunk. They know no file format.
 
+mod compare;
 mod decode;
 mod encode;
 mod transfer;
@@ -7,13 +8,15 @@ mod transfer;
 use std::ops::Range;
 use std::sync::Arc;
 
-use fewbits::Distortion;
+use fewbits::{Distortion, Executor};
 
+pub(crate) use compare::Compare;
 pub(crate) use decode::{Decode, Origin};
 pub(crate) use encode::Encode;
 pub(crate) use transfer::Transfer;
 
 use crate::buffer::Buffer;
+use crate::scheme::Codec;
 use crate::step::{Chunk, Regions};
 use crate::{Result, RunOptions};
 
@@ -40,9 +43,9 @@ pub(crate) trait Worker: Send {
         scratch: &mut Scratch,
         output: &mut Regions,
     ) -> Result<()>;
-    /// What was measured.
-    fn distortion(&self) -> Option<Distortion> {
-        None
+    /// The error of each scheme that was measured, or why it failed.
+    fn measurements(&self) -> Vec<Result<Distortion>> {
+        Vec::new()
     }
 }
 
@@ -52,6 +55,19 @@ pub(crate) struct Scratch {
     parts: Vec<Buffer>,
     values: Buffer,
     codec: Buffer,
+}
+
+/// Decodes a chunk. Next to the largest `f32`, a grid point can round to infinity, which no source held.
+fn decode_finite(
+    codec: &dyn Codec,
+    parts: &[Buffer],
+    values: &mut [f32],
+    scratch: &mut Buffer,
+    executor: Executor,
+) -> fewbits::Result<()> {
+    codec.decode(parts, values, scratch, executor)?;
+    values.iter_mut().for_each(|value| *value = value.clamp(f32::MIN, f32::MAX));
+    Ok(())
 }
 
 /// The bytes of some elements of an array that starts at `offset`.

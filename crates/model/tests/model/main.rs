@@ -1,9 +1,11 @@
 //! The model crate through its public API. The `safetensors` crate writes the inputs and reads the outputs.
 
+mod comparisons;
 mod damaged;
 mod headers;
 mod large;
 mod plans;
 mod round_trips;
+mod schemes;
 mod sources;
 mod support;

@@ -74,6 +74,7 @@ fn impossible_options_are_refused_without_a_model() {
         (Recipe::new().keep("[a"), "invalid pattern"),
         (eight().setting("codebook", "fp8-e4m4"), "no table \"fp8-e4m4\""),
         (eight().setting("codebook", json!([1, 0])), "ascend"),
+        (eight().setting("codebook", json!([-127, 0, 127])), "-127.0 is outside"),
         (eight().setting("codebook", json!([0, 1e39])), "inf"),
         (eight().setting("codebook", json!([0, "1"])), "string"),
     ];

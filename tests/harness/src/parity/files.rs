@@ -16,24 +16,37 @@ pub fn cases(executor: Executor) -> Vec<Case> {
     let mut cases = Vec::new();
     for scheme in Scheme::all() {
         for (name, recipe) in recipes(scheme) {
-            cases.push(digested(format!("{} files", scheme.name()), name, |digest| {
-                let plan = Plan::quantize(&Model::from_bytes("source", &source)?, &recipe)?;
-                let (quantized, report) = plan.run_in_memory(&[&source], options)?;
-                let plan = Plan::dequantize(&Model::from_bytes("quantized", &quantized)?, &Restore::new())?;
-                digest.add(&quantized);
-                digest.add(&serde_json::to_vec(&report)?);
-                digest.add(&plan.run_in_memory(&[&quantized], options)?.0);
-                Ok(())
-            }));
+            cases.push(digested(
+                format!("{} files", family(scheme)),
+                format!("{}, {name}", scheme.name()),
+                |digest| {
+                    let plan = Plan::quantize(&Model::from_bytes("source", &source)?, &recipe)?;
+                    let (quantized, report) = plan.run_in_memory(&[&source], options)?;
+                    let plan =
+                        Plan::dequantize(&Model::from_bytes("quantized", &quantized)?, &Restore::new())?;
+                    digest.add(&quantized);
+                    digest.add(&serde_json::to_vec(&report)?);
+                    digest.add(&plan.run_in_memory(&[&quantized], options)?.0);
+                    Ok(())
+                },
+            ));
         }
     }
     cases
+}
+
+/// Schemes that differ only in their width share a row of the table.
+fn family(scheme: &Scheme) -> &'static str {
+    let name = scheme.name();
+    if scheme.origin() == "bitsandbytes" { name } else { name.trim_end_matches(char::is_numeric) }
 }
 
 /// The scheme as it comes, and with each of its settings changed.
 fn recipes(scheme: &Scheme) -> Vec<(String, Recipe)> {
     let plain = Recipe::new().scheme(scheme.name());
     let mut recipes = vec![("defaults".to_owned(), plain.clone())];
+    // The flags before a setting stay on, because some settings need one.
+    let mut flagged = plain.clone();
     for setting in scheme.settings() {
         let values: Vec<Value> = match setting.kind() {
             SettingKind::Flag => vec![true.into()],
@@ -41,9 +54,12 @@ fn recipes(scheme: &Scheme) -> Vec<(String, Recipe)> {
             _ => vec![34.into()],
         };
         let changed = |value: Value| {
-            (format!("{} {value}", setting.name()), plain.clone().setting(setting.name(), value))
+            (format!("{} {value}", setting.name()), flagged.clone().setting(setting.name(), value))
         };
         recipes.extend(values.into_iter().map(changed));
+        if setting.kind() == SettingKind::Flag {
+            flagged = flagged.setting(setting.name(), true);
+        }
     }
     recipes
 }
@@ -60,7 +76,7 @@ fn model() -> Result<Vec<u8>> {
         (name, dtype, shape.to_vec(), bytes)
     };
     let tensors = [
-        tensor("embedding", Dtype::BF16, &[301, 576]),
+        tensor("embedding", Dtype::BF16, &[181, 576]),
         tensor("convolution", Dtype::F32, &[17, 3, 5, 5]),
         tensor("projection", Dtype::F16, &[96, 128]),
         tensor("bias", Dtype::F32, &[96]),

@@ -1,8 +1,11 @@
 //! Parity: upstream's vectors must match, and seeded random cases must give the same digest everywhere.
 
-mod blockwise_random;
-mod blockwise_vectors;
+mod affine;
+mod blockwise;
+mod fake;
+mod feedback;
 mod files;
+mod rowwise;
 mod vectors;
 
 use bytemuck::NoUninit;
@@ -46,27 +49,73 @@ pub fn run(vector_files: &[(String, Vec<u8>)], threads: usize) -> Vec<Column> {
     let column = |executor: fewbits::Executor| {
         let mut cases: Vec<Case> =
             vector_files.iter().flat_map(|(name, bytes)| vectors::check(name, bytes, executor)).collect();
-        cases.extend(blockwise_random::cases(executor));
-        cases.extend(files::cases(executor));
+        for family in [
+            blockwise::random::cases,
+            rowwise::cases,
+            affine::cases,
+            fake::cases,
+            feedback::cases,
+            files::cases,
+        ] {
+            cases.extend(family(executor));
+        }
         Column { backend: executor.backend().name().to_owned(), threads, cases }
     };
     crate::executors(threads).map(column).collect()
 }
 
+/// Numbers of rows and their lengths: on both sides of every vector boundary, of values and of words that
+/// hold `per_word` codes, and one matrix that is large enough to be split over threads.
+fn shapes(per_word: usize) -> Vec<(usize, usize)> {
+    let edges = [
+        2,
+        4,
+        8,
+        16,
+        32,
+        48,
+        256,
+        2048,
+        per_word,
+        2 * per_word,
+        15 * per_word,
+        16 * per_word,
+        17 * per_word,
+        32 * per_word,
+    ];
+    let mut lengths: Vec<usize> = edges
+        .into_iter()
+        .flat_map(|edge| [edge - 1, edge, edge + 1, edge + 4])
+        .filter(|&length| length > 0)
+        .collect();
+    lengths.sort_unstable();
+    lengths.dedup();
+    lengths.into_iter().map(|length| (1 + length % 3, length)).chain([(67, 1012)]).collect()
+}
+
 /// Runs a random case, which adds its outputs to a digest.
-fn digested(group: String, name: String, case: impl FnOnce(&mut Digest) -> anyhow::Result<()>) -> Case {
+fn digested(
+    group: impl Into<String>,
+    name: String,
+    case: impl FnOnce(&mut Digest) -> anyhow::Result<()>,
+) -> Case {
     let mut digest = Digest(0xcbf2_9ce4_8422_2325);
     let outcome = match case(&mut digest) {
         Ok(()) => Outcome::Digest(format!("{:016x}", digest.0)),
         Err(error) => Outcome::Failed(format!("{error:#}")),
     };
-    Case { group, name, outcome }
+    Case { group: group.into(), name, outcome }
 }
 
 /// FNV-1a.
 struct Digest(u64);
 
 impl Digest {
+    /// Random values can be too large for a scheme, and every backend must then say the same.
+    fn unless_refused<T>(&mut self, outcome: fewbits::Result<T>) -> Option<T> {
+        outcome.inspect_err(|error| self.add(error.to_string().as_bytes())).ok()
+    }
+
     fn add<T: NoUninit>(&mut self, values: &[T]) {
         for &byte in bytemuck::cast_slice::<T, u8>(values) {
             self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);

@@ -10,7 +10,7 @@ use safetensors::SafeTensors;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Case, Outcome, blockwise_vectors};
+use super::{Case, Outcome, affine, blockwise, fake, feedback, rowwise};
 
 type Check = fn(&Vector<'_>, Executor) -> Result<()>;
 
@@ -19,7 +19,12 @@ type Group = fn(&Vector<'_>) -> &'static str;
 
 fn family(file_name: &str) -> Result<(Group, Check)> {
     match file_name.trim_end_matches(".safetensors") {
-        "blockwise" => Ok((blockwise_vectors::group, blockwise_vectors::check)),
+        "blockwise" => Ok((blockwise::vectors::group, blockwise::vectors::check)),
+        "rowwise" => Ok((|_| "rowwise", rowwise::check_rowwise)),
+        "rowwise-embedding" => Ok((|_| "embedding", rowwise::check_embedding)),
+        "fake-quant" => Ok((|_| "fake", fake::check)),
+        "affine-pack" => Ok((affine::group, affine::check)),
+        "error-feedback" => Ok((|_| "feedback", feedback::check)),
         other => bail!("there is no family of schemes named \"{other}\""),
     }
 }
@@ -81,6 +86,14 @@ impl<'a> Vector<'a> {
         let value = self.file.cases.get(self.name).and_then(|parameters| parameters.get(key));
         T::deserialize(value.ok_or_else(|| anyhow!("{} has no parameter {key}", self.name))?)
             .context(key.to_owned())
+    }
+
+    pub fn shape(&self, field: &str) -> Result<Vec<usize>> {
+        Ok(self.file.tensors.tensor(&format!("{}/{field}", self.name))?.shape().to_vec())
+    }
+
+    pub fn matrix_shape(&self, field: &str) -> Result<[usize; 2]> {
+        self.shape(field)?.try_into().map_err(|_| anyhow!("{field} is not a matrix"))
     }
 
     pub fn field<T: Pod>(&self, field: &str) -> Result<Vec<T>> {

@@ -11,6 +11,7 @@ use crate::safetensors::Layout;
 use crate::scheme::{Codec, Part};
 use crate::source::Tensor;
 use crate::task::{Encode, Transfer};
+use crate::text::list;
 use crate::{ErrorKind, Model, Result, TensorReport};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +29,25 @@ struct Encoding<'a> {
     size: u64,
     /// The names of the stored parts, in the codec's order.
     names: Vec<String>,
+}
+
+/// How a tensor is encoded, or why it is kept.
+type Decision<'a> = std::result::Result<Encoding<'a>, Kept>;
+
+enum Kept {
+    /// As a user would expect.
+    ByRule(&'static str),
+    /// The scheme cannot take the tensor's shape.
+    Unfit(String),
+}
+
+impl Kept {
+    fn reason(&self) -> &str {
+        match self {
+            Self::ByRule(reason) => reason,
+            Self::Unfit(reason) => reason,
+        }
+    }
 }
 
 pub(crate) fn quantize(model: &Model, rules: &Rules, selection: Selection) -> Result<Draft> {
@@ -72,19 +92,15 @@ pub(crate) fn quantize(model: &Model, rules: &Rules, selection: Selection) -> Re
                 );
             }
             Err(reason) if selection == Selection::All => {
-                return Err(
-                    ErrorKind::InvalidOption.because(format!("the tensor cannot be quantized: {reason}"))
-                );
+                return Err(ErrorKind::InvalidOption
+                    .because(format!("the tensor cannot be quantized: {}", reason.reason())));
             }
             Err(_) => {}
         }
         decisions.push((name, tensor, decision));
     }
 
-    let mut warnings = rules.warnings(model.tensors.keys().map(String::as_str));
-    if decisions.iter().all(|(_, _, decision)| decision.is_err()) {
-        warnings.push("no tensor is quantized, so the output is no smaller".to_owned());
-    }
+    let warnings = [rules.warnings(model.tensors.keys().map(String::as_str)), warnings(&decisions)].concat();
     let layout = Layout::new(&metadata, shapes)?;
     let treatments = decisions
         .into_iter()
@@ -93,26 +109,44 @@ pub(crate) fn quantize(model: &Model, rules: &Rules, selection: Selection) -> Re
     Ok(Draft { header: layout.header, output_bytes: layout.file_size, treatments, warnings })
 }
 
-/// How a tensor is encoded, or why it is kept.
-fn decide<'a>(
-    name: &str,
-    tensor: &Tensor,
-    rules: &'a Rules,
-    selection: Selection,
-) -> std::result::Result<Encoding<'a>, String> {
-    let float = Float::of(tensor.dtype).ok_or("not F32, F16 or BF16")?;
-    let choice = rules.choose(name).ok_or("as asked")?;
+fn decide<'a>(name: &str, tensor: &Tensor, rules: &'a Rules, selection: Selection) -> Decision<'a> {
+    let float = Float::of(tensor.dtype).ok_or(Kept::ByRule("not F32, F16 or BF16"))?;
+    let choice = rules.choose(name).ok_or(Kept::ByRule("as asked"))?;
     if selection == Selection::Worthwhile && tensor.shape.len() < 2 {
-        return Err("not a matrix".to_owned());
+        return Err(Kept::ByRule("not a matrix"));
     }
     // Built from what the file will record, which proves that a reader can build it too.
-    let codec = choice.scheme.codec(&choice.method.parameters(), &tensor.shape)?;
-    let size = codec.parts().iter().map(Part::size).sum();
+    let codec = choice.scheme.codec(&choice.method.parameters(), &tensor.shape).map_err(Kept::Unfit)?;
+    let size = codec.parts().iter().map(Part::size).fold(0, u64::saturating_add);
     match selection {
-        Selection::Worthwhile if size >= tensor.size => Err("would not shrink".to_owned()),
-        Selection::All if tensor.size == 0 => Err("it is empty".to_owned()),
+        Selection::Worthwhile if size >= tensor.size && !(codec.may_grow() && size > 0) => {
+            Err(Kept::ByRule("would not shrink"))
+        }
+        Selection::All if tensor.size == 0 => Err(Kept::ByRule("it is empty")),
         _ => Ok(Encoding { choice, float, codec, size, names: Vec::new() }),
     }
+}
+
+fn warnings(decisions: &[(&String, &Tensor, Decision<'_>)]) -> Vec<String> {
+    if decisions.iter().all(|(_, _, decision)| decision.is_err()) {
+        return vec!["no tensor is quantized, so the output is no smaller".to_owned()];
+    }
+    let unfit =
+        |(_, tensor, decision): &&(_, &Tensor, _)| tensor.size > 0 && matches!(decision, Err(Kept::Unfit(_)));
+    let coded = |(name, tensor, _): &&(&String, &Tensor, _)| {
+        name.ends_with(".qweight") || tensor.dtype.is_small_float() && tensor.shape.len() > 1
+    };
+    let groups: [(Vec<_>, &str); 2] = [
+        (decisions.iter().filter(unfit).collect(), "kept, because the scheme cannot take their rows"),
+        (
+            decisions.iter().filter(coded).collect(),
+            "these weights look quantized already, and quantizing their scales would harm the model",
+        ),
+    ];
+    let found = groups.into_iter().filter(|(tensors, _)| !tensors.is_empty());
+    found
+        .map(|(tensors, remark)| format!("{remark}: {}", list(tensors.iter().map(|(name, ..)| name))))
+        .collect()
 }
 
 /// A source may have tensors with the very names that parts would get.
@@ -123,12 +157,7 @@ fn unused_name<T>(mut name: String, taken: &BTreeMap<String, T>) -> String {
     name
 }
 
-fn treat(
-    name: &str,
-    tensor: &Tensor,
-    decision: std::result::Result<Encoding<'_>, String>,
-    layout: &Layout,
-) -> Treatment {
+fn treat(name: &str, tensor: &Tensor, decision: Decision<'_>, layout: &Layout) -> Treatment {
     let report = |size| TensorReport::new(name, tensor.dtype, &tensor.shape, tensor.size, size);
     let source = tensor.place;
     match decision {
@@ -136,6 +165,7 @@ fn treat(
             report: TensorReport { scheme: Some(choice.scheme.name().to_owned()), ..report(size) },
             source,
             task: Arc::new(Encode {
+                name: name.to_owned(),
                 source,
                 float,
                 shape: tensor.shape.clone(),
@@ -146,7 +176,7 @@ fn treat(
             }),
         },
         Err(reason) => Treatment {
-            report: TensorReport { kept: Some(reason), ..report(tensor.size) },
+            report: TensorReport { kept: Some(reason.reason().to_owned()), ..report(tensor.size) },
             source,
             task: Arc::new(Transfer { source, size: tensor.size, target: layout.offset(name) }),
         },

@@ -24,11 +24,7 @@ const BLOCK_SIZE: Setting = Setting {
     help: "Values that share one scale: 64 by default at 4 bits, and 4096 at 8 bits",
     kind: SettingKind::Integer,
 };
-const NESTED: Setting = Setting {
-    name: "nested",
-    help: "Quantize the scales too, from 32 bits each to about 8",
-    kind: SettingKind::Flag,
-};
+const NESTED: Setting = Setting::flag("nested", "Quantize the scales too, from 32 bits each to about 8");
 const CODEBOOK: Setting = Setting {
     name: "codebook",
     help: "The values that the codes stand for",
@@ -38,18 +34,21 @@ const CODEBOOK: Setting = Setting {
 pub(super) const SCHEMES: &[Scheme] = &[
     Scheme {
         name: "nf4",
+        origin: "bitsandbytes",
         summary: "4 bits, spaced for normally distributed weights",
         settings: &[BLOCK_SIZE, NESTED],
         variant: &Width::Four(Codebook::nf4),
     },
     Scheme {
         name: "fp4",
+        origin: "bitsandbytes",
         summary: "4 bits, spaced like a small float",
         settings: &[BLOCK_SIZE, NESTED],
         variant: &Width::Four(Codebook::fp4),
     },
     Scheme {
         name: "blockwise8",
+        origin: "bitsandbytes",
         summary: "8 bits, with a choice of table",
         settings: &[BLOCK_SIZE, NESTED, CODEBOOK],
         variant: &Width::Eight,
@@ -125,7 +124,7 @@ impl Method for BlockwiseMethod {
         self.parameters.group_size.is_some() || self.table.fixed().is_none()
     }
 
-    fn encoder(&self, shape: &[u64], options: RunOptions) -> Box<dyn Encoder> {
+    fn encoder(&self, _: &str, shape: &[u64], options: RunOptions) -> Box<dyn Encoder> {
         Box::new(BlockwiseEncoder::new(&self.parameters, &self.table, shape.iter().product(), options))
     }
 }

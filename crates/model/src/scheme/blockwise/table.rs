@@ -18,6 +18,12 @@ impl Table {
     pub fn choose(setting: Option<&Value>) -> Result<(Self, Option<String>), String> {
         if let Some(entries @ Value::Array(_)) = setting {
             let entries = Vec::<f32>::deserialize(entries).map_err(|error| error.to_string())?;
+            // Values are scaled into that range, so they would never reach the other entries.
+            if let Some(entry) = entries.iter().find(|entry| entry.abs() > 1.0) {
+                return Err(format!(
+                    "the entry {entry:?} is outside -1 to 1; divide all by the largest magnitude"
+                ));
+            }
             return Ok((Self::Custom(Codebook::new(&entries).map_err(|error| error.to_string())?), None));
         }
         match setting.and_then(Value::as_str).unwrap_or("dynamic") {

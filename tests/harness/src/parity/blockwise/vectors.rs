@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use fewbits::Executor;
 use fewbits::blockwise::{Blockwise, Codebook, Mean, Nested, Sign};
 
-use super::vectors::Vector;
+use crate::parity::vectors::Vector;
 
 pub fn group(vector: &Vector<'_>) -> &'static str {
     let map = vector.parameter::<String>("map").unwrap_or_default();

@@ -1,15 +1,12 @@
 //! The blockwise kernels against a naive reading of their definition, and their errors.
 
 use fewbits::blockwise::{Blockwise, Codebook, Mean, Nested, Sign};
-use fewbits::{Backend, Distortion, Error, Executor, bf16, f16};
+use fewbits::{Distortion, Error, Executor, bf16, f16};
 use proptest::collection::vec;
 use proptest::num::f32::{NEGATIVE, NORMAL, POSITIVE, SUBNORMAL, ZERO};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
-fn executors() -> impl Iterator<Item = Executor> {
-    Backend::available().map(|backend| Executor::new().with_backend(backend))
-}
+use crate::{executors, seeded};
 
 fn finite() -> impl Strategy<Value = f32> {
     prop_oneof![4 => -1.0_f32..1.0, 1 => POSITIVE | NEGATIVE | NORMAL | SUBNORMAL | ZERO]
@@ -38,7 +35,7 @@ fn naive_codes(entries: &[f32], values: &[f32], block_size: usize) -> Vec<u8> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn any_table_gives_the_naive_codes(entries in table(), values in vec(finite(), 0..2500), block_size in 1_usize..200) {

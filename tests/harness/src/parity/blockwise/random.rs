@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use fewbits::blockwise::{Blockwise, Codebook, Mean, Nested, Sign};
 use fewbits::{Distortion, Element, Error, Executor, bf16, f16};
 
-use super::{Case, Digest, digested};
+use crate::parity::{Case, Digest, digested};
 use crate::random::Random;
 
 /// Sizes around one and two vectors, upstream's sizes, and some that fit nothing.
@@ -54,12 +54,12 @@ pub fn cases(executor: Executor) -> Vec<Case> {
             let blockwise = blockwise.with_executor(executor);
             let long = [100, 4096].contains(&block_size).then_some(LONG);
             for length in lengths(block_size).into_iter().chain(long) {
-                let (values, input_type) = (random.values(length), random.below(3));
-                case(format!("block {block_size}, {length} values"), &mut |digest| match input_type {
-                    0 => round_trip(&blockwise, &narrowed(&values, 65504.0, f16::from_f32), executor, digest),
-                    1 => round_trip(&blockwise, &narrowed(&values, 3e38, bf16::from_f32), executor, digest),
-                    _ => round_trip(&blockwise, &values, executor, digest),
-                });
+                let values = random.values(length);
+                let input = random.typed(&values);
+                case(
+                    format!("block {block_size}, {length} values"),
+                    &mut |digest| with_input!(&input, values => round_trip(&blockwise, values, executor, digest)),
+                );
             }
         }
         let whole = Blockwise::new(&codebook, 1 << 20).expect("an even size").with_executor(executor);
@@ -80,10 +80,6 @@ pub fn cases(executor: Executor) -> Vec<Case> {
         case("not finite".to_owned(), &mut |digest| non_finite(&codebook, executor, digest));
     }
     cases
-}
-
-fn narrowed<T>(values: &[f32], limit: f32, narrow: fn(f32) -> T) -> Vec<T> {
-    values.iter().map(|value| narrow(value.clamp(-limit, limit))).collect()
 }
 
 /// Each midpoint of two entries with its neighbouring floats, and a 1 that makes the scale 1.

@@ -1,0 +1,74 @@
+//! A scale and a zero point for each row.
+
+use super::kernel::Encode;
+use super::{Affine, Calibration, Code};
+use crate::error::{check_finite_from, check_length, check_parameter, whole_rows};
+use crate::extremes::Extremes;
+use crate::rows::{InOut, InRows, RowKernel};
+use crate::simd::{Kernel, Simd};
+use crate::{Element, Error, Executor, Result};
+
+impl<Q: Code> Affine<Q> {
+    /// Quantizes per channel: [chooses](Self::choose) each row's own scale and zero point, and writes them
+    /// to `affine` and the row's codes to `codes`.
+    ///
+    /// # Errors
+    /// If a value is not finite, a row's range overflows, or the lengths do not make one row for each
+    /// entry of `affine`.
+    pub fn encode_rows<T: Element>(
+        values: &[T],
+        calibration: Calibration,
+        codes: &mut [Q],
+        affine: &mut [Self],
+        executor: Executor,
+    ) -> Result<()> {
+        check_length("codes", codes.len(), values.len())?;
+        let (rows, columns) = (affine.len(), whole_rows("values", values.len(), affine.len().max(1))?);
+        check_parameter(rows > 0 && columns > 0, "the number of rows and of columns", 0.0, "at least 1")?;
+        let buffers =
+            ((InRows(values, columns), InRows(bytemuck::cast_slice_mut(codes), columns)), InRows(affine, 1));
+        executor.for_rows(&calibration, rows, columns, buffers)
+    }
+}
+
+impl Calibration {
+    #[inline(always)]
+    fn for_row<T: Element, Q: Code>(
+        self,
+        index: usize,
+        values: &[T],
+        extremes: Option<(f32, f32)>,
+    ) -> Result<Affine<Q>> {
+        match extremes.map(|(min, max)| Affine::choose(min, max, self)) {
+            Some(Ok(affine)) => Ok(affine),
+            _ => check_finite_from(index * values.len(), values)
+                .and(Err(Error::Overflow { unit: "row", index })),
+        }
+    }
+}
+
+type Buffers<'a, T, Q> = (InOut<'a, T, u8>, InRows<&'a mut [Affine<Q>]>);
+
+impl<T: Element, Q: Code> RowKernel<Buffers<'_, T, Q>> for Calibration {
+    fn scalar(
+        &self,
+        index: usize,
+        ((InRows(values, _), InRows(codes, _)), InRows(affine, _)): Buffers<'_, T, Q>,
+    ) -> Result<()> {
+        affine[0] = self.for_row(index, values, Extremes(values).scalar())?;
+        Encode { quantizer: affine[0].quantizer(), values, codes, ahead: values.len() }.scalar();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd>(
+        &self,
+        simd: S,
+        index: usize,
+        ((InRows(values, _), InRows(codes, _)), InRows(affine, _)): Buffers<'_, T, Q>,
+    ) -> Result<()> {
+        affine[0] = self.for_row(index, values, Extremes(values).vector(simd))?;
+        Encode { quantizer: affine[0].quantizer(), values, codes, ahead: values.len() }.vector(simd);
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! Encoding and decoding: the definitions, and the vector kernels. Signed codes are handled as their bytes.
+
+use super::Rounding;
+use crate::element::clamp;
+use crate::error::check_finite_from;
+use crate::rows::{InOut, InRows, RUN, RowKernel};
+use crate::simd::{Floats, Kernel, LANES, Simd, padded, round_small};
+use crate::{Element, Result};
+
+#[derive(Clone, Copy)]
+pub(super) struct Quantizer {
+    pub scale: f32,
+    pub inverse: f32,
+    pub zero_point: i32,
+    /// The least code: 0 or -128.
+    pub least: i32,
+    pub rounding: Rounding,
+}
+
+impl Quantizer {
+    /// What is added after rounding, and the bounds before it. Clamping first is what saturates any value.
+    #[inline(always)]
+    fn bounds(&self) -> (i32, f32, f32) {
+        let added = if self.rounding == Rounding::BeforeZeroPoint { self.zero_point } else { 0 };
+        (added, (self.least - added) as f32, (self.least + 255 - added) as f32)
+    }
+
+    #[inline(always)]
+    fn code(&self, x: f32) -> u8 {
+        let position = match self.rounding {
+            Rounding::BeforeZeroPoint => x * self.inverse,
+            Rounding::AfterZeroPoint => x / self.scale + self.zero_point as f32,
+        };
+        let (added, low, high) = self.bounds();
+        (round_small(clamp(position, low, high)) + added) as u8
+    }
+
+    #[inline(always)]
+    fn codes<S: Simd>(&self, simd: S, x: S::F32) -> S::I32 {
+        let position = match self.rounding {
+            Rounding::BeforeZeroPoint => x * simd.splat(self.inverse),
+            Rounding::AfterZeroPoint => x / simd.splat(self.scale) + simd.splat(self.zero_point as f32),
+        };
+        let (added, low, high) = self.bounds();
+        let rounded = simd.round_small(position.max(simd.splat(low)).min(simd.splat(high)));
+        (rounded + simd.splat_i32(added)) & simd.splat_i32(0xff)
+    }
+}
+
+/// Encodes a run of values. Its output is the sum of the bytes, or `None` if a value is not finite.
+pub(super) struct Encode<'a, T> {
+    pub quantizer: Quantizer,
+    pub values: &'a [T],
+    pub codes: &'a mut [u8],
+    /// How many values on the next run starts.
+    pub ahead: usize,
+}
+
+impl<T: Element> Kernel for Encode<'_, T> {
+    type Output = Option<i32>;
+
+    fn scalar(self) -> Option<i32> {
+        self.values.iter().zip(self.codes).try_fold(0_i32, |sum, (x, code)| {
+            *code = self.quantizer.code(x.widen());
+            x.widen().is_finite().then_some(sum.wrapping_add((*code).into()))
+        })
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd>(self, simd: S) -> Option<i32> {
+        let (vectors, rest) = self.values.as_chunks();
+        let (whole, rest_codes) = self.codes.as_chunks_mut();
+        let (mut sums, mut largest) = (simd.splat_i32(0), simd.splat_i32(0));
+        for (x, target) in vectors.iter().zip(whole) {
+            simd.prefetch(x.as_ptr().wrapping_add(self.ahead));
+            let x = T::load(simd, x);
+            let codes = self.quantizer.codes(simd, x);
+            (sums, largest) = (sums + codes, simd.max_i32(largest, simd.magnitude_bits(x)));
+            *target = simd.to_array_u8(simd.narrow(codes));
+        }
+        let sum = simd
+            .to_array_i32(sums)
+            .into_iter()
+            .fold(Encode { values: rest, codes: rest_codes, ..self }.scalar()?, i32::wrapping_add);
+        f32::from_bits(simd.reduce_max_i32(largest).cast_unsigned()).is_finite().then_some(sum)
+    }
+}
+
+impl<T: Element> RowKernel<InOut<'_, T, u8>> for Quantizer {
+    fn scalar(&self, index: usize, (InRows(values, _), InRows(codes, _)): InOut<'_, T, u8>) -> Result<()> {
+        Encode { quantizer: *self, values, codes, ahead: RUN }
+            .scalar()
+            .map_or_else(|| check_finite_from(index * RUN, values), |_| Ok(()))
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd>(
+        &self,
+        simd: S,
+        index: usize,
+        (InRows(values, _), InRows(codes, _)): InOut<'_, T, u8>,
+    ) -> Result<()> {
+        Encode { quantizer: *self, values, codes, ahead: RUN }
+            .vector(simd)
+            .map_or_else(|| check_finite_from(index * RUN, values), |_| Ok(()))
+    }
+}
+
+pub(super) struct Decode(pub Quantizer);
+
+impl Decode {
+    /// Flipping a signed code's top bit counts it from the least code. Returns that bit, and the zero
+    /// point counted likewise.
+    #[inline(always)]
+    fn unsigned(&self) -> (i32, i32) {
+        (-self.0.least, self.0.zero_point - self.0.least)
+    }
+
+    #[inline(always)]
+    fn values<S: Simd>(&self, simd: S, codes: &[u8; LANES]) -> [f32; LANES] {
+        let (flip, zero_point) = self.unsigned();
+        let steps = (simd.widen_u8(simd.load_u8(codes)) ^ simd.splat_i32(flip)) - simd.splat_i32(zero_point);
+        (simd.i32_to_f32(steps) * simd.splat(self.0.scale)).to_array()
+    }
+}
+
+impl RowKernel<InOut<'_, u8, f32>> for Decode {
+    fn scalar(&self, _: usize, (InRows(codes, _), InRows(values, _)): InOut<'_, u8, f32>) -> Result<()> {
+        let (flip, zero_point) = self.unsigned();
+        for (y, &code) in values.iter_mut().zip(codes) {
+            *y = ((i32::from(code) ^ flip) - zero_point) as f32 * self.0.scale;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd>(
+        &self,
+        simd: S,
+        _: usize,
+        (InRows(codes, _), InRows(values, _)): InOut<'_, u8, f32>,
+    ) -> Result<()> {
+        let ((whole, rest_codes), (vectors, rest)) = (codes.as_chunks(), values.as_chunks_mut());
+        for (y, codes) in vectors.iter_mut().zip(whole) {
+            *y = self.values(simd, codes);
+        }
+        if !rest.is_empty() {
+            rest.copy_from_slice(&self.values(simd, &padded(rest_codes))[..rest.len()]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,240 @@
+//! Quantizes, packs and sums in one pass: FBGEMM's `PackAWithQuantRowOffset`.
+
+use core::ops::Range;
+
+use super::kernel::{Encode, Quantizer};
+use super::{Affine, Packing};
+use crate::error::{check_finite_from, check_length, check_parameter, product};
+use crate::rows::{InRows, RowKernel};
+use crate::simd::{Kernel, Simd};
+use crate::{Element, Executor, Result};
+
+/// A transposed matrix is quantized along its memory, in pieces of this many rows.
+const PIECE: usize = 128;
+
+/// A matrix of floats, stored row by row or column by column.
+#[derive(Clone, Copy, Debug)]
+pub struct Matrix<'a, T> {
+    data: &'a [T],
+    rows: usize,
+    columns: usize,
+    stride: usize,
+    transposed: bool,
+}
+
+impl<'a, T: Element> Matrix<'a, T> {
+    /// All of `data`, row by row.
+    ///
+    /// # Errors
+    /// If `data` does not have `rows * columns` elements.
+    pub fn new(data: &'a [T], rows: usize, columns: usize) -> Result<Self> {
+        check_length("data", data.len(), product(rows, columns)?)?;
+        Self::strided(data, rows, columns, columns)
+    }
+
+    /// Element (i, k) is `data[i * stride + k]`.
+    ///
+    /// # Errors
+    /// If `stride` is less than `columns`, or `data` is too short.
+    pub fn strided(data: &'a [T], rows: usize, columns: usize, stride: usize) -> Result<Self> {
+        check_parameter(stride >= columns, "the stride", stride as f64, "at least the length of a line")?;
+        let needed = rows
+            .checked_sub(1)
+            .map_or(Ok(0), |gaps| product(gaps, stride).map(|start| start.saturating_add(columns)))?;
+        check_length("data", data.len().min(needed), needed)?;
+        Ok(Self { data, rows, columns, stride, transposed: false })
+    }
+
+    /// Element (i, k) is `data[k * stride + i]`.
+    ///
+    /// # Errors
+    /// If `stride` is less than `rows`, or `data` is too short.
+    pub fn transposed(data: &'a [T], rows: usize, columns: usize, stride: usize) -> Result<Self> {
+        Self::strided(data, columns, rows, stride).map(|_| Self {
+            data,
+            rows,
+            columns,
+            stride,
+            transposed: true,
+        })
+    }
+}
+
+impl Packing {
+    /// Packs the whole matrix. `row_sums` gets, group by group, the sum of each row's codes.
+    ///
+    /// # Errors
+    /// If a value is not finite, or the matrix or a buffer has the wrong size. A value's index is in the
+    /// matrix's data.
+    pub fn pack<T: Element>(
+        &self,
+        matrix: &Matrix<'_, T>,
+        affine: Affine<u8>,
+        tiles: &mut [u8],
+        row_sums: &mut [i32],
+        executor: Executor,
+    ) -> Result<()> {
+        let packer = self.packer(matrix, affine)?;
+        check_length("tiles", tiles.len(), self.tiles_len())?;
+        check_length("row_sums", row_sums.len(), self.row_sums_len())?;
+        let (band_rows, band_len) =
+            (self.shape.rows(), self.groups * self.tiles_per_group() * self.tile_len());
+        for (group, sums) in row_sums.chunks_mut(self.rows.max(1)).enumerate() {
+            let kernel = Bands {
+                packer,
+                tiles: group * self.tiles_per_group()..(group + 1) * self.tiles_per_group(),
+                first: 0,
+            };
+            let buffers = (InRows(&mut *tiles, band_len), InRows(sums, band_rows));
+            executor.for_rows(&kernel, self.rows.div_ceil(band_rows), band_len / self.groups, buffers)?;
+        }
+        Ok(())
+    }
+
+    /// Packs one tile into a buffer that can be used again. `row_sums` has an entry for each row of the
+    /// [`TileShape`](super::TileShape): a group's first tile starts them afresh, and the others add to them.
+    ///
+    /// # Errors
+    /// As for [`pack`](Self::pack), or if there is no such tile.
+    pub fn pack_tile<T: Element>(
+        &self,
+        index: usize,
+        matrix: &Matrix<'_, T>,
+        affine: Affine<u8>,
+        tile: &mut [u8],
+        row_sums: &mut [i32],
+        executor: Executor,
+    ) -> Result<()> {
+        check_parameter(
+            index < self.tile_count(),
+            "the tile's index",
+            index as f64,
+            "below the number of tiles",
+        )?;
+        check_length("tile", tile.len(), self.tile_len())?;
+        check_length("row_sums", row_sums.len(), self.shape.rows())?;
+        let kernel = Bands { packer: self.packer(matrix, affine)?, tiles: 0..1, first: index };
+        executor.for_rows(&kernel, 1, 1, (InRows(tile, self.tile_len()), InRows(row_sums, self.shape.rows())))
+    }
+
+    fn packer<'a, T>(&'a self, matrix: &'a Matrix<'a, T>, affine: Affine<u8>) -> Result<Packer<'a, T>> {
+        check_length("the matrix's rows", matrix.rows, self.rows)?;
+        check_length("the matrix's columns", matrix.columns, self.groups * self.group_columns)?;
+        Ok(Packer { packing: self, matrix, quantizer: affine.quantizer() })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Packer<'a, T> {
+    packing: &'a Packing,
+    matrix: &'a Matrix<'a, T>,
+    quantizer: Quantizer,
+}
+
+/// The one step that differs between the definition and the vector kernel.
+trait Runner: Copy {
+    fn run<T: Element>(self, encode: Encode<'_, T>) -> Option<i32>;
+}
+
+#[derive(Clone, Copy)]
+struct Scalar;
+
+impl Runner for Scalar {
+    fn run<T: Element>(self, encode: Encode<'_, T>) -> Option<i32> {
+        encode.scalar()
+    }
+}
+
+impl<S: Simd> Runner for S {
+    #[inline(always)]
+    fn run<T: Element>(self, encode: Encode<'_, T>) -> Option<i32> {
+        encode.vector(self)
+    }
+}
+
+impl<T: Element> Packer<'_, T> {
+    #[inline(always)]
+    fn tile(&self, runner: impl Runner, index: usize, bytes: &mut [u8], sums: &mut [i32]) -> Result<()> {
+        let Some(tile) = self.packing.tile(index) else { unreachable!("callers count the tiles") };
+        let (stride, width) = (self.matrix.stride, self.packing.shape.columns());
+        if tile.columns.start.is_multiple_of(self.packing.group_columns) {
+            sums.fill(0);
+        }
+        if tile.rows.len() * tile.columns.len() < bytes.len() {
+            bytes.fill(0);
+        }
+        if !self.matrix.transposed {
+            for ((row, codes), sum) in tile.rows.zip(bytes.chunks_mut(width)).zip(sums) {
+                let added =
+                    self.run(runner, row * stride + tile.columns.start, &mut codes[..tile.columns.len()])?;
+                *sum = sum.wrapping_add(added);
+            }
+            return Ok(());
+        }
+        for ((top, bytes), sums) in tile
+            .rows
+            .clone()
+            .step_by(PIECE)
+            .zip(bytes.chunks_mut(width.saturating_mul(PIECE)))
+            .zip(sums.chunks_mut(PIECE))
+        {
+            let codes = &mut [0; PIECE][..PIECE.min(tile.rows.end - top)];
+            for (place, column) in tile.columns.clone().enumerate() {
+                self.run(runner, column * stride + top, codes)?;
+                for ((row, sum), &code) in bytes.chunks_mut(width).zip(&mut *sums).zip(&*codes) {
+                    (row[place], *sum) = (code, sum.wrapping_add(code.into()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills `codes` from the data at `start`, and returns their sum.
+    #[inline(always)]
+    fn run(&self, runner: impl Runner, start: usize, codes: &mut [u8]) -> Result<i32> {
+        let values = &self.matrix.data[start..][..codes.len()];
+        match runner.run(Encode { quantizer: self.quantizer, values, codes, ahead: self.matrix.stride }) {
+            Some(sum) => Ok(sum),
+            None => check_finite_from(start, values).map(|()| 0),
+        }
+    }
+}
+
+/// Packs the same tiles of each band of rows.
+struct Bands<'a, T> {
+    packer: Packer<'a, T>,
+    /// Counted within a band.
+    tiles: Range<usize>,
+    /// The index of the buffer's first tile.
+    first: usize,
+}
+
+type Band<'a> = (InRows<&'a mut [u8]>, InRows<&'a mut [i32]>);
+
+impl<T: Element> Bands<'_, T> {
+    #[inline(always)]
+    fn band(
+        &self,
+        runner: impl Runner,
+        band: usize,
+        (InRows(bytes, band_len), InRows(sums, _)): Band<'_>,
+    ) -> Result<()> {
+        let tile_len = self.packer.packing.tile_len();
+        for tile in self.tiles.clone() {
+            let index = self.first + band * (band_len / tile_len) + tile;
+            self.packer.tile(runner, index, &mut bytes[tile * tile_len..][..tile_len], sums)?;
+        }
+        Ok(())
+    }
+}
+
+impl<T: Element> RowKernel<Band<'_>> for Bands<'_, T> {
+    fn scalar(&self, band: usize, buffers: Band<'_>) -> Result<()> {
+        self.band(Scalar, band, buffers)
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd>(&self, simd: S, band: usize, buffers: Band<'_>) -> Result<()> {
+        self.band(simd, band, buffers)
+    }
+}

@@ -1,0 +1,115 @@
+//! The encoder: its definition, and the vector kernel.
+
+use half::f16;
+
+use super::Embedding;
+use crate::element::clamp;
+use crate::error::check_finite_from;
+use crate::extremes::Extremes;
+use crate::rows::{InOut, InRows, RowKernel};
+use crate::simd::{Floats, Kernel, LANES, Simd, padded, round_small};
+use crate::{Element, Error, Result};
+
+pub(super) struct Encode<'a>(pub &'a Embedding);
+
+/// A code is `(x - bias) * inverse_scale`, rounded.
+#[derive(Clone, Copy)]
+struct Grid {
+    bias: f32,
+    inverse_scale: f32,
+    top_code: f32,
+}
+
+impl Encode<'_> {
+    /// Writes the scale and the bias.
+    #[inline(always)]
+    fn start<T: Element>(
+        &self,
+        index: usize,
+        values: &[T],
+        extremes: Option<(f32, f32)>,
+        trailer: &mut [u8],
+    ) -> Result<Grid> {
+        match extremes.and_then(|(low, high)| self.grid(low, high, trailer)) {
+            Some(grid) => Ok(grid),
+            None => check_finite_from(index * values.len(), values)
+                .and(Err(Error::Overflow { unit: "row", index })),
+        }
+    }
+
+    #[inline(always)]
+    fn grid(&self, low: f32, high: f32, trailer: &mut [u8]) -> Option<Grid> {
+        let top_code = f32::from(self.0.top_code());
+        if self.0.bits == 8 {
+            let width = high - low;
+            trailer.copy_from_slice([width / top_code, low].map(f32::to_le_bytes).as_flattened());
+            return width.is_finite().then_some(Grid {
+                bias: low,
+                inverse_scale: top_code / (width + 1e-8),
+                top_code,
+            });
+        }
+        let bias = f16::from_f32(low);
+        let scale =
+            Some(f16::from_f32((high - bias.to_f32()) / top_code)).filter(|&scale| scale != f16::ZERO);
+        let scale = scale.unwrap_or(f16::ONE);
+        trailer.copy_from_slice([scale, bias].map(f16::to_le_bytes).as_flattened());
+        let grid = Grid { bias: bias.to_f32(), inverse_scale: 1.0 / scale.to_f32(), top_code };
+        (bias.is_finite() && scale.is_finite()).then_some(grid)
+    }
+}
+
+impl<T: Element> RowKernel<InOut<'_, T, u8>> for Encode<'_> {
+    fn scalar(&self, index: usize, (InRows(values, _), InRows(packed, _)): InOut<'_, T, u8>) -> Result<()> {
+        let (codes, trailer) = packed.split_at_mut(self.0.code_bytes());
+        let Grid { bias, inverse_scale, top_code } =
+            self.start(index, values, Extremes(values).scalar(), trailer)?;
+        let code = |x: &T| round_small(clamp((x.widen() - bias) * inverse_scale, 0.0, top_code));
+        for (byte, values) in codes.iter_mut().zip(values.chunks_exact(self.0.codes_per_byte())) {
+            *byte = values.iter().rfold(0, |later, x| later << self.0.bits | code(x)) as u8;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd>(
+        &self,
+        simd: S,
+        index: usize,
+        (InRows(values, _), InRows(packed, _)): InOut<'_, T, u8>,
+    ) -> Result<()> {
+        let (codes, trailer) = packed.split_at_mut(self.0.code_bytes());
+        let grid = self.start(index, values, Extremes(values).vector(simd), trailer)?;
+        match self.0.bits {
+            8 => grid.encode::<S, T, 16>(simd, values, codes),
+            4 => grid.encode::<S, T, 8>(simd, values, codes),
+            _ => grid.encode::<S, T, 4>(simd, values, codes),
+        }
+        Ok(())
+    }
+}
+
+impl Grid {
+    /// Sixteen codes take `BYTES` bytes.
+    #[inline(always)]
+    fn encode<S: Simd, T: Element, const BYTES: usize>(self, simd: S, values: &[T], codes: &mut [u8]) {
+        let (vectors, rest) = values.as_chunks();
+        let (whole, rest_codes) = codes.as_chunks_mut::<BYTES>();
+        for (x, codes) in vectors.iter().zip(whole) {
+            simd.prefetch(x.as_ptr().wrapping_add(values.len()));
+            codes.copy_from_slice(&self.codes::<S, T, BYTES>(simd, x)[..BYTES]);
+        }
+        if !rest.is_empty() {
+            rest_codes.copy_from_slice(&self.codes::<S, T, BYTES>(simd, &padded(rest))[..rest_codes.len()]);
+        }
+    }
+
+    #[inline(always)]
+    fn codes<S: Simd, T: Element, const BYTES: usize>(self, simd: S, values: &[T; LANES]) -> [u8; LANES] {
+        let position = (T::load(simd, values) - simd.splat(self.bias)) * simd.splat(self.inverse_scale);
+        let codes =
+            simd.narrow(simd.round_small(position.max(simd.splat(0.0)).min(simd.splat(self.top_code))));
+        let nibbles = if BYTES == 4 { simd.join_pairs(codes, [1, 4]) } else { codes };
+        simd.to_array_u8(if BYTES == 16 { codes } else { simd.join_pairs(nibbles, [1, 16]) })
+    }
+}

@@ -1,0 +1,167 @@
+//! What happens to each value: the definition, and the vector kernel.
+
+use core::ops::Range;
+
+use super::Arithmetic;
+use super::nudge::{Channels, Grid};
+use crate::element::{Vector, clamp};
+use crate::error::check_finite_from;
+use crate::rows::{InOut, InRows, RUN, RowKernel};
+use crate::simd::{Floats, LANES, Simd, load_window, store_some};
+use crate::{Float, Real, Result};
+
+#[derive(Clone, Copy)]
+pub(super) enum Operation {
+    Snap(Arithmetic),
+    /// Multiplies the target by 1 where the input is inside the range, and else by 0.
+    Mask,
+}
+
+/// An operation on rows of `RUN` values. With an empty input, the target is its own input.
+#[derive(Clone, Copy)]
+pub(super) struct Pass<'a, R> {
+    pub operation: Operation,
+    pub channels: Channels<'a, R>,
+    /// How many values in a row belong to one channel.
+    pub run_length: usize,
+    /// The number of the first row's first value.
+    pub first: usize,
+}
+
+impl<'a, R: Real> Pass<'a, R> {
+    /// The stretch of a row from `start` that has one channel, or consecutive ones.
+    #[inline(always)]
+    fn stretch(&self, first: usize, start: usize, row_length: usize) -> (Range<usize>, Channels<'a, R>) {
+        let number = first + start;
+        let channel = number / self.run_length % self.channels.len();
+        let (length, channels) = match self.channels {
+            Channels::Many(fields) if self.run_length == 1 => {
+                (self.channels.len() - channel, Channels::Many(fields.map(|field| &field[channel..])))
+            }
+            _ => (self.run_length - number % self.run_length, Channels::One(self.channels.at(channel))),
+        };
+        (start..start + length.min(row_length - start), channels)
+    }
+}
+
+impl<R: Real, T: Float<Wide = R>> RowKernel<InOut<'_, T, T>> for Pass<'_, R> {
+    fn scalar(&self, index: usize, (InRows(input, _), InRows(target, _)): InOut<'_, T, T>) -> Result<()> {
+        let (first, mut start) = (self.first + index * RUN, 0);
+        while start < target.len() {
+            let (stretch, channels) = self.stretch(first, start, target.len());
+            for i in stretch.clone() {
+                let x = *input.get(i).unwrap_or(&target[i]);
+                check_finite_from(first + i, &[x])?;
+                let grid = channels.at(i - start);
+                target[i] = T::narrow(match self.operation {
+                    Operation::Snap(arithmetic) => grid.snap(x.widen(), arithmetic),
+                    Operation::Mask => {
+                        target[i].widen() * R::of(u8::from(grid.side(x.widen()).is_eq()).into())
+                    }
+                });
+            }
+            start = stretch.end;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd>(
+        &self,
+        simd: S,
+        index: usize,
+        (InRows(input, _), InRows(target, _)): InOut<'_, T, T>,
+    ) -> Result<()> {
+        let (first, mut start) = (self.first + index * RUN, 0);
+        // Before anything is written, because in place the bad value would be gone.
+        let values = if input.is_empty() { &*target } else { input };
+        if !all_finite(simd, values) {
+            return check_finite_from(first, values);
+        }
+        while start < target.len() {
+            let (stretch, channels) = self.stretch(first, start, target.len());
+            start = stretch.end;
+            let (input, target) = (input.get(stretch.clone()).unwrap_or_default(), &mut target[stretch]);
+            // Apart, so that the loop for one channel keeps its grid in registers.
+            match channels {
+                Channels::One(grid) => self.operation.on_vectors(simd, Channels::One(grid), input, target),
+                Channels::Many(fields) => {
+                    self.operation.on_vectors(simd, Channels::Many(fields), input, target)
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `x - x` is 0, or NaN if `x` is not finite.
+#[inline(always)]
+#[allow(clippy::eq_op, reason = "that is the test")]
+fn all_finite<S: Simd, T: Float>(simd: S, values: &[T]) -> bool {
+    let mut sum = T::Wide::default().splat(simd);
+    for start in (0..values.len()).step_by(LANES) {
+        let x = load_window(simd, values, start);
+        sum = sum + (x - x);
+    }
+    sum.to_array() == [T::Wide::default(); LANES]
+}
+
+impl Operation {
+    #[inline(always)]
+    fn on_vectors<S: Simd, R: Real, T: Float<Wide = R>>(
+        self,
+        simd: S,
+        channels: Channels<'_, R>,
+        input: &[T],
+        target: &mut [T],
+    ) {
+        for start in (0..target.len()).step_by(LANES) {
+            let source = if input.is_empty() { &*target } else { input };
+            simd.prefetch(source.as_ptr().wrapping_add(RUN + start));
+            let (x, grid) = (load_window(simd, source, start), channels.vector(simd, start));
+            let y = match self {
+                Self::Snap(arithmetic) => snap_vector::<S, R>(simd, x, grid, arithmetic),
+                Self::Mask => {
+                    let (zero, one) = (R::default().splat(simd), R::of(1.0).splat(simd));
+                    let inside = x.if_less(grid.low, zero, grid.high.if_less(x, zero, one));
+                    load_window(simd, target, start) * grid.low.if_less(grid.high, inside, one)
+                }
+            };
+            store_some(T::store(simd, y), &mut target[start..]);
+        }
+    }
+}
+
+impl<R: Real> Grid<R> {
+    #[inline(always)]
+    fn snap(&self, x: R, arithmetic: Arithmetic) -> R {
+        let (distance, half) = (clamp(x, self.low, self.high) - self.low, R::of(0.5));
+        match arithmetic {
+            Arithmetic::Divide => (distance / self.step - self.zero + half).floor() * self.step,
+            Arithmetic::Multiply => (distance * self.inverse - self.zero + half).floor() * self.step,
+            Arithmetic::Nd4j => (distance / self.step + half).floor() * self.step + self.low,
+        }
+    }
+
+    /// Whether `x` is below, inside or above the range. Everything is inside the range (0, 0).
+    #[inline(always)]
+    pub(super) fn side(&self, x: R) -> core::cmp::Ordering {
+        let real = self.low < self.high;
+        (real & (x > self.high)).cmp(&(real & (x < self.low)))
+    }
+}
+
+#[inline(always)]
+fn snap_vector<S: Simd, R: Real>(
+    simd: S,
+    x: Vector<R, S>,
+    grid: Grid<Vector<R, S>>,
+    arithmetic: Arithmetic,
+) -> Vector<R, S> {
+    let (distance, half) = (x.max(grid.low).min(grid.high) - grid.low, R::of(0.5).splat(simd));
+    match arithmetic {
+        Arithmetic::Divide => (distance / grid.step - grid.zero + half).floor() * grid.step,
+        Arithmetic::Multiply => (distance * grid.inverse - grid.zero + half).floor() * grid.step,
+        Arithmetic::Nd4j => (distance / grid.step + half).floor() * grid.step + grid.low,
+    }
+}

@@ -1,0 +1,138 @@
+//! One column's values, which are its input plus its residual, and sums over them.
+
+use super::SumOrder;
+use crate::element::Vector;
+use crate::simd::{Floats, LANE_NUMBERS, LANES, Simd, load_window};
+use crate::{Float, Real};
+
+#[derive(Clone, Copy)]
+pub(super) struct Column<'a, T: Float> {
+    pub input: &'a [T],
+    /// Empty if it is all zero.
+    pub residual: &'a [T::Wide],
+}
+
+impl<T: Float> Column<'_, T> {
+    /// The addition is done even without a residual, because it turns -0 into +0.
+    #[inline(always)]
+    pub fn value(&self, index: usize) -> T::Wide {
+        self.input[index].widen() + self.residual.get(index).copied().unwrap_or_default()
+    }
+
+    /// The sixteen values from `start`, with zeros past the end.
+    #[inline(always)]
+    pub fn values<S: Simd>(&self, simd: S, start: usize) -> Vector<T::Wide, S> {
+        let residual = match self.residual {
+            [] => T::Wide::default().splat(simd),
+            residual => load_window(simd, residual, start),
+        };
+        load_window(simd, self.input, start) + residual
+    }
+}
+
+/// The statistics that ranges are made of.
+pub(super) trait Sums<R> {
+    fn sum(&self) -> R;
+    /// Of the distances from `centre`.
+    fn sum_of_squares(&self, centre: R) -> R;
+    /// The number of values below `threshold`, their sum, and the sum of the others.
+    fn split(&self, threshold: R) -> (usize, R, R);
+}
+
+/// Adds the lanes in halves: 8 apart, then 4, 2 and 1.
+#[inline(always)]
+fn reduce<R: Real>(mut lanes: [R; LANES]) -> R {
+    for distance in [8, 4, 2, 1] {
+        for lane in 0..distance {
+            lanes[lane] = lanes[lane] + lanes[lane + distance];
+        }
+    }
+    lanes[0]
+}
+
+/// The definition, in either order.
+pub(super) struct ScalarSums<'a, T: Float>(pub Column<'a, T>, pub SumOrder);
+
+impl<R: Real, T: Float<Wide = R>> ScalarSums<'_, T> {
+    fn add_up(&self, term: impl Fn(R) -> R) -> R {
+        let terms = (0..self.0.input.len()).map(|index| term(self.0.value(index)));
+        if self.1 == SumOrder::Sequential {
+            return terms.fold(R::default(), |sum, term| sum + term);
+        }
+        let mut lanes = [R::default(); LANES];
+        terms.enumerate().for_each(|(index, term)| lanes[index % LANES] = lanes[index % LANES] + term);
+        reduce(lanes)
+    }
+}
+
+impl<R: Real, T: Float<Wide = R>> Sums<R> for ScalarSums<'_, T> {
+    fn sum(&self) -> R {
+        self.add_up(|v| v)
+    }
+
+    fn sum_of_squares(&self, centre: R) -> R {
+        self.add_up(|v| (v - centre) * (v - centre))
+    }
+
+    fn split(&self, threshold: R) -> (usize, R, R) {
+        let count = (0..self.0.input.len()).filter(|&index| self.0.value(index) < threshold).count();
+        // Indexing, not a branch, which would be mispredicted half the time.
+        let below = self.add_up(|v| [R::default(), v][usize::from(v < threshold)]);
+        (count, below, self.add_up(|v| [v, R::default()][usize::from(v < threshold)]))
+    }
+}
+
+/// The order `Lane16`.
+pub(super) struct VectorSums<'a, S, T: Float>(pub Column<'a, T>, pub S);
+
+impl<R: Real, S: Simd, T: Float<Wide = R>> VectorSums<'_, S, T> {
+    /// `term` in the lanes that have a value, and zero in those past the end.
+    #[inline(always)]
+    fn within(&self, start: usize, term: Vector<R, S>) -> Vector<R, S> {
+        let (simd, left) = (self.1, self.0.input.len() - start);
+        if left >= LANES {
+            return term;
+        }
+        let lanes = R::from_codes(simd, simd.load_i32(&LANE_NUMBERS));
+        lanes.if_less(R::of(left as f64).splat(simd), term, R::default().splat(simd))
+    }
+}
+
+impl<R: Real, S: Simd, T: Float<Wide = R>> Sums<R> for VectorSums<'_, S, T> {
+    #[inline(always)]
+    fn sum(&self) -> R {
+        let Self(column, simd) = *self;
+        let mut sum = R::default().splat(simd);
+        for start in (0..column.input.len()).step_by(LANES) {
+            sum = sum + column.values(simd, start);
+        }
+        reduce(sum.to_array())
+    }
+
+    #[inline(always)]
+    fn sum_of_squares(&self, centre: R) -> R {
+        let Self(column, simd) = *self;
+        let mut sum = R::default().splat(simd);
+        for start in (0..column.input.len()).step_by(LANES) {
+            let distance = column.values(simd, start) - centre.splat(simd);
+            sum = sum + self.within(start, distance * distance);
+        }
+        reduce(sum.to_array())
+    }
+
+    #[inline(always)]
+    fn split(&self, threshold: R) -> (usize, R, R) {
+        let Self(column, simd) = *self;
+        let (zero, one, threshold) =
+            (R::default().splat(simd), R::of(1.0).splat(simd), threshold.splat(simd));
+        let (mut counts, mut below, mut above) = (simd.splat_i32(0), zero, zero);
+        for start in (0..column.input.len()).step_by(LANES) {
+            let v = column.values(simd, start);
+            counts = counts + R::to_codes(simd, self.within(start, v.if_less(threshold, one, zero)));
+            below = below + v.if_less(threshold, v, zero);
+            above = above + v.if_less(threshold, zero, v);
+        }
+        let count = simd.to_array_i32(counts).iter().map(|count| count.cast_unsigned() as usize).sum();
+        (count, reduce(below.to_array()), reduce(above.to_array()))
+    }
+}

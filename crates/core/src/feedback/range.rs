@@ -1,0 +1,38 @@
+//! The first step: a column's range, from its statistics.
+
+use super::column::Sums;
+use super::{Feedback, Rule, Threshold};
+use crate::Real;
+
+impl<R: Real> Feedback<R> {
+    /// The lower and the upper end. A value that is not finite makes one of them so too.
+    #[inline(always)]
+    pub(super) fn range(&self, sums: &impl Sums<R>) -> [R; 2] {
+        let number = |count: usize| R::of(count as f64);
+        let (n, two) = (number(self.length), R::of(2.0));
+        let (centre, radius) = match (self.bits, self.threshold) {
+            (1, Threshold::Mean) => {
+                let mean = sums.sum() / n;
+                let (count, below, above) = sums.split(mean);
+                let deviations =
+                    (number(count) * mean - below) + (above - number(self.length - count) * mean);
+                (mean, two * (deviations / n))
+            }
+            (1, Threshold::Zero) => {
+                let (count, below, above) = sums.split(R::default());
+                let (low, high) =
+                    (below / number(count.max(1)), above / number((self.length - count).max(1)));
+                let centre = R::of(0.5) * (low + high);
+                (centre, two * (high - centre))
+            }
+            _ => {
+                let (centre, spread) = match self.rule {
+                    Rule::Mean5 => (sums.sum() / n, 5.0),
+                    Rule::Rms4 => (R::default(), 4.0),
+                };
+                (centre, R::of(spread) * (sums.sum_of_squares(centre) / n).sqrt())
+            }
+        };
+        [centre - radius, centre + radius]
+    }
+}

@@ -1,0 +1,66 @@
+//! The decoder: its checks, its definition, and the vector kernel.
+
+use super::{HEADER_BYTES, Rowwise};
+use crate::rows::{InOut, InRows, RowKernel};
+use crate::simd::{Floats, Simd, store_some};
+use crate::strided::CodeSink;
+use crate::{Error, Real, Result};
+
+fn range(row: &[u8]) -> (f32, f32) {
+    (f32::read(&row[2..6]), f32::read(&row[6..10]))
+}
+
+pub(super) fn check(scheme: &Rowwise, index: usize, row: &[u8]) -> Result<()> {
+    let (low, high) = range(row);
+    let problem = if row[..2] != scheme.signature() {
+        "of another width or length"
+    } else if !(high - low).is_finite() || low > high {
+        "without a valid range"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Corrupt { field: "row", index, problem })
+}
+
+pub(super) struct Decode<'a>(pub &'a Rowwise);
+
+struct Row<'a> {
+    values: &'a mut [f32],
+    low: f32,
+    step: f32,
+}
+
+impl Decode<'_> {
+    #[inline(always)]
+    fn start<'a>(&self, packed: &[u8], values: &'a mut [f32]) -> Row<'a> {
+        let (low, high) = range(packed);
+        Row { values, low, step: self.0.step(low, high) as f32 }
+    }
+}
+
+impl RowKernel<InOut<'_, u8, f32>> for Decode<'_> {
+    fn scalar(&self, _: usize, (InRows(packed, _), InRows(values, _)): InOut<'_, u8, f32>) -> Result<()> {
+        let Row { values, low, step } = self.start(packed, values);
+        self.0.layout().unpack(&packed[HEADER_BYTES..], |i, code| values[i] = code as f32 * step + low);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd>(
+        &self,
+        simd: S,
+        _: usize,
+        (InRows(packed, _), InRows(values, _)): InOut<'_, u8, f32>,
+    ) -> Result<()> {
+        self.0.layout().unpack_vectors(simd, &packed[HEADER_BYTES..], &mut self.start(packed, values));
+        Ok(())
+    }
+}
+
+impl<S: Simd> CodeSink<S> for Row<'_> {
+    #[inline(always)]
+    fn take(&mut self, simd: S, start: usize, count: usize, codes: S::I32) {
+        let values = simd.i32_to_f32(codes) * simd.splat(self.step) + simd.splat(self.low);
+        store_some(values.to_array(), &mut self.values[start..][..count]);
+    }
+}

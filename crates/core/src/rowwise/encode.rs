@@ -1,0 +1,107 @@
+//! The encoder: its definition, and the vector kernel.
+
+use super::{HEADER_BYTES, Rounding, Rowwise};
+use crate::element::clamp;
+use crate::error::check_finite_from;
+use crate::extremes::Extremes;
+use crate::rows::{InOut, InRows, RowKernel};
+use crate::simd::{Floats, Kernel, Simd, load_window, round_small};
+use crate::strided::CodeSource;
+use crate::{Element, Error, Result};
+
+pub(super) struct Encode<'a> {
+    pub scheme: &'a Rowwise,
+    pub rounding: Rounding<'a>,
+}
+
+/// A row on its way to codes.
+struct Row<'a, T> {
+    values: &'a [T],
+    /// The index of its first value in the whole input.
+    first: usize,
+    low: f32,
+    inverse_step: f32,
+    top_code: f32,
+    rounding: Rounding<'a>,
+}
+
+impl Encode<'_> {
+    /// Writes the header.
+    #[inline(always)]
+    fn start<'a, T: Element>(
+        &'a self,
+        index: usize,
+        values: &'a [T],
+        extremes: Option<(f32, f32)>,
+        header: &mut [u8],
+    ) -> Result<Row<'a, T>> {
+        let first = index * values.len();
+        let Some((low, high)) = extremes.filter(|(low, high)| (high - low).is_finite()) else {
+            check_finite_from(first, values)?;
+            return Err(Error::Overflow { unit: "row", index });
+        };
+        // Of equal values Caffe2 keeps the first, which only shows in the sign of a zero.
+        let first_zero = || values.iter().map(|x| x.widen()).find(|&x| x == 0.0).unwrap_or(0.0);
+        let [low, high] = [low, high].map(|extreme| if extreme == 0.0 { first_zero() } else { extreme });
+        header[..2].copy_from_slice(&self.scheme.signature());
+        header[2..6].copy_from_slice(&low.to_le_bytes());
+        header[6..].copy_from_slice(&high.to_le_bytes());
+        let inverse_step = (1.0 / self.scheme.step(low, high)) as f32;
+        Ok(Row {
+            values,
+            first,
+            low,
+            inverse_step,
+            top_code: self.scheme.top_code(),
+            rounding: self.rounding,
+        })
+    }
+}
+
+impl<T: Element> RowKernel<InOut<'_, T, u8>> for Encode<'_> {
+    fn scalar(&self, index: usize, (InRows(values, _), InRows(packed, _)): InOut<'_, T, u8>) -> Result<()> {
+        let (header, data) = packed.split_at_mut(HEADER_BYTES);
+        let Row { first, low, inverse_step, top_code, .. } =
+            self.start(index, values, Extremes(values).scalar(), header)?;
+        let position = |i: usize| (values[i].widen() - low) * inverse_step;
+        // Truncating is flooring, once clamped.
+        let stochastic = |i: usize, random: f32| clamp(position(i) + random, 0.0, top_code) as u32;
+        let layout = self.scheme.layout();
+        match self.rounding {
+            Rounding::Nearest => {
+                layout.pack(data, |i| round_small(clamp(position(i), 0.0, top_code)).cast_unsigned())
+            }
+            Rounding::Given(random) => layout.pack(data, |i| stochastic(i, random[first + i])),
+            Rounding::Seeded(noise) => layout.pack(data, |i| stochastic(i, noise.at((first + i) as u64))),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd>(
+        &self,
+        simd: S,
+        index: usize,
+        (InRows(values, _), InRows(packed, _)): InOut<'_, T, u8>,
+    ) -> Result<()> {
+        let (header, data) = packed.split_at_mut(HEADER_BYTES);
+        let row = self.start(index, values, Extremes(values).vector(simd), header)?;
+        self.scheme.layout().pack_vectors(simd, data, &row);
+        Ok(())
+    }
+}
+
+impl<S: Simd, T: Element> CodeSource<S> for Row<'_, T> {
+    #[inline(always)]
+    fn codes(&self, simd: S, start: usize) -> S::I32 {
+        simd.prefetch(self.values.as_ptr().wrapping_add(self.values.len() + start));
+        let position =
+            (load_window(simd, self.values, start) - simd.splat(self.low)) * simd.splat(self.inverse_step);
+        let position = match &self.rounding {
+            Rounding::Nearest => position,
+            Rounding::Given(random) => (position + load_window(simd, random, self.first + start)).floor(),
+            Rounding::Seeded(noise) => (position + noise.vector(simd, (self.first + start) as u64)).floor(),
+        };
+        simd.round_small(position.max(simd.splat(0.0)).min(simd.splat(self.top_code)))
+    }
+}

@@ -1,0 +1,142 @@
+//! The strided packing of Caffe2 and CNTK.
+//!
+//! With Q little-endian words, the code of value `i` lies in word `i mod Q`, in slot `i div Q` from the
+//! low end. So sixteen neighbouring values go to the same slot of sixteen neighbouring words, and
+//! vectors need no shuffle.
+
+use crate::simd::{LANE_NUMBERS, LANES, Simd, store_some, window};
+
+/// `count` codes of `bits` bits, at most 32, in words of 1, 4 or 8 bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Strided {
+    pub count: usize,
+    pub bits: u32,
+    pub word_bytes: usize,
+}
+
+pub(crate) trait CodeSource<S: Simd> {
+    /// The codes of the sixteen values from `start`. Lanes past the last value may hold anything.
+    fn codes(&self, simd: S, start: usize) -> S::I32;
+}
+
+pub(crate) trait CodeSink<S: Simd> {
+    /// Takes the codes of the `count` values from `start`.
+    fn take(&mut self, simd: S, start: usize, count: usize, codes: S::I32);
+}
+
+impl Strided {
+    #[inline(always)]
+    pub fn slots(self) -> usize {
+        8 * self.word_bytes / self.bits as usize
+    }
+
+    #[inline(always)]
+    pub fn words(self) -> usize {
+        self.count.div_ceil(self.slots())
+    }
+
+    /// The bytes that hold one slot of a word, and the slot's shift in them.
+    #[inline(always)]
+    fn place(self, slot: usize) -> (core::ops::Range<usize>, usize) {
+        let bit = slot * self.bits as usize;
+        (bit / 8..(bit + self.bits as usize).div_ceil(8), bit % 8)
+    }
+
+    /// The definition of packing.
+    #[inline(always)]
+    pub fn pack(self, packed: &mut [u8], code: impl Fn(usize) -> u32) {
+        packed.fill(0);
+        for (slot, first) in (0..self.count).step_by(self.words()).enumerate() {
+            let (bytes, shift) = self.place(slot);
+            for (word, index) in packed.chunks_exact_mut(self.word_bytes).zip(first..self.count) {
+                for (byte, bits) in word[bytes.clone()].iter_mut().zip((code(index) << shift).to_le_bytes()) {
+                    *byte |= bits;
+                }
+            }
+        }
+    }
+
+    /// The definition of unpacking.
+    #[inline(always)]
+    pub fn unpack(self, packed: &[u8], mut take: impl FnMut(usize, u32)) {
+        for (slot, first) in (0..self.count).step_by(self.words()).enumerate() {
+            let (bytes, shift) = self.place(slot);
+            for (word, index) in packed.chunks_exact(self.word_bytes).zip(first..self.count) {
+                let bits = word[bytes.clone()].iter().rfold(0, |high, &byte| high << 8 | u32::from(byte));
+                take(index, bits >> shift & self.mask());
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn mask(self) -> u32 {
+        u32::MAX >> (32 - self.bits)
+    }
+
+    /// A word of 8 bytes is two lanes of 32 bits, and no code lies across them.
+    #[inline(always)]
+    fn slots_per_lane(self) -> usize {
+        8 * self.word_bytes.min(4) / self.bits as usize
+    }
+
+    #[inline(always)]
+    pub fn pack_vectors<S: Simd>(self, simd: S, packed: &mut [u8], source: &impl CodeSource<S>) {
+        let (words, slots) = (self.words(), self.slots_per_lane());
+        for (group, target) in packed.chunks_mut(LANES * self.word_bytes).enumerate() {
+            let mut start = group * LANES;
+            for half in 0..self.word_bytes.div_ceil(4) {
+                let mut lanes = simd.splat_i32(0);
+                for slot in 0..slots as u32 {
+                    if start >= self.count {
+                        break;
+                    }
+                    let mut codes = source.codes(simd, start);
+                    if self.count - start < LANES {
+                        let past_end =
+                            simd.load_i32(&LANE_NUMBERS) - simd.splat_i32((self.count - start) as i32);
+                        codes = codes & simd.shift_right(past_end, 31);
+                    }
+                    lanes = lanes | simd.shift_left(codes, slot * self.bits);
+                    start += words;
+                }
+                match self.word_bytes {
+                    1 => store_some(simd.to_array_u8(simd.narrow(lanes)), target),
+                    4 => store_some::<u8, 64>(bytemuck::must_cast(simd.to_array_i32(lanes)), target),
+                    _ => {
+                        for (word, lane) in target.chunks_exact_mut(8).zip(simd.to_array_i32(lanes)) {
+                            word[4 * half..][..4].copy_from_slice(&lane.to_le_bytes());
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn unpack_vectors<S: Simd>(self, simd: S, packed: &[u8], sink: &mut impl CodeSink<S>) {
+        let (words, slots) = (self.words(), self.slots_per_lane());
+        for (group, source) in packed.chunks(LANES * self.word_bytes).enumerate() {
+            let mut start = group * LANES;
+            for half in 0..self.word_bytes.div_ceil(4) {
+                let lanes = match self.word_bytes {
+                    1 => simd.widen_u8(simd.load_u8(&window(source, 0))),
+                    4 => simd.load_i32(&bytemuck::must_cast(window::<[u8; 4]>(source.as_chunks().0, 0))),
+                    _ => {
+                        let pairs: [[i32; 2]; LANES] =
+                            bytemuck::must_cast(window::<[u8; 8]>(source.as_chunks().0, 0));
+                        simd.load_i32(&pairs.map(|pair| pair[half]))
+                    }
+                };
+                for slot in 0..slots as u32 {
+                    if start >= self.count {
+                        break;
+                    }
+                    let codes = simd.shift_right_unsigned(lanes, slot * self.bits)
+                        & simd.splat_i32(self.mask().cast_signed());
+                    sink.take(simd, start, (source.len() / self.word_bytes).min(self.count - start), codes);
+                    start += words;
+                }
+            }
+        }
+    }
+}

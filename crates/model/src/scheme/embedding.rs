@@ -1,0 +1,53 @@
+//! `embedding2` to `embedding8`: the embedding tables of FBGEMM.
+
+use fewbits::Executor;
+use fewbits::embedding::Embedding;
+
+use super::records::{RecordScheme, Rows};
+use super::{Scheme, Settings};
+use crate::Result;
+
+pub(super) const SCHEMES: &[Scheme] = &[
+    scheme("embedding2", "2 bits, in rows that can be looked up one by one", &Bits(2)),
+    scheme("embedding4", "4 bits, in rows that can be looked up one by one", &Bits(4)),
+    scheme("embedding8", "8 bits, in rows that can be looked up one by one", &Bits(8)),
+];
+
+const fn scheme(name: &'static str, summary: &'static str, variant: &'static Bits) -> Scheme {
+    Scheme { name, origin: "FBGEMM", summary, settings: &[], variant }
+}
+
+#[derive(Clone, Copy)]
+struct Bits(u32);
+
+impl RecordScheme for Bits {
+    type Options = ();
+
+    fn options(_: &Settings<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    fn record_len(self, columns: usize) -> fewbits::Result<usize> {
+        Ok(Embedding::new(self.0, columns)?.row_len())
+    }
+
+    fn encode(
+        self,
+        (): (),
+        Rows { values, columns, executor, .. }: Rows<'_>,
+        records: &mut [u8],
+    ) -> fewbits::Result<()> {
+        let scheme = Embedding::new(self.0, columns)?.with_executor(executor);
+        with_slice!(values => scheme.encode(values, records))
+    }
+
+    fn decode(
+        self,
+        columns: usize,
+        records: &[u8],
+        values: &mut [f32],
+        executor: Executor,
+    ) -> fewbits::Result<()> {
+        Embedding::new(self.0, columns)?.with_executor(executor).decode(records, values)
+    }
+}

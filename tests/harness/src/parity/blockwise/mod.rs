@@ -1,0 +1,4 @@
+//! The blockwise kernels.
+
+pub mod random;
+pub mod vectors;
