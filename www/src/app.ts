@@ -10,7 +10,8 @@ import * as view from "./view.js";
 export class App {
   readonly #engine: Engine;
   readonly #form: SchemeForm;
-  #chosen: Chosen | undefined;
+  /** A promise, because the options can change while a dropped folder is still being listed. */
+  #choice: Promise<Chosen> | undefined;
   /** Each action cancels the one before, so that a slow answer never overwrites a newer one. */
   #action = new AbortController();
   #running = false;
@@ -56,26 +57,26 @@ export class App {
     });
   }
 
-  async #choose(choice: Promise<Chosen>, signal: AbortSignal): Promise<void> {
-    const chosen = await choice;
-    signal.throwIfAborted();
-    this.#chosen = chosen;
-    setText("source", `Model: ${chosen.name}`);
+  #choose(choice: Promise<Chosen>, signal: AbortSignal): Promise<void> {
+    this.#choice = choice;
     view.hideResult();
-    await this.#plan(signal);
+    return this.#plan(signal);
   }
 
   async #plan(signal: AbortSignal): Promise<void> {
-    if (!this.#chosen) return;
+    if (!this.#choice) return;
     view.showPlan(undefined);
-    const plan = await this.#engine.plan(this.#chosen.files, { ...this.#form.options, signal });
+    const { name, files } = await this.#choice;
+    signal.throwIfAborted();
+    setText("source", `Model: ${name}`);
+    const plan = await this.#engine.plan(files, { ...this.#form.options, signal });
     signal.throwIfAborted();
     view.showPlan(plan);
   }
 
   async #run(signal: AbortSignal): Promise<void> {
-    if (!this.#chosen) return;
-    const [{ name, files }, options] = [this.#chosen, this.#form.options];
+    if (!this.#choice) return;
+    const [{ name, files }, options] = [await this.#choice, this.#form.options];
     view.hideResult();
     view.showRunning((this.#running = true));
     try {
