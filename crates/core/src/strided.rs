@@ -15,8 +15,9 @@ pub(crate) struct Strided {
 }
 
 pub(crate) trait CodeSource<S: Simd> {
-    /// The codes of the sixteen values from `start`. Lanes past the last value may hold anything.
-    fn codes(&self, simd: S, start: usize) -> S::I32;
+    /// The codes of the sixteen values from `start`, which with `WHOLE` all exist. Lanes past the last
+    /// value may hold anything.
+    fn codes<const WHOLE: bool>(&self, simd: S, start: usize) -> S::I32;
 }
 
 pub(crate) trait CodeSink<S: Simd> {
@@ -82,7 +83,19 @@ impl Strided {
     #[inline(always)]
     pub fn pack_vectors<S: Simd>(self, simd: S, packed: &mut [u8], source: &impl CodeSource<S>) {
         let (words, slots) = (self.words(), self.slots_per_lane());
-        for (group, target) in packed.chunks_mut(LANES * self.word_bytes).enumerate() {
+        // Groups of sixteen single-lane words whose every slot is in use need no test for the end.
+        let whole = self.count.saturating_sub((self.slots() - 1) * words) / LANES;
+        let whole = if self.word_bytes == 8 { 0 } else { whole };
+        let (front, back) = packed.split_at_mut(whole * LANES * self.word_bytes);
+        for (group, target) in front.chunks_exact_mut(LANES * self.word_bytes).enumerate() {
+            let mut lanes = source.codes::<true>(simd, group * LANES);
+            for slot in 1..slots {
+                let codes = source.codes::<true>(simd, group * LANES + slot * words);
+                lanes = lanes | simd.shift_left(codes, slot as u32 * self.bits);
+            }
+            self.store(simd, lanes, 0, target);
+        }
+        for (group, target) in (whole..).zip(back.chunks_mut(LANES * self.word_bytes)) {
             let mut start = group * LANES;
             for half in 0..self.word_bytes.div_ceil(4) {
                 let mut lanes = simd.splat_i32(0);
@@ -90,7 +103,7 @@ impl Strided {
                     if start >= self.count {
                         break;
                     }
-                    let mut codes = source.codes(simd, start);
+                    let mut codes = source.codes::<false>(simd, start);
                     if self.count - start < LANES {
                         let past_end =
                             simd.load_i32(&LANE_NUMBERS) - simd.splat_i32((self.count - start) as i32);
@@ -99,14 +112,19 @@ impl Strided {
                     lanes = lanes | simd.shift_left(codes, slot * self.bits);
                     start += words;
                 }
-                match self.word_bytes {
-                    1 => store_some(simd.to_array_u8(simd.narrow(lanes)), target),
-                    4 => store_some::<u8, 64>(bytemuck::must_cast(simd.to_array_i32(lanes)), target),
-                    _ => {
-                        for (word, lane) in target.chunks_exact_mut(8).zip(simd.to_array_i32(lanes)) {
-                            word[4 * half..][..4].copy_from_slice(&lane.to_le_bytes());
-                        }
-                    }
+                self.store(simd, lanes, half, target);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(self, simd: S, lanes: S::I32, half: usize, target: &mut [u8]) {
+        match self.word_bytes {
+            1 => store_some(simd.to_array_u8(simd.narrow(lanes)), target),
+            4 => store_some::<u8, 64>(bytemuck::must_cast(simd.to_array_i32(lanes)), target),
+            _ => {
+                for (word, lane) in target.chunks_exact_mut(8).zip(simd.to_array_i32(lanes)) {
+                    word[4 * half..][..4].copy_from_slice(&lane.to_le_bytes());
                 }
             }
         }

@@ -35,19 +35,20 @@ impl Quantizer {
         (round_small(clamp(position, low, high)) + added) as u8
     }
 
+    /// The codes, counted from the least.
     #[inline(always)]
-    fn codes<S: Simd>(&self, simd: S, x: S::F32) -> S::I32 {
-        let position = match self.rounding {
+    fn steps<S: Simd>(&self, simd: S, x: S::F32, rounding: Rounding) -> S::I32 {
+        let position = match rounding {
             Rounding::BeforeZeroPoint => x * simd.splat(self.inverse),
             Rounding::AfterZeroPoint => x / simd.splat(self.scale) + simd.splat(self.zero_point as f32),
         };
         let (added, low, high) = self.bounds();
-        let rounded = simd.round_small(position.max(simd.splat(low)).min(simd.splat(high)));
-        (rounded + simd.splat_i32(added)) & simd.splat_i32(0xff)
+        simd.round_small(position.max(simd.splat(low)).min(simd.splat(high)))
+            + simd.splat_i32(added - self.least)
     }
 }
 
-/// Encodes a run of values. Its output is the sum of the bytes, or `None` if a value is not finite.
+/// Encodes a run of values. Its output is the sum of the codes, counted from the least, or `None` if a value is not finite.
 pub(super) struct Encode<'a, T> {
     pub quantizer: Quantizer,
     pub values: &'a [T],
@@ -62,27 +63,41 @@ impl<T: Element> Kernel for Encode<'_, T> {
     fn scalar(self) -> Option<i32> {
         self.values.iter().zip(self.codes).try_fold(0_i32, |sum, (x, code)| {
             *code = self.quantizer.code(x.widen());
-            x.widen().is_finite().then_some(sum.wrapping_add((*code).into()))
+            x.widen()
+                .is_finite()
+                .then_some(sum.wrapping_add(code.wrapping_sub(self.quantizer.least as u8).into()))
         })
     }
 
     #[inline(always)]
     fn vector<S: Simd>(self, simd: S) -> Option<i32> {
-        let (vectors, rest) = self.values.as_chunks();
-        let (whole, rest_codes) = self.codes.as_chunks_mut();
-        let (mut sums, mut largest) = (simd.splat_i32(0), simd.splat_i32(0));
-        for (x, target) in vectors.iter().zip(whole) {
-            simd.prefetch(x.as_ptr().wrapping_add(self.ahead));
-            let x = T::load(simd, x);
-            let codes = self.quantizer.codes(simd, x);
-            (sums, largest) = (sums + codes, simd.max_i32(largest, simd.magnitude_bits(x)));
-            *target = simd.to_array_u8(simd.narrow(codes));
+        // A loop for each, so that the choice is made once.
+        match self.quantizer.rounding {
+            Rounding::BeforeZeroPoint => self.with_rounding(simd, Rounding::BeforeZeroPoint),
+            Rounding::AfterZeroPoint => self.with_rounding(simd, Rounding::AfterZeroPoint),
         }
-        let sum = simd
-            .to_array_i32(sums)
-            .into_iter()
-            .fold(Encode { values: rest, codes: rest_codes, ..self }.scalar()?, i32::wrapping_add);
-        f32::from_bits(simd.reduce_max_i32(largest).cast_unsigned()).is_finite().then_some(sum)
+    }
+}
+
+impl<T: Element> Encode<'_, T> {
+    #[inline(always)]
+    fn with_rounding<S: Simd>(self, simd: S, rounding: Rounding) -> Option<i32> {
+        let Self { quantizer, values, ahead, .. } = self;
+        let ((vectors, rest), (whole, rest_codes)) = (values.as_chunks(), self.codes.as_chunks_mut());
+        let (mut sums, mut total) = (simd.splat_i32(0), simd.splat(0.0));
+        for (x, target) in vectors.iter().zip(whole) {
+            simd.prefetch(x.as_ptr().wrapping_add(ahead));
+            let x = T::load(simd, x);
+            let steps = quantizer.steps(simd, x, rounding);
+            (sums, total) = (sums + steps, total + x);
+            *target = simd.to_array_u8(simd.offset_u8(simd.narrow(steps), quantizer.least as u8));
+        }
+        // The total is the quick test, but finite values can overflow it.
+        let finite = simd.reduce_max_i32(simd.magnitude_bits(total)) < f32::INFINITY.to_bits().cast_signed()
+            || values.iter().all(|x| x.widen().is_finite());
+        let rest =
+            Encode { quantizer, values: rest, codes: rest_codes, ahead }.scalar().filter(|_| finite)?;
+        Some(simd.to_array_i32(sums).into_iter().fold(rest, i32::wrapping_add))
     }
 }
 

@@ -153,36 +153,41 @@ impl<S: Simd> Runner for S {
 }
 
 impl<T: Element> Packer<'_, T> {
+    /// Packs the neighbouring tiles of one group that fill `bytes`, from tile `index` on. The source is
+    /// read in its own order, not tile by tile, which keeps the hardware's prefetching going.
     #[inline(always)]
-    fn tile(&self, runner: impl Runner, index: usize, bytes: &mut [u8], sums: &mut [i32]) -> Result<()> {
-        let Some(tile) = self.packing.tile(index) else { unreachable!("callers count the tiles") };
-        let (stride, width) = (self.matrix.stride, self.packing.shape.columns());
-        if tile.columns.start.is_multiple_of(self.packing.group_columns) {
+    fn tiles(&self, runner: impl Runner, index: usize, bytes: &mut [u8], sums: &mut [i32]) -> Result<()> {
+        let (packing, stride) = (self.packing, self.matrix.stride);
+        let (tile_len, width) = (packing.tile_len(), packing.shape.columns());
+        let [Some(first), Some(last)] =
+            [index, index + bytes.len() / tile_len - 1].map(|index| packing.tile(index))
+        else {
+            unreachable!("callers count the tiles")
+        };
+        let (rows, columns) = (first.rows, first.columns.start..last.columns.end);
+        if columns.start.is_multiple_of(packing.group_columns) {
             sums.fill(0);
         }
-        if tile.rows.len() * tile.columns.len() < bytes.len() {
-            bytes.fill(0);
-        }
+        let full_tiles = if rows.len() == packing.shape.rows() { columns.len() / width } else { 0 };
+        bytes[full_tiles * tile_len..].fill(0);
+
         if !self.matrix.transposed {
-            for ((row, codes), sum) in tile.rows.zip(bytes.chunks_mut(width)).zip(sums) {
-                let added =
-                    self.run(runner, row * stride + tile.columns.start, &mut codes[..tile.columns.len()])?;
-                *sum = sum.wrapping_add(added);
+            for ((place, row), sum) in rows.enumerate().zip(sums) {
+                for (tile, left) in bytes.chunks_mut(tile_len).zip(columns.clone().step_by(width)) {
+                    let codes = &mut tile[place * width..][..width.min(columns.end - left)];
+                    *sum = sum.wrapping_add(self.run(runner, row * stride + left, codes)?);
+                }
             }
             return Ok(());
         }
-        for ((top, bytes), sums) in tile
-            .rows
-            .clone()
-            .step_by(PIECE)
-            .zip(bytes.chunks_mut(width.saturating_mul(PIECE)))
-            .zip(sums.chunks_mut(PIECE))
-        {
-            let codes = &mut [0; PIECE][..PIECE.min(tile.rows.end - top)];
-            for (place, column) in tile.columns.clone().enumerate() {
+        for (place, column) in columns.enumerate() {
+            let mut targets =
+                bytes[place / width * tile_len + place % width..].iter_mut().step_by(width).zip(&mut *sums);
+            for top in rows.clone().step_by(PIECE) {
+                let codes = &mut [0; PIECE][..PIECE.min(rows.end - top)];
                 self.run(runner, column * stride + top, codes)?;
-                for ((row, sum), &code) in bytes.chunks_mut(width).zip(&mut *sums).zip(&*codes) {
-                    (row[place], *sum) = (code, sum.wrapping_add(code.into()));
+                for (&code, (target, sum)) in codes.iter().zip(&mut targets) {
+                    (*target, *sum) = (code, sum.wrapping_add(code.into()));
                 }
             }
         }
@@ -220,11 +225,13 @@ impl<T: Element> Bands<'_, T> {
         (InRows(bytes, band_len), InRows(sums, _)): Band<'_>,
     ) -> Result<()> {
         let tile_len = self.packer.packing.tile_len();
-        for tile in self.tiles.clone() {
-            let index = self.first + band * (band_len / tile_len) + tile;
-            self.packer.tile(runner, index, &mut bytes[tile * tile_len..][..tile_len], sums)?;
-        }
-        Ok(())
+        let index = self.first + band * (band_len / tile_len) + self.tiles.start;
+        self.packer.tiles(
+            runner,
+            index,
+            &mut bytes[self.tiles.start * tile_len..self.tiles.end * tile_len],
+            sums,
+        )
     }
 }
 

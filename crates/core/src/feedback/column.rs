@@ -2,7 +2,7 @@
 
 use super::SumOrder;
 use crate::element::Vector;
-use crate::simd::{Floats, LANE_NUMBERS, LANES, Simd, load_window};
+use crate::simd::{Floats, LANE_NUMBERS, LANES, Simd, load_at};
 use crate::{Float, Real};
 
 #[derive(Clone, Copy)]
@@ -22,11 +22,17 @@ impl<T: Float> Column<'_, T> {
     /// The sixteen values from `start`, with zeros past the end.
     #[inline(always)]
     pub fn values<S: Simd>(&self, simd: S, start: usize) -> Vector<T::Wide, S> {
+        self.values_at::<S, false>(simd, start)
+    }
+
+    /// The same, where with `WHOLE` all sixteen exist.
+    #[inline(always)]
+    pub fn values_at<S: Simd, const WHOLE: bool>(&self, simd: S, start: usize) -> Vector<T::Wide, S> {
         let residual = match self.residual {
             [] => T::Wide::default().splat(simd),
-            residual => load_window(simd, residual, start),
+            residual => load_at::<S, _, WHOLE>(simd, residual, start),
         };
-        load_window(simd, self.input, start) + residual
+        load_at::<S, _, WHOLE>(simd, self.input, start) + residual
     }
 }
 

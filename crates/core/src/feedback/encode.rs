@@ -117,9 +117,9 @@ impl<R: Real, T: Float<Wide = R>> RowKernel<Buffers<'_, T, R>> for Encode<'_, R>
 
 impl<R: Real, S: Simd, T: Float<Wide = R>> CodeSource<S> for (Column<'_, T>, Grid<R>) {
     #[inline(always)]
-    fn codes(&self, simd: S, start: usize) -> S::I32 {
+    fn codes<const WHOLE: bool>(&self, simd: S, start: usize) -> S::I32 {
         let (column, grid) = self;
         simd.prefetch(column.input.as_ptr().wrapping_add(column.input.len() + start));
-        R::to_codes(simd, grid.codes(simd, column.values(simd, start)))
+        R::to_codes(simd, grid.codes(simd, column.values_at::<S, WHOLE>(simd, start)))
     }
 }

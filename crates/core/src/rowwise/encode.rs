@@ -1,11 +1,11 @@
 //! The encoder: its definition, and the vector kernel.
 
-use super::{HEADER_BYTES, Rounding, Rowwise};
+use super::{HEADER_BYTES, Noise, Rounding, Rowwise};
 use crate::element::clamp;
 use crate::error::check_finite_from;
 use crate::extremes::Extremes;
 use crate::rows::{InOut, InRows, RowKernel};
-use crate::simd::{Floats, Kernel, Simd, load_window, round_small};
+use crate::simd::{Floats, Kernel, Simd, load_at, round_small};
 use crate::strided::CodeSource;
 use crate::{Element, Error, Result};
 
@@ -22,7 +22,6 @@ struct Row<'a, T> {
     low: f32,
     inverse_step: f32,
     top_code: f32,
-    rounding: Rounding<'a>,
 }
 
 impl Encode<'_> {
@@ -47,14 +46,7 @@ impl Encode<'_> {
         header[2..6].copy_from_slice(&low.to_le_bytes());
         header[6..].copy_from_slice(&high.to_le_bytes());
         let inverse_step = (1.0 / self.scheme.step(low, high)) as f32;
-        Ok(Row {
-            values,
-            first,
-            low,
-            inverse_step,
-            top_code: self.scheme.top_code(),
-            rounding: self.rounding,
-        })
+        Ok(Row { values, first, low, inverse_step, top_code: self.scheme.top_code() })
     }
 }
 
@@ -86,22 +78,66 @@ impl<T: Element> RowKernel<InOut<'_, T, u8>> for Encode<'_> {
     ) -> Result<()> {
         let (header, data) = packed.split_at_mut(HEADER_BYTES);
         let row = self.start(index, values, Extremes(values).vector(simd), header)?;
-        self.scheme.layout().pack_vectors(simd, data, &row);
+        match self.rounding {
+            Rounding::Nearest => self.scheme.layout().pack_vectors(simd, data, &Nearest(&row)),
+            Rounding::Given(random) => {
+                self.scheme.layout().pack_vectors(simd, data, &Stochastic(&row, random))
+            }
+            Rounding::Seeded(noise) => {
+                self.scheme.layout().pack_vectors(simd, data, &Stochastic(&row, noise))
+            }
+        }
         Ok(())
     }
 }
 
-impl<S: Simd, T: Element> CodeSource<S> for Row<'_, T> {
+impl<T: Element> Row<'_, T> {
+    /// How many steps each value is above the minimum.
     #[inline(always)]
-    fn codes(&self, simd: S, start: usize) -> S::I32 {
+    fn positions<S: Simd, const WHOLE: bool>(&self, simd: S, start: usize) -> S::F32 {
         simd.prefetch(self.values.as_ptr().wrapping_add(self.values.len() + start));
-        let position =
-            (load_window(simd, self.values, start) - simd.splat(self.low)) * simd.splat(self.inverse_step);
-        let position = match &self.rounding {
-            Rounding::Nearest => position,
-            Rounding::Given(random) => (position + load_window(simd, random, self.first + start)).floor(),
-            Rounding::Seeded(noise) => (position + noise.vector(simd, (self.first + start) as u64)).floor(),
-        };
-        simd.round_small(position.max(simd.splat(0.0)).min(simd.splat(self.top_code)))
+        (load_at::<S, T, WHOLE>(simd, self.values, start) - simd.splat(self.low))
+            * simd.splat(self.inverse_step)
+    }
+}
+
+struct Nearest<'a, T>(&'a Row<'a, T>);
+
+impl<S: Simd, T: Element> CodeSource<S> for Nearest<'_, T> {
+    /// A position is at most a few rounding errors past the top code, so it needs no clamp.
+    #[inline(always)]
+    fn codes<const WHOLE: bool>(&self, simd: S, start: usize) -> S::I32 {
+        simd.round_small(self.0.positions::<S, WHOLE>(simd, start))
+    }
+}
+
+/// Where stochastic rounding gets its numbers, by their index in the whole input.
+trait Numbers {
+    fn vector_at<S: Simd, const WHOLE: bool>(&self, simd: S, index: usize) -> S::F32;
+}
+
+impl Numbers for &[f32] {
+    #[inline(always)]
+    fn vector_at<S: Simd, const WHOLE: bool>(&self, simd: S, index: usize) -> S::F32 {
+        load_at::<S, f32, WHOLE>(simd, self, index)
+    }
+}
+
+impl Numbers for Noise {
+    #[inline(always)]
+    fn vector_at<S: Simd, const WHOLE: bool>(&self, simd: S, index: usize) -> S::F32 {
+        self.vector(simd, index as u64)
+    }
+}
+
+struct Stochastic<'a, T, N>(&'a Row<'a, T>, N);
+
+impl<S: Simd, T: Element, N: Numbers> CodeSource<S> for Stochastic<'_, T, N> {
+    #[inline(always)]
+    fn codes<const WHOLE: bool>(&self, simd: S, start: usize) -> S::I32 {
+        let Self(row, numbers) = self;
+        let positions =
+            row.positions::<S, WHOLE>(simd, start) + numbers.vector_at::<S, WHOLE>(simd, row.first + start);
+        simd.round_small(positions.floor().max(simd.splat(0.0)).min(simd.splat(row.top_code)))
     }
 }

@@ -23,6 +23,19 @@ pub(crate) fn load_window<S: Simd, T: Float>(simd: S, values: &[T], start: usize
     }
 }
 
+/// The same, without the short case if the caller knows that it is `WHOLE`.
+#[inline(always)]
+pub(crate) fn load_at<S: Simd, T: Float, const WHOLE: bool>(
+    simd: S,
+    values: &[T],
+    start: usize,
+) -> Vector<T::Wide, S> {
+    match WHOLE {
+        true => T::load(simd, values[start..].first_chunk().expect("the vector is whole")),
+        false => load_window(simd, values, start),
+    }
+}
+
 /// Out of line, so that loops keep their vectors in registers for the usual case.
 #[cold]
 #[inline(never)]

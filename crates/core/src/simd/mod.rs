@@ -31,7 +31,7 @@ mod simd128;
 mod x86;
 
 pub use backend::Backend;
-pub(crate) use ends::{load_window, padded, store_some, window};
+pub(crate) use ends::{load_at, load_window, padded, store_some, window};
 
 pub const LANES: usize = 16;
 
@@ -104,6 +104,8 @@ pub trait Simd: Copy {
     fn to_array_u16(self, vector: Self::I32) -> [u16; LANES];
     fn to_array_u8(self, vector: Self::U8) -> [u8; LANES];
 
+    /// Adds `offset` to each lane, wrapping.
+    fn offset_u8(self, vector: Self::U8, offset: u8) -> Self::U8;
     /// Lane `k` of the first eight is `weights[0] * vector[2k] + weights[1] * vector[2k + 1]`. For lanes
     /// below 16 and weights up to 16, whose sums stay below 256.
     fn join_pairs(self, vector: Self::U8, weights: [u8; 2]) -> Self::U8;

@@ -98,6 +98,10 @@ impl Simd for Simd128 {
             transmute::<[v128; 2], [u16; LANES]>(each!(i in 2 => u16x8_narrow_i32x4(vector.0[2 * i], vector.0[2 * i + 1])))
         }
 
+        fn offset_u8(self, vector: v128, offset: u8) -> v128 {
+            u8x16_add(vector, u8x16_splat(offset))
+        }
+
         fn join_pairs(self, vector: v128, weights: [u8; 2]) -> v128 {
             // Multiplying by the weights in reverse puts the sum of products in each pair's high byte.
             let pairs = u16x8_shr(u16x8_mul(vector, u16x8_splat(u16::from_be_bytes(weights))), 8);

@@ -43,6 +43,10 @@ macro_rules! byte_operations {
                 transmute::<__m128i, [u8; LANES]>(vector)
             }
 
+            fn offset_u8(self, vector: __m128i, offset: u8) -> __m128i {
+                _mm_add_epi8(vector, _mm_set1_epi8(offset.cast_signed()))
+            }
+
             fn join_pairs(self, vector: __m128i, weights: [u8; 2]) -> __m128i {
                 let pairs = _mm_maddubs_epi16(vector, _mm_set1_epi16(i16::from_le_bytes(weights)));
                 _mm_packus_epi16(pairs, pairs)
