@@ -91,17 +91,36 @@ impl<R: Real, T: Float<Wide = R>> Sums<R> for ScalarSums<'_, T> {
 /// The order `Lane16`.
 pub(super) struct VectorSums<'a, S, T: Float>(pub Column<'a, T>, pub S);
 
-impl<R: Real, S: Simd, T: Float<Wide = R>> VectorSums<'_, S, T> {
-    /// `term` in the lanes that have a value, and zero in those past the end.
-    #[inline(always)]
-    fn within(&self, start: usize, term: Vector<R, S>) -> Vector<R, S> {
-        let (simd, left) = (self.1, self.0.input.len() - start);
-        if left >= LANES {
-            return term;
+/// Runs `body` on each vector `v` of a column, of whose lanes `used` hold values and the rest zeros. The
+/// loops over whole vectors then test for nothing.
+macro_rules! each_vector {
+    ($column:ident, $simd:ident, |$v:ident, $used:pat_param| $body:expr) => {
+        let (whole, rest) = $column.input.as_chunks();
+        if $column.residual.is_empty() {
+            for x in whole {
+                let ($v, $used) = (T::load($simd, x) + R::default().splat($simd), LANES);
+                $body;
+            }
         }
-        let lanes = R::from_codes(simd, simd.load_i32(&LANE_NUMBERS));
-        lanes.if_less(R::of(left as f64).splat(simd), term, R::default().splat(simd))
+        for (x, residual) in whole.iter().zip($column.residual.as_chunks().0) {
+            let ($v, $used) = (T::load($simd, x) + R::load($simd, residual), LANES);
+            $body;
+        }
+        if !rest.is_empty() {
+            let ($v, $used) = ($column.values($simd, whole.len() * LANES), rest.len());
+            $body;
+        }
+    };
+}
+
+/// `term` in the first `used` lanes, and zero in the others.
+#[inline(always)]
+fn within<S: Simd, R: Real>(simd: S, used: usize, term: Vector<R, S>) -> Vector<R, S> {
+    if used == LANES {
+        return term;
     }
+    let lanes = R::from_codes(simd, simd.load_i32(&LANE_NUMBERS));
+    lanes.if_less(R::of(used as f64).splat(simd), term, R::default().splat(simd))
 }
 
 impl<R: Real, S: Simd, T: Float<Wide = R>> Sums<R> for VectorSums<'_, S, T> {
@@ -109,20 +128,16 @@ impl<R: Real, S: Simd, T: Float<Wide = R>> Sums<R> for VectorSums<'_, S, T> {
     fn sum(&self) -> R {
         let Self(column, simd) = *self;
         let mut sum = R::default().splat(simd);
-        for start in (0..column.input.len()).step_by(LANES) {
-            sum = sum + column.values(simd, start);
-        }
+        each_vector!(column, simd, |v, _| sum = sum + v);
         reduce(sum.to_array())
     }
 
     #[inline(always)]
     fn sum_of_squares(&self, centre: R) -> R {
         let Self(column, simd) = *self;
-        let mut sum = R::default().splat(simd);
-        for start in (0..column.input.len()).step_by(LANES) {
-            let distance = column.values(simd, start) - centre.splat(simd);
-            sum = sum + self.within(start, distance * distance);
-        }
+        let (mut sum, centre) = (R::default().splat(simd), centre.splat(simd));
+        each_vector!(column, simd, |v, used| sum =
+            sum + within::<S, R>(simd, used, (v - centre) * (v - centre)));
         reduce(sum.to_array())
     }
 
@@ -132,12 +147,11 @@ impl<R: Real, S: Simd, T: Float<Wide = R>> Sums<R> for VectorSums<'_, S, T> {
         let (zero, one, threshold) =
             (R::default().splat(simd), R::of(1.0).splat(simd), threshold.splat(simd));
         let (mut counts, mut below, mut above) = (simd.splat_i32(0), zero, zero);
-        for start in (0..column.input.len()).step_by(LANES) {
-            let v = column.values(simd, start);
-            counts = counts + R::to_codes(simd, self.within(start, v.if_less(threshold, one, zero)));
+        each_vector!(column, simd, |v, used| {
+            counts = counts + R::to_codes(simd, within::<S, R>(simd, used, v.if_less(threshold, one, zero)));
             below = below + v.if_less(threshold, v, zero);
             above = above + v.if_less(threshold, zero, v);
-        }
+        });
         let count = simd.to_array_i32(counts).iter().map(|count| count.cast_unsigned() as usize).sum();
         (count, reduce(below.to_array()), reduce(above.to_array()))
     }

@@ -5,7 +5,7 @@ use super::grid::Grid;
 use super::{Feedback, SumOrder};
 use crate::error::check_finite_from;
 use crate::rows::{InOut, InRows, RowKernel};
-use crate::simd::{Floats, LANES, Simd, store_some};
+use crate::simd::{Floats, Simd};
 use crate::strided::CodeSource;
 use crate::{Error, Float, Real, Result};
 
@@ -77,10 +77,7 @@ impl<R: Real, T: Float<Wide = R>> RowKernel<Buffers<'_, T, R>> for Encode<'_, R>
             return Ok(());
         }
         self.scheme.layout().pack(words, |i| grid.code(column.value(i)));
-        for (x, residual) in input.iter().zip(residual) {
-            let v = x.widen() + *residual;
-            *residual = v - grid.value(grid.code(v));
-        }
+        grid.update_residual(input, residual);
         Ok(())
     }
 
@@ -106,12 +103,24 @@ impl<R: Real, T: Float<Wide = R>> RowKernel<Buffers<'_, T, R>> for Encode<'_, R>
         }
         // Packing sees some values twice, so the residual is updated in a pass of its own.
         self.scheme.layout().pack_vectors(simd, words, &(column, grid));
-        for start in (0..residual.len()).step_by(LANES) {
-            simd.prefetch(residual.as_ptr().wrapping_add(input.len() + start));
-            let v = Column { input, residual }.values(simd, start);
-            store_some((v - grid.values(simd, grid.codes(simd, v))).to_array(), &mut residual[start..]);
+        let ((whole, rest), (residual, residual_rest)) = (input.as_chunks(), residual.as_chunks_mut());
+        for (x, residual) in whole.iter().zip(residual) {
+            simd.prefetch(residual.as_ptr().wrapping_add(input.len()));
+            let v = T::load(simd, x) + R::load(simd, residual);
+            *residual = (v - grid.values(simd, grid.codes(simd, v))).to_array();
         }
+        grid.update_residual(rest, residual_rest);
         Ok(())
+    }
+}
+
+impl<R: Real> Grid<R> {
+    #[inline(always)]
+    fn update_residual<T: Float<Wide = R>>(&self, input: &[T], residual: &mut [R]) {
+        for (x, residual) in input.iter().zip(residual) {
+            let v = x.widen() + *residual;
+            *residual = v - self.value(self.code(v));
+        }
     }
 }
 
