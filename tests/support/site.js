@@ -12,6 +12,9 @@ export async function openSite(test, browser, { isolated = true } = {}) {
   const errors = [];
   page.on("pageerror", (error) => errors.push(error));
   test.after(async () => {
+    // Every test has an origin of its own, and what they keep would add up to the browser's quota.
+    const session = await page.context().newCDPSession(page);
+    await session.send("Storage.clearDataForOrigin", { origin: server.url, storageTypes: "file_systems" });
     await page.close();
     server.close();
     assert.deepEqual(errors, []);
@@ -33,7 +36,8 @@ export async function drop(page, ...files) {
 }
 
 export async function download(page) {
-  await page.locator("#result").waitFor({ timeout: 600_000 });
+  await page.locator("#result:visible, #error:visible").waitFor({ timeout: 600_000 });
+  assert.ok(await page.isHidden("#error"), await page.textContent("#error"));
   const [file] = await Promise.all([page.waitForEvent("download"), page.getByText("Download").click()]);
   const result = { name: file.suggestedFilename(), hash: await sha256(await file.path()) };
   await file.delete();

@@ -6,7 +6,7 @@ mod job;
 mod request;
 
 use fewbits::Backend;
-use fewbits_model::{Extent, Scheme, SourceFile};
+use fewbits_model::{Extent, Format, Scheme, SourceFile};
 use serde_json::json;
 use wasm_bindgen::prelude::*;
 #[cfg(feature = "threads")]
@@ -14,12 +14,23 @@ pub use wasm_bindgen_rayon::init_thread_pool;
 
 use failure::Failure;
 pub use job::Job;
-use request::Request;
+pub use request::Recipe;
 
-/// The backend and the schemes, as JSON.
+/// The backend, the formats and the schemes, as JSON.
 #[wasm_bindgen]
 pub fn capabilities() -> String {
-    json!({ "backend": Backend::detect().name(), "schemes": Scheme::all().collect::<Vec<_>>() }).to_string()
+    let describe = |format: Format| {
+        json!({
+            "name": format.name(),
+            "summary": format.summary(),
+            "extension": format.extension(),
+            "schemes": format.schemes().map(Scheme::name).collect::<Vec<_>>(),
+            "defaultScheme": format.default_scheme(),
+        })
+    };
+    let (formats, schemes): (Vec<_>, Vec<_>) =
+        (Format::all().map(describe).collect(), Scheme::all().collect());
+    json!({ "backend": Backend::detect().name(), "formats": formats, "schemes": schemes }).to_string()
 }
 
 /// Reads a model's headers.
@@ -28,14 +39,16 @@ pub struct Opener(fewbits_model::Opener);
 
 #[wasm_bindgen]
 impl Opener {
-    /// `files` is a JSON array of names and sizes. A single one is the model, whatever its name.
+    /// `files` is a JSON array of names and sizes. A single one is the model, whatever its name. Configs are read
+    /// as the recipe's format needs them.
     #[wasm_bindgen(constructor)]
-    pub fn new(files: &str) -> Result<Opener, Failure> {
+    pub fn new(files: &str, recipe: &Recipe) -> Result<Opener, Failure> {
         let files: Vec<SourceFile> = serde_json::from_str(files)?;
-        Ok(Self(match files.len() {
+        let opener = match files.len() {
             1 => fewbits_model::Opener::file(files, 0)?,
             _ => fewbits_model::Opener::folder(files)?,
-        }))
+        };
+        Ok(Self(opener.only_for(&[recipe.0.output_format()])))
     }
 
     /// The file, offset and length to read next.
@@ -60,9 +73,9 @@ pub struct Model(fewbits_model::Model);
 
 #[wasm_bindgen]
 impl Model {
-    /// Plans to quantize the model with these JSON options.
-    pub fn quantize(self, options: &str) -> Result<Plan, Failure> {
-        Ok(Plan(fewbits_model::Plan::quantize(&self.0, &Request::parse(options)?)?))
+    /// Plans to quantize the model into one file.
+    pub fn quantize(self, recipe: &Recipe) -> Result<Plan, Failure> {
+        Ok(Plan(fewbits_model::Plan::quantize(&self.0, &recipe.0)?.zipped()))
     }
 
     /// Plans to decode every tensor to `f32`.
@@ -80,9 +93,9 @@ pub struct Plan(fewbits_model::Plan);
 impl Plan {
     /// Plans to quantize one tensor. `tensor` is JSON: its dtype and its shape.
     #[wasm_bindgen(js_name = forTensor)]
-    pub fn for_tensor(tensor: &str, options: &str) -> Result<Plan, Failure> {
+    pub fn for_tensor(tensor: &str, recipe: &Recipe) -> Result<Plan, Failure> {
         let (dtype, shape): (_, Vec<u64>) = serde_json::from_str(tensor)?;
-        Ok(Self(fewbits_model::Plan::quantize_tensor(dtype, &shape, &Request::parse(options)?)?))
+        Ok(Self(fewbits_model::Plan::quantize_tensor(dtype, &shape, &recipe.0)?))
     }
 
     /// The report, as JSON.

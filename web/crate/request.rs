@@ -2,28 +2,59 @@
 
 use std::collections::BTreeMap;
 
-use fewbits_model::Recipe;
+use fewbits_model::{Importance, Recipe as Inner};
 use serde::Deserialize;
 use serde_json::Value;
+use wasm_bindgen::prelude::*;
 
 use crate::failure::Failure;
 
-#[derive(Deserialize)]
-pub struct Request {
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Request {
     format: Option<String>,
     scheme: Option<String>,
+    name: Option<String>,
+    pre_tokenizer: Option<String>,
+    requantize: bool,
     keep: Vec<String>,
     set: Vec<(String, String)>,
     settings: BTreeMap<String, Value>,
 }
 
-impl Request {
-    pub fn parse(json: &str) -> Result<Recipe, Failure> {
-        let Self { format, scheme, keep, set, settings } = serde_json::from_str(json)?;
-        let format = format.map(|name| name.parse()).transpose()?.unwrap_or_default();
-        let recipe = scheme.into_iter().fold(Recipe::new().format(format), Recipe::scheme);
-        let recipe = keep.into_iter().fold(recipe, Recipe::keep);
+/// How to quantize.
+#[wasm_bindgen]
+pub struct Recipe(pub(crate) Inner);
+
+#[wasm_bindgen]
+impl Recipe {
+    /// From the options as JSON, and the name and the bytes of an importance matrix if there is one.
+    #[wasm_bindgen(constructor)]
+    pub fn new(
+        json: &str,
+        imatrix_name: Option<String>,
+        imatrix: Option<Vec<u8>>,
+    ) -> Result<Recipe, Failure> {
+        let Request { format, scheme, name, pre_tokenizer, requantize, keep, set, settings } =
+            serde_json::from_str(json)?;
+        let format = format.map(|name| name.parse()).transpose()?;
+        let importance = imatrix_name
+            .zip(imatrix)
+            .map(|(name, bytes)| Importance::from_imatrix(&name, &bytes))
+            .transpose()?;
+        let recipe = format.into_iter().fold(Inner::new().requantize(requantize), Inner::format);
+        let recipe = scheme.into_iter().fold(recipe, Inner::scheme);
+        let recipe = name.into_iter().fold(recipe, Inner::name);
+        let recipe = pre_tokenizer.into_iter().fold(recipe, Inner::pre_tokenizer);
+        let recipe = importance.into_iter().fold(recipe, Inner::importance);
+        let recipe = keep.into_iter().fold(recipe, Inner::keep);
         let recipe = set.into_iter().fold(recipe, |recipe, (pattern, scheme)| recipe.set(pattern, scheme));
-        Ok(settings.into_iter().fold(recipe, |recipe, (name, value)| recipe.setting(name, value)))
+        Ok(Self(settings.into_iter().fold(recipe, |recipe, (name, value)| recipe.setting(name, value))))
+    }
+
+    /// How many bytes of an importance matrix are worth reading.
+    #[wasm_bindgen(js_name = imatrixBytes)]
+    pub fn imatrix_bytes() -> f64 {
+        (Importance::MAX_BYTES + 1) as f64
     }
 }

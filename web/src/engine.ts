@@ -22,6 +22,7 @@ export async function createEngine(options: api.EngineOptions = {}): Promise<api
 
 class WorkerEngine implements api.Engine {
   readonly backend: string;
+  readonly formats: readonly api.FormatInfo[];
   readonly schemes: readonly api.SchemeInfo[];
   readonly #scratch = new Scratch();
   readonly #closing = new AbortController();
@@ -32,6 +33,7 @@ class WorkerEngine implements api.Engine {
   constructor(started: Started) {
     this.#started = started;
     this.backend = started.backend;
+    this.formats = started.formats;
     this.schemes = started.schemes.map(withOptionKeys);
   }
 
@@ -51,7 +53,7 @@ class WorkerEngine implements api.Engine {
     const { report, data } = await this.#inTurn(undefined, (signal) =>
       this.#call("quantize", request, { signal }),
     );
-    const [{ scheme, shape }] = report.tensors as [api.TensorReport & { scheme: api.SchemeName }];
+    const [{ scheme, shape }] = report.tensors as [api.TensorReport & { scheme: api.TensorSchemeName }];
     return { scheme, shape, bytes: new Uint8Array(data) };
   }
 
@@ -82,7 +84,7 @@ class WorkerEngine implements api.Engine {
       const run = (output: Destination): Promise<api.Report> =>
         this.#call("quantizeModel", { ...request, output }, { signal, onProgress });
       if (output) return run(output);
-      const [report, file] = await this.#scratch.keep(run);
+      const [report, file] = await this.#scratch.keep(this.#extension(rest), run);
       return { ...report, file };
     });
   }
@@ -96,6 +98,13 @@ class WorkerEngine implements api.Engine {
     await this.#idle;
     this.#started.bridge.end(CLOSED);
     await this.#scratch.close();
+  }
+
+  /** Of the format that the options name, or else of the first that takes their scheme. */
+  #extension({ format, scheme = "nf4" }: api.ModelOptions): string {
+    const isChosen = ({ name, schemes }: api.FormatInfo): boolean =>
+      format ? name === format : schemes.includes(scheme);
+    return this.formats.find(isChosen)?.extension ?? "";
   }
 
   /** Runs `work` after every earlier call. Cancelled before then, it rejects at once. */

@@ -8,6 +8,8 @@ export type ErrorCode =
   | "truncated"
   | "trailing-bytes"
   | "invalid-header"
+  | "invalid-config"
+  | "unsupported-model"
   | "too-large"
   | "non-finite"
   | "overflow"

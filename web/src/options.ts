@@ -1,7 +1,7 @@
 // Turns the caller's arguments into requests. The model crate checks the options themselves.
 
 import { FewbitsError } from "./errors.js";
-import type { NamedBlob, Request } from "./protocol.js";
+import type { NamedBlob, Recipe, Request } from "./protocol.js";
 import type { ModelOptions, SchemeInfo, Source, TensorOptions } from "./types.js";
 
 export function invalid(message: string): FewbitsError {
@@ -9,19 +9,19 @@ export function invalid(message: string): FewbitsError {
 }
 
 /** Whatever is not listed here is a scheme's setting, so that a misspelt option is an error. */
-export function toRecipe({ format, scheme, keep = [], set = {}, ...rest }: ModelOptions): string {
+export function toRecipe(options: ModelOptions): Recipe {
+  const { format, scheme, name, preTokenizer, requantize, imatrix, keep, set = {}, ...rest } = options;
+  if (imatrix !== undefined && !(imatrix instanceof Blob)) throw invalid("imatrix must be a File or a Blob");
   const given = Object.entries<unknown>(rest).filter(([, value]) => value !== undefined);
   const settings = given.map(([key, value]): [string, unknown] => [
     key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`),
     value instanceof Float32Array ? Array.from(value) : value,
   ]);
-  return JSON.stringify({
-    format,
-    scheme,
-    keep,
-    set: Object.entries(set),
-    settings: Object.fromEntries(settings),
-  });
+  const general = { format, scheme, name, preTokenizer, requantize, keep, set: Object.entries(set) };
+  return {
+    json: JSON.stringify({ ...general, settings: Object.fromEntries(settings) }),
+    imatrix: imatrix && { name: imatrix instanceof File ? imatrix.name : "imatrix", blob: imatrix },
+  };
 }
 
 /** Names each setting by its key in the options. */

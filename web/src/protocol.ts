@@ -1,7 +1,7 @@
 // The messages between the page and the engine's worker.
 
 import type { Failure } from "./errors.js";
-import type { Progress, Report, SchemeInfo } from "./types.js";
+import type { FormatInfo, Progress, Report, SchemeInfo } from "./types.js";
 
 export interface NamedBlob {
   name: string;
@@ -13,21 +13,28 @@ export type Destination = FileSystemFileHandle | { folders: string[]; name: stri
 
 export interface Capabilities {
   backend: string;
+  formats: FormatInfo[];
   schemes: SchemeInfo[];
 }
 
-/** What each call takes and gives. A recipe is the JSON that `web/crate/request.rs` reads. */
+export interface Recipe {
+  /** What `web/crate/request.rs` reads. */
+  json: string;
+  imatrix?: NamedBlob | undefined;
+}
+
+/** What each call takes and gives. */
 export interface Calls {
   start(request: { threads: number; alarm: string }): Capabilities;
-  quantize(request: { data: ArrayBuffer; dtype: string; shape: number[]; recipe: string }): {
+  quantize(request: { data: ArrayBuffer; dtype: string; shape: number[]; recipe: Recipe }): {
     report: Report;
     data: ArrayBuffer;
   };
   dequantize(request: { data: ArrayBuffer }): { data: ArrayBuffer };
-  plan(request: { files: NamedBlob[]; recipe: string }): Report;
+  plan(request: { files: NamedBlob[]; recipe: Recipe }): Report;
   quantizeModel(request: {
     files: NamedBlob[];
-    recipe: string;
+    recipe: Recipe;
     measure: boolean;
     output: Destination;
   }): Report;

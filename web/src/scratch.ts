@@ -10,12 +10,15 @@ export class Scratch {
   readonly #kept = new WeakSet<File>();
 
   /** Lets `write` make a file at a new path, and returns it. If that fails, nothing is left. */
-  async keep<T>(write: (path: { folders: string[]; name: string }) => Promise<T>): Promise<[T, File]> {
+  async keep<T>(
+    extension: string,
+    write: (path: { folders: string[]; name: string }) => Promise<T>,
+  ): Promise<[T, File]> {
     const folder = await (this.#folder ??= this.#open()).catch((error: unknown) => {
       this.#folder = undefined;
       throw writeFailed(error);
     });
-    const name = `${crypto.randomUUID()}.safetensors`;
+    const name = crypto.randomUUID() + extension;
     try {
       const result = await write({ folders: [PARENT, folder.name], name });
       const file = await (await folder.getFileHandle(name)).getFile();

@@ -6,6 +6,8 @@ export interface Engine {
   readonly fallback: string | undefined;
   /** The instruction set of the kernels. */
   readonly backend: string;
+  /** Every format, with the schemes that it takes. */
+  readonly formats: readonly FormatInfo[];
   /** Every scheme, with its options. */
   readonly schemes: readonly SchemeInfo[];
 
@@ -34,10 +36,21 @@ export interface EngineOptions {
   threads?: number | undefined;
 }
 
-/** One safetensors file, or the files of a model's folder in any order. */
+/** One safetensors or GGUF file, or the files of a model's folder in any order. */
 export type Source = Blob | Iterable<Blob>;
 
-export type SchemeName =
+/** The output of `transformers` is a folder, which arrives as a zip archive. */
+export type FormatName = "fewbits" | "gguf" | "transformers";
+
+/** A scheme of any format. */
+export type SchemeName = TensorSchemeName | GgufSchemeName | "int8";
+
+/** The presets of llama.cpp. `q4_k` and `q5_k` stand for `q4_k_m` and `q5_k_m`. */
+export type GgufSchemeName =
+  `q${4 | 5}_${0 | 1 | "k" | "k_s" | "k_m"}` | "q6_k" | "q8_0" | "iq4_nl" | "f16" | "bf16" | "f32";
+
+/** The schemes of single tensors, and of the `fewbits` format. */
+export type TensorSchemeName =
   | "nf4"
   | "fp4"
   | "blockwise8"
@@ -48,8 +61,6 @@ export type SchemeName =
   | `fake${2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14 | 15 | 16}`;
 
 export interface SchemeOptions {
-  /** `nf4` by default. */
-  scheme?: SchemeName | undefined;
   /** Values that share one scale: 64 by default at 4 bits, and 4096 at 8 bits. */
   blockSize?: number | undefined;
   /** Quantize the scales too. */
@@ -71,6 +82,8 @@ export interface SchemeOptions {
 }
 
 export interface TensorOptions extends SchemeOptions {
+  /** `nf4` by default. */
+  scheme?: TensorSchemeName | undefined;
   /** A row is one index of the first axis. By default the values are a single row. */
   shape?: readonly number[] | undefined;
   /** What the bits of a `Uint16Array` mean. */
@@ -78,7 +91,18 @@ export interface TensorOptions extends SchemeOptions {
 }
 
 export interface ModelOptions extends SchemeOptions {
-  format?: "fewbits" | undefined;
+  /** By default, the first format that takes the scheme. */
+  format?: FormatName | undefined;
+  /** By default `q4_k_m` for GGUF, and else `nf4`. */
+  scheme?: SchemeName | undefined;
+  /** The model's name, for a format that records one. By default, that of its folder. */
+  name?: string | undefined;
+  /** For GGUF: the file that `llama-imatrix` wrote, to spend precision where it matters. */
+  imatrix?: Blob | undefined;
+  /** For GGUF: llama.cpp's name for the rule that splits text, where the tokenizer is not recognized. */
+  preTokenizer?: string | undefined;
+  /** For GGUF: take a source that is quantized already, though the errors add up. */
+  requantize?: boolean | undefined;
   /** Patterns, such as `*embed*`, of tensors to leave as they are. */
   keep?: readonly string[] | undefined;
   /** Other schemes for the tensors that match. Of several patterns that match, the last counts. */
@@ -102,7 +126,7 @@ export interface Progress {
 }
 
 export interface PackedTensor {
-  scheme: SchemeName;
+  scheme: TensorSchemeName;
   shape: number[];
   /** A whole `fewbits` file with the one tensor `values`. */
   bytes: Uint8Array<ArrayBuffer>;
@@ -120,11 +144,17 @@ export interface Report {
 }
 
 export interface TensorReport {
+  /** Its name in the source. */
   name: string;
+  /** Its name in the output, if that is another. */
+  storedAs: string | null;
   /** As safetensors names it, such as `BF16`. */
   dtype: string;
   shape: number[];
+  /** In GGUF, the tensor's own type, such as `q6_k`. */
   scheme: SchemeName | null;
+  /** Why it has a wider type than the scheme asks for. */
+  fallback: string | null;
   /** Why the tensor is not quantized. */
   kept: string | null;
   inputBytes: number;
@@ -138,6 +168,15 @@ export interface Accuracy {
   /** The ratio of signal to noise in decibels; null where there is no error. */
   snrDb: number | null;
   maxError: number;
+}
+
+export interface FormatInfo {
+  name: FormatName;
+  summary: string;
+  /** How an output's name ends, with the dot. */
+  extension: string;
+  schemes: SchemeName[];
+  defaultScheme: SchemeName;
 }
 
 export interface SchemeInfo {

@@ -3,13 +3,13 @@
 import type { Engine } from "fewbits";
 
 import { byId, setText } from "./dom.js";
-import { SchemeForm } from "./form.js";
+import { OptionsForm } from "./form.js";
 import { type Chosen, sample, watchPickers } from "./picker.js";
 import * as view from "./view.js";
 
 export class App {
   readonly #engine: Engine;
-  readonly #form: SchemeForm;
+  readonly #form: OptionsForm;
   /** A promise, because the options can change while a dropped folder is still being listed. */
   #choice: Promise<Chosen> | undefined;
   /** Each action cancels the one before, so that a slow answer never overwrites a newer one. */
@@ -20,7 +20,7 @@ export class App {
 
   constructor(engine: Engine) {
     this.#engine = engine;
-    this.#form = new SchemeForm(engine.schemes, () => {
+    this.#form = new OptionsForm(engine, () => {
       this.#act((signal) => this.#plan(signal));
     });
     watchPickers((choice) => {
@@ -28,6 +28,8 @@ export class App {
     });
     byId("sample", HTMLElement).onclick = () => {
       this.#act(async (signal) => {
+        // It is one layer, which no runtime could load.
+        this.#form.chooseFormat("fewbits");
         await this.#choose(sample(), signal);
         await this.#run(signal);
       });
@@ -88,11 +90,7 @@ export class App {
         onProgress: view.showProgress,
       });
       this.#result = report.file;
-      view.showResult(
-        report,
-        `${name}-${options.scheme ?? ""}.safetensors`,
-        (performance.now() - start) / 1000,
-      );
+      view.showResult(report, name + this.#form.suffix, (performance.now() - start) / 1000);
     } finally {
       view.showRunning((this.#running = false));
     }

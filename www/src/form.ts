@@ -1,40 +1,75 @@
-// The scheme and its options, made from what the engine lists.
+// The format, the scheme and their options, made from what the engine lists.
 
-import type { SchemeInfo, SchemeOptions, SettingInfo } from "fewbits";
+import type { Engine, FormatInfo, FormatName, ModelOptions, SchemeInfo, SettingInfo } from "fewbits";
 
 import { byId, element, setText, setVisible } from "./dom.js";
 
-export class SchemeForm {
+export class OptionsForm {
   readonly #form = byId("options", HTMLFormElement);
+  readonly #formats = byId("format", HTMLSelectElement);
+  readonly #schemes = byId("scheme", HTMLSelectElement);
   readonly #settings = byId("settings", HTMLElement);
+  readonly #engine: Engine;
+  #format: FormatInfo | undefined;
   #scheme: SchemeInfo | undefined;
 
-  constructor(schemes: readonly SchemeInfo[], onChange: () => void) {
-    const menu = byId("scheme", HTMLSelectElement);
-    for (const label of new Set(schemes.map((scheme) => scheme.origin))) {
-      const family = schemes.filter((scheme) => scheme.origin === label);
-      menu.append(element("optgroup", { label }, ...family.map(({ name }) => element("option", {}, name))));
-    }
-    menu.oninput = () => {
-      this.#select(schemes.find((scheme) => scheme.name === menu.value));
+  constructor(engine: Engine, onChange: () => void) {
+    this.#engine = engine;
+    this.#formats.append(...engine.formats.map(({ name }) => element("option", {}, name)));
+    this.#formats.oninput = () => {
+      this.#showFormat();
     };
-    this.#select(schemes[0]);
+    this.#schemes.oninput = () => {
+      this.#showScheme();
+    };
+    this.#showFormat();
     this.#form.oninput = onChange;
   }
 
+  /** How the name of an output ends, with the scheme in it. */
+  get suffix(): string {
+    return `-${this.#schemes.value}${this.#format?.extension ?? ""}`;
+  }
+
+  chooseFormat(name: FormatName): void {
+    if (this.#formats.value === name) return;
+    this.#formats.value = name;
+    this.#showFormat();
+  }
+
   /** The engine checks the values. */
-  get options(): SchemeOptions {
+  get options(): ModelOptions {
     const data = new FormData(this.#form);
     const settings = (this.#scheme?.settings ?? []).flatMap(({ name, kind }) => {
       const value = data.get(name);
       if (value === null || value === "") return [];
       return [[name, kind === "flag" ? true : kind === "integer" ? Number(value) : value] as const];
     });
-    return { scheme: this.#scheme?.name, ...Object.fromEntries(settings) };
+    const format = this.#format?.name;
+    return {
+      format,
+      scheme: this.#scheme?.name,
+      ...Object.fromEntries(settings),
+      ...(format === "gguf" && ggufOptions()),
+    };
   }
 
-  #select(scheme: SchemeInfo | undefined): void {
-    this.#scheme = scheme;
+  #showFormat(): void {
+    const format = (this.#format = this.#engine.formats.find(({ name }) => name === this.#formats.value));
+    const schemes = this.#engine.schemes.filter(({ name }) => format?.schemes.includes(name));
+    const groups = [...new Set(schemes.map((scheme) => scheme.origin))].map((label) => {
+      const family = schemes.filter((scheme) => scheme.origin === label);
+      return element("optgroup", { label }, ...family.map(({ name }) => element("option", {}, name)));
+    });
+    this.#schemes.replaceChildren(...groups);
+    this.#schemes.value = format?.defaultScheme ?? "";
+    setText("purpose", format?.summary ?? "");
+    setVisible("gguf", format?.name === "gguf");
+    this.#showScheme();
+  }
+
+  #showScheme(): void {
+    const scheme = (this.#scheme = this.#engine.schemes.find(({ name }) => name === this.#schemes.value));
     setText("summary", scheme?.summary ?? "");
     const fields = (scheme?.settings ?? []).map((setting) => {
       const words = setting.name.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
@@ -47,8 +82,18 @@ export class SchemeForm {
       );
     });
     this.#settings.replaceChildren(...fields);
-    setVisible("more", fields.length > 0);
+    setVisible("more", fields.length > 0 || this.#format?.name === "gguf");
   }
+}
+
+function ggufOptions(): ModelOptions {
+  const field = (id: string): HTMLInputElement => byId(id, HTMLInputElement);
+  return {
+    imatrix: field("imatrix").files?.[0],
+    name: field("name").value.trim() || undefined,
+    preTokenizer: field("pre-tokenizer").value.trim() || undefined,
+    requantize: field("requantize").checked,
+  };
 }
 
 function control(setting: SettingInfo): HTMLElement {

@@ -51,7 +51,7 @@ function describe(files: File[]): Chosen {
   const paths = files.map((file) => file.webkitRelativePath || file.name);
   const [folder = "", ...inside] = paths[0]?.split("/") ?? [];
   if (inside.length > 0) return { name: folder, files };
-  return { name: paths.length === 1 ? folder.replace(/\.safetensors$/i, "") : "model", files };
+  return { name: paths.length === 1 ? folder.replace(/\.(safetensors|gguf)$/i, "") : "model", files };
 }
 
 async function dropped(item: DataTransferItem): Promise<File[]> {

@@ -29,9 +29,9 @@ export function showPlan(plan: Report | undefined): void {
   setVisible("warnings", warnings.length > 0);
 }
 
-function describe({ inputBytes, outputBytes, tensors }: Report): string {
+function describe({ inputBytes, outputBytes, bitsPerWeight, tensors }: Report): string {
   const quantized = `${tensors.filter((tensor) => tensor.scheme).length} of ${counted(tensors.length, "tensor")}`;
-  return `${bytes(inputBytes)} becomes ${bytes(outputBytes)}, with ${quantized} quantized.`;
+  return `${bytes(inputBytes)} becomes ${bytes(outputBytes)}, ${bitsPerWeight.toFixed(2)} bits per weight, with ${quantized} quantized.`;
 }
 
 export function showRunning(running: boolean): void {
@@ -81,14 +81,14 @@ export function hideResult(): void {
   setVisible("result", false);
 }
 
-function row({ name, shape, scheme, kept, bitsPerWeight, error }: TensorReport): Node {
+function row({ name, shape, scheme, kept, fallback, bitsPerWeight, error }: TensorReport): Node {
   const errors = error
     ? [error.rmse.toPrecision(3), decibels(error.snrDb), error.maxError.toPrecision(3)]
     : ["", "", ""];
   const cells = [
     name,
     shape.join(" × "),
-    scheme ?? `kept: ${kept ?? ""}`,
+    scheme ? scheme + (fallback ? ` (fallback: ${fallback})` : "") : `kept: ${kept ?? ""}`,
     bitsPerWeight.toFixed(2),
     ...errors,
   ];

@@ -1,17 +1,17 @@
 //! Times our kernels, their peers and the memory in one run, on real weights.
 
 use std::fs;
-use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::harness::{Harness, Row, Target};
-use crate::setup::{self, Rust};
+use crate::setup::{self, Peers, Rust, SMOLLM2};
 use crate::shell::{Run, announce, command};
 use crate::table::{self, distinct};
 
-const PEER: &str = "bitsandbytes";
+const PEERS: [&str; 2] = ["bitsandbytes", "libggml"];
+const PEER: &str = "peer";
 const MEMORY: &str = "memory";
 
 /// GB/s of the `f32` side.
@@ -25,13 +25,15 @@ struct Timing {
 pub fn run(rust: &Rust, json: bool) -> Result<()> {
     let harness = Harness::build(rust)?;
     let matrix = rust.target_dir.join("matrix.f32");
-    fs::write(&matrix, command(&harness.native).arg("matrix").arg(setup::real_model()?).capture()?)?;
-    let peer = setup::python("peers", &["bitsandbytes==0.50.2", "torch", "numpy"]);
+    let model = SMOLLM2.folder()?.join("model.safetensors");
+    fs::write(&matrix, command(&harness.native).arg("matrix").arg(model).capture()?)?;
+    let peers = setup::optional("the peers", Peers::set_up())?;
 
     let mut rows: Vec<Row<Timing>> = harness.run("bench", std::slice::from_ref(&matrix))?;
-    match peer {
-        Ok(python) => rows.extend(time_peer(&python, &matrix)?),
-        Err(error) => announce(format_args!("{PEER} skipped: {error:#}")),
+    if let Some(peers) = peers {
+        announce(format_args!("Timing {}", PEERS.join(" and ")));
+        let timings = peers.python().arg("tests/peers/timings.py").arg(matrix).capture()?;
+        rows.extend(serde_json::from_slice::<Vec<_>>(&timings)?);
     }
     if json {
         println!("{}", serde_json::to_string_pretty(&rows)?);
@@ -41,18 +43,16 @@ pub fn run(rust: &Rust, json: bool) -> Result<()> {
     Ok(())
 }
 
-fn time_peer(python: &Path, matrix: &Path) -> Result<Vec<Row<Timing>>> {
-    announce(format_args!("Timing {PEER}"));
-    Ok(serde_json::from_slice(
-        &command(python).arg("tests/peers/time_bitsandbytes.py").arg(matrix).capture()?,
-    )?)
-}
-
 fn print(rows: &[Row<Timing>]) {
     let (limits, rows): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.target.backend == MEMORY);
     let limits: Vec<&Timing> =
         limits.iter().filter(|row| !row.target.browser).map(|row| &row.result).collect();
-    let targets = distinct(rows.iter().map(|row| &row.target));
+    // No kernel has two peers, so they share a column.
+    let column = |row: &Row<Timing>| match PEERS.contains(&row.target.backend.as_str()) {
+        true => Target { backend: PEER.to_owned(), ..row.target },
+        false => row.target.clone(),
+    };
+    let targets = distinct(rows.iter().map(|row| column(row)));
     let one_thread =
         |browser: bool, backend: &str| Target { browser, backend: backend.to_owned(), threads: 1 };
     // Backends are listed from the slowest to the fastest.
@@ -72,12 +72,12 @@ fn print(rows: &[Row<Timing>]) {
     for kernel in distinct(rows.iter().map(|row| &row.result.kernel)) {
         let find = |target: &Target| {
             rows.iter()
-                .find(|row| row.result.kernel == *kernel && row.target == *target)
+                .find(|row| row.result.kernel == *kernel && column(row) == *target)
                 .map(|row| &row.result)
         };
-        let rates = targets
-            .iter()
-            .map(|target| find(target).map(|timing| format!("{:.2} ({:.2})", timing.best, timing.median)));
+        let rates = targets.iter().map(|target| {
+            find(target).map(|timing| format!("{} ({})", figure(timing.best), figure(timing.median)))
+        });
         let ratios =
             ratios.iter().map(|(_, ours, base)| Some(format!("{:.1}", find(ours)?.best / find(base)?.best)));
         table.push(
@@ -89,4 +89,9 @@ fn print(rows: &[Row<Timing>]) {
     let limits: Vec<String> =
         limits.iter().map(|limit| format!("{} {:.1}", limit.kernel, limit.best)).collect();
     println!("\nMemory limits, one native thread, GB/s: {}", limits.join(", "));
+}
+
+/// With at least two significant digits.
+fn figure(rate: f64) -> String {
+    format!("{rate:.*}", if rate < 0.1 { 3 } else { 2 })
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::setup::{self, Rust};
+use crate::setup::{self, GPT2, Peers, Rust, SMOLLM2};
 use crate::shell::{Run, announce, command, files_in, node, npm, root};
 use crate::wasm::Module;
 use crate::{parity, web};
@@ -13,7 +13,10 @@ const DENY_WARNINGS: [&str; 3] = ["--", "--deny", "warnings"];
 
 pub fn run(rust: &Rust, full: bool) -> Result<()> {
     let chromium = setup::chromium()?;
-    let python = python_tools()?;
+    let python = setup::python("python", &["ruff", "mypy", "safetensors", "numpy"]);
+    let python = setup::optional("the checks that need Python", python)?;
+    let peers = setup::optional("the tests against llama.cpp and transformers", Peers::set_up())?;
+    let model = SMOLLM2.folder()?;
     lint_rust(rust)?;
     prove_no_std(rust)?;
     announce("Rust tests");
@@ -36,33 +39,45 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
     }
     parity::run(rust, &root().join("tests/vectors"))?;
 
-    announce("Browser and interoperability tests");
+    let fewbits = rust.build_release("fewbits")?;
+    if let Some(peers) = &peers {
+        announce("Tests against llama.cpp and transformers");
+        peers.python().env("FEWBITS", &fewbits).env("FEWBITS_MODEL", &model).args(["-m", "pytest"]).run()?;
+    }
+    announce("Browser tests");
     let mut tests = node()?;
-    tests.env("CHROMIUM", chromium).env("FEWBITS", rust.build_release("fewbits")?);
+    tests.env("CHROMIUM", chromium).env("FEWBITS", fewbits).env("FEWBITS_MODEL", &model);
     tests.envs(python.map(|python| ("PYTHON", python)));
     tests.args(["--test", "--test-reporter=spec", "--test-concurrency=1"]);
-    for folder in ["tests/browser", "tests/interop"] {
+    for folder in ["tests/browser", "tests/interop"].into_iter().chain(full.then_some("tests/full")) {
         tests.args(files_in(&root().join(folder), ".test.js")?);
     }
-    if !full {
-        return tests.run();
+    tests.run()?;
+    if full {
+        announce("Peak memory on the real model and on 3 GB");
+        let arguments = ["test", "--locked", "--workspace", "--test", "memory", "--", "--nocapture"];
+        rust.cargo()
+            .env("FEWBITS_MODEL", &model)
+            .env("FEWBITS_GENERATED_MB", "3000")
+            .args(arguments)
+            .run()?;
+        peers.iter().try_for_each(|peers| divergence(rust, peers, &[]))?;
     }
-    let model = setup::real_model()?;
-    tests.env("FEWBITS_MODEL", &model).args(files_in(&root().join("tests/full"), ".test.js")?).run()?;
-    announce("Peak memory on the real model and on 3 GB");
-    let arguments = ["test", "--locked", "--workspace", "--test", "memory", "--", "--nocapture"];
-    rust.cargo().env("FEWBITS_MODEL", &model).env("FEWBITS_GENERATED_MB", "3000").args(arguments).run()
+    Ok(())
 }
 
-/// Rust and Node are all that the tests require, so only CI insists on Python.
-fn python_tools() -> Result<Option<PathBuf>> {
-    match setup::python("python", &["ruff", "mypy", "safetensors", "numpy"]) {
-        Err(error) if std::env::var_os("CI").is_none() => {
-            announce(format_args!("Skipping the checks that need Python: {error:#}"));
-            Ok(None)
-        }
-        outcome => outcome.map(Some),
-    }
+/// Prints how far our GGUF files and llama.cpp's are from the 16-bit model, and fails if ours are further.
+pub fn divergence(rust: &Rust, peers: &Peers, texts: &[PathBuf]) -> Result<()> {
+    let (fewbits, models) = (rust.build_release("fewbits")?, [SMOLLM2.folder()?, GPT2.folder()?]);
+    announce("KL divergence of each preset, beside llama-quantize");
+    peers
+        .python()
+        .env("FEWBITS", fewbits)
+        .arg("tests/peers/divergence.py")
+        .args(models)
+        .arg("--texts")
+        .args(texts)
+        .run()
 }
 
 fn lint_rust(rust: &Rust) -> Result<()> {

@@ -16,7 +16,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use setup::Rust;
+use setup::{Peers, Rust};
 use shell::{Run, npm, root};
 
 #[derive(Parser)]
@@ -29,7 +29,7 @@ enum Task {
     },
     /// Run formatters, linters, type checks, all tests, parity and the browser tests
     Test {
-        /// Also run a real model and jobs of several gigabytes
+        /// Also run every scheme on real models, and jobs of several gigabytes
         #[arg(long)]
         full: bool,
     },
@@ -38,6 +38,12 @@ enum Task {
         /// The folder of vector files [default: tests/vectors]
         #[arg(long, value_name = "DIR")]
         vectors: Option<PathBuf>,
+    },
+    /// Compare the KL divergence of our GGUF presets with llama-quantize's, on two real models
+    Divergence {
+        /// The text to measure on, and the one for the importance matrix [default: parts of Python's manual]
+        #[arg(long, num_args = 2, value_names = ["EVALUATION", "CALIBRATION"])]
+        texts: Vec<PathBuf>,
     },
     /// Time the kernels beside their peers and the memory limits
     Bench {
@@ -64,6 +70,10 @@ fn run(task: Task) -> Result<()> {
         Task::Test { full } => checks::run(&rust, full),
         Task::Parity { vectors } => {
             parity::run(&rust, &vectors.unwrap_or_else(|| root().join("tests/vectors")))
+        }
+        Task::Divergence { texts } => {
+            let texts = texts.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
+            checks::divergence(&rust, &Peers::set_up()?, &texts)
         }
         Task::Bench { json } => bench::run(&rust, json),
     }

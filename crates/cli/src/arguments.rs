@@ -1,12 +1,14 @@
 //! The command line.
 
+use std::fs::File;
+use std::io::Read;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use fewbits_model::{Dtype, Format, Recipe, Restore, Scheme};
+use fewbits_model::{Dtype, Format, Importance, Recipe, Restore, Scheme};
 
 use crate::settings::{SchemeSettings, WrongCall};
 
@@ -24,13 +26,10 @@ pub struct Arguments {
 pub enum Command {
     /// Write a smaller model
     Quantize(Quantize),
-    /// Decode a fewbits file into plain safetensors
+    /// Decode a fewbits or GGUF file into plain safetensors
     Dequantize(Dequantize),
     /// List a model's tensors
-    Inspect {
-        /// A safetensors file, a shard index or a model folder
-        source: PathBuf,
-    },
+    Inspect(Origin),
     /// Measure the size and the error of each scheme on a model, and write nothing
     Compare(Compare),
 }
@@ -53,18 +52,24 @@ impl Common {
 }
 
 #[derive(Args)]
-pub struct Quantize {
-    /// A safetensors file, a shard index or a model folder
+pub struct Origin {
+    /// A model's folder, a safetensors or GGUF file, a shard index, or a Hugging Face id such as owner/name
     pub source: PathBuf,
-    /// The file to write
+    /// The branch, tag or commit of a model id [default: main]
+    #[arg(long, display_order = 100)]
+    pub revision: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Quantize {
+    #[command(flatten)]
+    pub origin: Origin,
+    /// The file to write: NAME.gguf or NAME.safetensors; for transformers a folder, or NAME.zip
     #[arg(short, long, required_unless_present = "dry_run")]
     pub output: Option<PathBuf>,
-    /// How to quantize [default: nf4]
-    #[arg(long, value_parser = schemes())]
+    /// How to quantize [default: q4_k_m for gguf, else nf4]
+    #[arg(long, value_parser = schemes(), ignore_case = true)]
     scheme: Option<String>,
-    /// The kind of file to write [default: by the output's extension]
-    #[arg(long, value_parser = PossibleValuesParser::new(Format::all().map(Format::name)))]
-    format: Option<String>,
     /// Show each tensor's treatment and the exact size, and write nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -80,33 +85,40 @@ pub struct Quantize {
 
 impl Quantize {
     pub fn recipe(&self) -> Result<Recipe> {
-        let format = match (&self.format, &self.output) {
-            (Some(name), _) => name.parse()?,
-            (None, Some(path)) => Format::for_output(&path.to_string_lossy())?,
-            (None, None) => Format::default(),
-        };
-        let recipe = self.scheme.iter().fold(self.recipe.build()?.format(format), Recipe::scheme);
+        let mut recipe =
+            self.scheme.iter().map(|name| name.to_lowercase()).fold(self.recipe.build()?, Recipe::scheme);
+        if let (None, Some(path)) = (&self.recipe.format, &self.output) {
+            recipe = recipe.format(Format::for_output(&path.to_string_lossy())?);
+        }
         recipe.check()?;
         Ok(recipe)
     }
+
+    pub fn wants_archive(&self) -> bool {
+        self.output.as_deref().is_some_and(|path| has_extension(path, "zip"))
+    }
+}
+
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 #[derive(Args)]
 pub struct Compare {
-    /// A safetensors file, a shard index or a model folder
-    pub source: PathBuf,
-    /// A scheme to try, as listed by `quantize --help`; repeat it, or separate several with commas [default: all]
-    #[arg(long, value_parser = schemes(), value_delimiter = ',', hide_possible_values = true)]
+    #[command(flatten)]
+    pub origin: Origin,
+    /// A scheme to try, as listed by `quantize --help`; repeat it, or separate several with commas [default: all of the format]
+    #[arg(long, value_parser = schemes(), ignore_case = true, value_delimiter = ',', hide_possible_values = true)]
     scheme: Vec<String>,
     #[command(flatten)]
     recipe: RecipeOptions,
 }
 
 impl Compare {
-    pub fn schemes(&self) -> Vec<&'static Scheme> {
+    pub fn schemes(&self, recipe: &Recipe) -> Vec<&'static Scheme> {
         match self.scheme.is_empty() {
-            true => Scheme::all().collect(),
-            false => self.scheme.iter().filter_map(|name| Scheme::named(name)).collect(),
+            true => recipe.output_format().schemes().collect(),
+            false => self.scheme.iter().filter_map(|name| Scheme::named(&name.to_lowercase())).collect(),
         }
     }
 
@@ -117,6 +129,9 @@ impl Compare {
 
 #[derive(Args)]
 struct RecipeOptions {
+    /// The kind of output [default: by the output's extension, or by the scheme]
+    #[arg(long, value_parser = formats())]
+    format: Option<String>,
     /// Leave the tensors that match as they are, as in --keep '*embed*'
     #[arg(long, value_name = "GLOB")]
     keep: Vec<String>,
@@ -124,24 +139,59 @@ struct RecipeOptions {
     #[arg(long, value_name = "GLOB=SCHEME", value_parser = assignment)]
     set: Vec<(String, String)>,
     #[command(flatten)]
+    gguf: GgufOptions,
+    #[command(flatten)]
     settings: SchemeSettings,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "GGUF options")]
+struct GgufOptions {
+    /// Spend precision where it matters, by the file that llama-imatrix wrote
+    #[arg(long, value_name = "FILE.gguf")]
+    imatrix: Option<PathBuf>,
+    /// The model's name in the file [default: its folder or id]
+    #[arg(long)]
+    name: Option<String>,
+    /// llama.cpp's name for the rule that splits text, where the tokenizer is not recognized
+    #[arg(long, value_name = "NAME")]
+    pre_tokenizer: Option<String>,
+    /// Take a GGUF file that is quantized already, though the errors add up
+    #[arg(long)]
+    requantize: bool,
+}
+
+impl GgufOptions {
+    fn apply(&self, recipe: Recipe) -> Result<Recipe> {
+        let recipe = self.name.iter().fold(recipe.requantize(self.requantize), Recipe::name);
+        let recipe = self.pre_tokenizer.iter().fold(recipe, Recipe::pre_tokenizer);
+        let Some(path) = &self.imatrix else { return Ok(recipe) };
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(Importance::MAX_BYTES + 1).read_to_end(&mut bytes))
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(recipe.importance(Importance::from_imatrix(&path.to_string_lossy(), &bytes)?))
+    }
 }
 
 impl RecipeOptions {
     fn build(&self) -> Result<Recipe> {
-        let recipe = self.keep.iter().fold(self.settings.apply(Recipe::new())?, Recipe::keep);
+        let format = self.format.as_deref().map(str::parse).transpose()?;
+        let recipe = self.gguf.apply(format.into_iter().fold(Recipe::new(), Recipe::format))?;
+        let recipe = self.keep.iter().fold(self.settings.apply(recipe)?, Recipe::keep);
         Ok(self.set.iter().fold(recipe, |recipe, (pattern, scheme)| recipe.set(pattern, scheme)))
     }
 }
 
 #[derive(Args)]
+#[command(mut_arg("source", |source| source.value_name("FILE").help("A fewbits or GGUF file")))]
 pub struct Dequantize {
-    /// A file that `fewbits quantize` wrote
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub origin: Origin,
     /// The safetensors file to write
     #[arg(short, long)]
     pub output: PathBuf,
-    /// The type of every F32, F16 and BF16 tensor [default: each tensor's original type]
+    /// The type of every F32, F16 and BF16 tensor [default: each tensor's original type, or f32 from GGUF's blocks]
     #[arg(long, ignore_case = true)]
     dtype: Option<FloatType>,
     /// Leave out the tensors that match
@@ -161,7 +211,7 @@ enum FloatType {
 
 impl Dequantize {
     pub fn restore(&self) -> Result<Restore> {
-        if !self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("safetensors")) {
+        if !has_extension(&self.output, "safetensors") {
             let name = self.output.display();
             return Err(WrongCall(format!(
                 "dequantize writes safetensors; end the name \"{name}\" in .safetensors"
@@ -179,12 +229,20 @@ impl Dequantize {
 }
 
 fn schemes() -> PossibleValuesParser {
+    PossibleValuesParser::new(Scheme::all().map(|scheme| {
+        let formats: Vec<_> = scheme.formats().iter().map(|format| format.name()).collect();
+        let help = format!("{} [{}]", scheme.summary(), formats.join(", "));
+        PossibleValue::new(scheme.name()).aliases(scheme.name().strip_suffix("_m")).help(help)
+    }))
+}
+
+fn formats() -> PossibleValuesParser {
     PossibleValuesParser::new(
-        Scheme::all().map(|scheme| PossibleValue::new(scheme.name()).help(scheme.summary())),
+        Format::all().map(|format| PossibleValue::new(format.name()).help(format.summary())),
     )
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (pattern, scheme) = text.rsplit_once('=').ok_or("write a pattern, \"=\" and a scheme")?;
-    Ok((pattern.to_owned(), scheme.to_owned()))
+    Ok((pattern.to_owned(), scheme.to_lowercase()))
 }

@@ -1,8 +1,10 @@
 //! The `fewbits` command.
 
 mod arguments;
+mod hub;
 mod output;
 mod pipeline;
+mod progress;
 mod settings;
 mod source;
 mod summary;
@@ -17,7 +19,7 @@ use clap::Parser;
 use fewbits_model::{Comparison, ErrorKind, Plan, Report, printable};
 use serde::Serialize;
 
-use arguments::{Arguments, Command, Common, Compare, Dequantize, Quantize};
+use arguments::{Arguments, Command, Common, Compare, Dequantize, Origin, Quantize};
 use output::Output;
 use settings::WrongCall;
 use source::Source;
@@ -28,7 +30,7 @@ fn main() -> ExitCode {
         Command::Quantize(arguments) => quantize(&arguments, &common),
         Command::Dequantize(arguments) => dequantize(&arguments, &common),
         Command::Compare(arguments) => compare(&arguments, &common),
-        Command::Inspect { source } => inspect(&source, &common),
+        Command::Inspect(origin) => inspect(&origin, &common),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     tell("error", &format!("{error:#}"));
@@ -38,11 +40,18 @@ fn main() -> ExitCode {
 
 fn quantize(arguments: &Quantize, common: &Common) -> Result<()> {
     let recipe = arguments.recipe()?;
-    let (mut source, model) = Source::open(&arguments.source)?;
+    let format = recipe.output_format();
+    let (mut source, model) = Source::open(&arguments.origin, &[format])?;
     let plan = Plan::quantize(&model, &recipe)?;
+    drop(model);
+    let plan = if arguments.wants_archive() { plan.zipped() } else { plan };
     warn(&plan.report().warnings);
-    let output =
-        arguments.output.as_deref().map(|path| Output::check(path, arguments.force, &source)).transpose()?;
+    let folder = Some(format).filter(|_| !plan.report().files.is_empty());
+    let output = arguments
+        .output
+        .as_deref()
+        .map(|path| Output::check(path, folder, arguments.force, &source))
+        .transpose()?;
     let report = match output.filter(|_| !arguments.dry_run) {
         Some(output) => pipeline::run(&plan, &mut source, output, common.threads(), arguments.report)?,
         None => plan.report().clone(),
@@ -53,25 +62,29 @@ fn quantize(arguments: &Quantize, common: &Common) -> Result<()> {
 
 fn dequantize(arguments: &Dequantize, common: &Common) -> Result<()> {
     let restore = arguments.restore()?;
-    let (mut source, model) = Source::open(&arguments.file)?;
+    let (mut source, model) = Source::open(&arguments.origin, &[])?;
     let plan = Plan::dequantize(&model, &restore)?;
     warn(&plan.report().warnings);
-    let output = Output::check(&arguments.output, arguments.force, &source)?;
+    let output = Output::check(&arguments.output, None, arguments.force, &source)?;
     let report = pipeline::run(&plan, &mut source, output, common.threads(), false)?;
     print_report(&report, Some(&arguments.output), false, common)
 }
 
-fn inspect(path: &Path, common: &Common) -> Result<()> {
-    let inspection = Source::open(path)?.1.inspect()?;
+fn inspect(origin: &Origin, common: &Common) -> Result<()> {
+    let inspection = Source::open(origin, &[])?.1.inspect()?;
     warn(&inspection.warnings);
     print(&inspection, common, || summary::of_inspection(&inspection))
 }
 
 fn compare(arguments: &Compare, common: &Common) -> Result<()> {
     let recipe = arguments.recipe()?;
-    let (mut source, model) = Source::open(&arguments.source)?;
-    let comparison = Comparison::new(&model, &recipe, &arguments.schemes())?;
+    let schemes = arguments.schemes(&recipe);
+    let formats: Vec<_> =
+        schemes.iter().map(|scheme| recipe.clone().scheme(scheme.name()).output_format()).collect();
+    let (mut source, model) = Source::open(&arguments.origin, &formats)?;
+    let comparison = Comparison::new(&model, &recipe, &schemes)?;
     warn(comparison.warnings());
+    source.fetch()?;
     let job = pipeline::drive(|options| comparison.start(options), &mut source, None, common.threads())?;
     let candidates = comparison.finish(job)?;
     print(&candidates, common, || summary::of_comparison(&candidates))

@@ -7,9 +7,9 @@ use std::thread;
 use anyhow::{Context, Result, ensure};
 use fewbits::Executor;
 use fewbits_model::{Job, Plan, Report, RunOptions, Step, Steps, printable};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::output::{Draft, Output};
+use crate::progress;
 use crate::source::Source;
 
 /// One for each stage and one to spare. They go round, which bounds the memory.
@@ -21,13 +21,14 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 pub fn run(
     plan: &Plan,
     source: &mut Source,
-    output: Output<'_>,
+    output: Output,
     threads: usize,
     measure: bool,
 ) -> Result<Report> {
+    source.fetch()?;
     // Ending by an error, not by the signal, lets the draft be removed.
     ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed)).context("cannot handle Ctrl-C")?;
-    let mut draft = output.begin()?;
+    let mut draft = output.begin(&plan.report().files)?;
     let report =
         drive(|options| plan.start(options.measure(measure)), source, Some(&mut draft), threads)?.finish()?;
     draft.sync()?;
@@ -40,7 +41,7 @@ pub fn run(
 pub fn drive(
     start: impl FnOnce(RunOptions) -> (Steps, Job),
     source: &mut Source,
-    draft: Option<&mut Draft<'_>>,
+    draft: Option<&mut Draft>,
     threads: usize,
 ) -> Result<Job> {
     let pool =
@@ -79,10 +80,7 @@ fn read(mut steps: Steps, source: &mut Source, empty: Receiver<Step>, next: Send
 }
 
 fn encode(job: &mut Job, filled: Receiver<Step>, next: Sender<Step>) -> Result<()> {
-    let style = ProgressStyle::with_template(
-        "{bar:30} {percent:>3}%  {decimal_bytes_per_sec}  {eta} left  {wide_msg}",
-    )?;
-    let bar = ProgressBar::new(job.progress().total).with_style(style).with_finish(ProgressFinish::AndClear);
+    let bar = progress::bar(job.progress().total);
     for mut step in filled {
         check_interrupt()?;
         job.run(&mut step)?;
@@ -95,7 +93,7 @@ fn encode(job: &mut Job, filled: Receiver<Step>, next: Sender<Step>) -> Result<(
     Ok(())
 }
 
-fn write(mut draft: Option<&mut Draft<'_>>, encoded: Receiver<Step>, next: Sender<Step>) -> Result<()> {
+fn write(mut draft: Option<&mut Draft>, encoded: Receiver<Step>, next: Sender<Step>) -> Result<()> {
     for step in encoded {
         if let Some(draft) = &mut draft {
             step.writes().try_for_each(|(extent, bytes)| draft.write(extent, bytes))?;

@@ -36,8 +36,14 @@ pub fn of_report(report: &Report, written: Option<&Path>, each_tensor: bool) -> 
 }
 
 fn report_row(tensor: &TensorReport) -> Vec<String> {
-    let TensorReport { name, dtype, shape, scheme, kept, output_bytes, bits_per_weight, error, .. } = tensor;
-    let scheme = scheme.clone().unwrap_or_else(|| format!("kept: {}", kept.as_deref().unwrap_or_default()));
+    let TensorReport {
+        name, dtype, shape, scheme, kept, fallback, output_bytes, bits_per_weight, error, ..
+    } = tensor;
+    let scheme = match (scheme, fallback) {
+        (Some(scheme), Some(cause)) => format!("{scheme} (fallback: {cause})"),
+        (Some(scheme), None) => scheme.clone(),
+        (None, _) => format!("kept: {}", kept.as_deref().unwrap_or_default()),
+    };
     let size = DecimalBytes(*output_bytes).to_string();
     let cells = [
         name.clone(),

@@ -23,7 +23,7 @@ fn jobs_stay_within_128_mib() {
     });
     for model in real.into_iter().chain(["generated"]) {
         let heaviest = ["nf4", "affine8", "fake8 --per-channel", "blockwise8 --nested --codebook quantile"];
-        let every = Scheme::all().map(Scheme::name).filter(|_| model == "real");
+        let every = Format::Fewbits.schemes().map(Scheme::name).filter(|_| model == "real");
         for scheme in every.chain(heaviest) {
             sandbox.succeed(&format!(
                 "quantize {model}.safetensors -o q.safetensors --force --report --scheme {scheme}"

@@ -7,6 +7,7 @@ use core::ops::{Add, Div, Mul, Sub};
 
 use half::{bf16, f16};
 
+use crate::elements::Elements;
 use crate::simd::{Floats, LANES, Simd};
 
 /// [`f32`], [`f64`], [`f16`](struct@f16) or [`bf16`].
@@ -27,11 +28,22 @@ pub trait Float: Copy + Default + Send + Sync + 'static {
 }
 
 /// The input of most kernels: [`f32`], [`f16`](struct@f16) or [`bf16`], which they widen to `f32`.
-pub trait Element: Float<Wide = f32> {}
+pub trait Element: Float<Wide = f32> {
+    #[doc(hidden)]
+    fn erase(values: &[Self]) -> Elements<'_>;
+}
 
-impl Element for f32 {}
-impl Element for f16 {}
-impl Element for bf16 {}
+macro_rules! element {
+    ($($type:ty: $variant:ident),*) => {
+        $(impl Element for $type {
+            fn erase(values: &[Self]) -> Elements<'_> {
+                Elements::$variant(values)
+            }
+        })*
+    };
+}
+
+element!(f32: F32, f16: F16, bf16: BF16);
 
 pub(crate) type Vector<R, S> = <R as Real>::Vector<S>;
 

@@ -22,7 +22,7 @@ pub enum Error {
     #[error("the range of {unit} {index} is too wide for the scheme")]
     #[non_exhaustive]
     Overflow {
-        /// `row` or `column`.
+        /// `row`, `column` or `block`.
         unit: &'static str,
         /// Which of them.
         index: usize,

@@ -2,7 +2,7 @@
 
 use crate::error::check_finite;
 use crate::executor::Divisible;
-use crate::simd::{Floats, Kernel, LANES, Simd};
+use crate::simd::{Kernel, LANES, Simd};
 use crate::{Element, Executor, Result};
 
 /// The least and the greatest of `values`, with -0 counted as +0. Both are 0 if there is no value.
@@ -38,23 +38,27 @@ impl<T: Element> Kernel for Extremes<'_, T> {
     fn vector<S: Simd>(self, simd: S) -> Self::Output {
         // The last sixteen values cover the short end, and seeing a value twice does no harm.
         let Some(last) = self.0.last_chunk() else { return self.scalar() };
-        let last = T::load(simd, last);
-        let (mut low, mut high, mut largest) = (last, last, simd.magnitude_bits(last));
-        for x in self.0.as_chunks().0 {
-            let x = T::load(simd, x);
-            (low, high, largest) = (low.min(x), high.max(x), simd.max_i32(largest, simd.magnitude_bits(x)));
+        let (last, vectors) = (simd.to_bits(T::load(simd, last)), self.0.as_chunks().0);
+        // As signed integers, the greatest bits are the greatest value that is not negative, and as unsigned ones
+        // the least that is. Infinity and NaN lie beyond both.
+        let (mut signed, mut unsigned) = (last, last);
+        for x in vectors {
+            let bits = simd.to_bits(T::load(simd, x));
+            (signed, unsigned) = (simd.max_i32(signed, bits), simd.max_u32(unsigned, bits));
         }
-        let finite = f32::from_bits(simd.reduce_max_i32(largest).cast_unsigned()).is_finite();
-        finite.then_some((0.0 - reduce_max(simd, simd.splat(0.0) - low), reduce_max(simd, high) + 0.0))
+        let mut high = simd.reduce_max_i32(signed);
+        let mut low = simd.reduce_max_i32(unsigned ^ simd.splat_i32(i32::MIN)) ^ i32::MIN;
+        if low == high {
+            // All have one sign, so the other end is the one with the least bits.
+            let (ones, mut inverted) = (simd.splat_i32(-1), last ^ simd.splat_i32(-1));
+            for x in vectors {
+                inverted = simd.max_i32(inverted, simd.to_bits(T::load(simd, x)) ^ ones);
+            }
+            *if low < 0 { &mut high } else { &mut low } = !simd.reduce_max_i32(inverted);
+        }
+        let (low, high) = (f32::from_bits(low.cast_unsigned()), f32::from_bits(high.cast_unsigned()));
+        (low.is_finite() && high.is_finite()).then_some((low + 0.0, high + 0.0))
     }
-}
-
-/// Flipping the magnitude of negative floats makes their bits order like them, and flips it back.
-#[inline(always)]
-fn reduce_max<S: Simd>(simd: S, vector: S::F32) -> f32 {
-    let bits = simd.to_bits(vector);
-    let key = simd.reduce_max_i32(bits ^ (simd.shift_right(bits, 31) & simd.splat_i32(i32::MAX)));
-    f32::from_bits((key ^ (key >> 31 & i32::MAX)).cast_unsigned())
 }
 
 impl<T: Element> Divisible for Extremes<'_, T> {

@@ -23,6 +23,7 @@
 //! | module | origin | for |
 //! | --- | --- | --- |
 //! | [`blockwise`] | bitsandbytes | weights in 4 or 8 bits, from a table |
+//! | [`ggml`] | llama.cpp | the blocks of GGUF files |
 //! | [`rowwise`] | Caffe2 | rows in 1 to 8 bits, with stochastic rounding |
 //! | [`embedding`] | FBGEMM | tables whose rows are looked up one by one |
 //! | [`affine`], [`gemm`] | FBGEMM | matrix products in 8-bit integers |
@@ -46,10 +47,12 @@ pub mod embedding;
 pub mod fake;
 pub mod feedback;
 pub mod gemm;
+pub mod ggml;
 pub mod rowwise;
 
 mod distortion;
 mod element;
+mod elements;
 mod error;
 mod executor;
 mod extremes;

@@ -87,6 +87,12 @@ impl Strided {
         let whole = self.count.saturating_sub((self.slots() - 1) * words) / LANES;
         let whole = if self.word_bytes == 8 { 0 } else { whole };
         let (front, back) = packed.split_at_mut(whole * LANES * self.word_bytes);
+        // Where a code is a byte, the loop over slots would cost more than the codes do.
+        let (bytes, front) =
+            front.split_at_mut(if (self.word_bytes, slots) == (1, 1) { front.len() } else { 0 });
+        for (group, target) in bytes.as_chunks_mut().0.iter_mut().enumerate() {
+            *target = simd.to_array_u8(simd.narrow(source.codes::<true>(simd, group * LANES)));
+        }
         for (group, target) in front.chunks_exact_mut(LANES * self.word_bytes).enumerate() {
             let mut lanes = source.codes::<true>(simd, group * LANES);
             for slot in 1..slots {

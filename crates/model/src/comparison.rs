@@ -1,11 +1,11 @@
 //! The size and the error of several schemes on one model.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fewbits::Distortion;
 use serde::Serialize;
 
-use crate::format::fewbits::{Selection, quantize};
 use crate::plan::{Draft, Treatment};
 use crate::task::{Compare, Task};
 use crate::{Accuracy, Job, Model, Plan, Recipe, Report, Result, RunOptions, Scheme, Steps, TensorReport};
@@ -25,7 +25,7 @@ pub struct Candidate {
     pub scheme: &'static str,
     /// The size of the source's weight files.
     pub input_bytes: u64,
-    /// The exact size of the `fewbits` file.
+    /// The exact size of the output.
     pub output_bytes: u64,
     /// Its tensor data over all weights, kept ones too.
     pub bits_per_weight: f64,
@@ -39,19 +39,25 @@ pub struct Candidate {
 
 impl Comparison {
     /// Plans to try `recipe` with each of `schemes` in place of its own. A setting applies to those that have it.
+    /// Unless the recipe names a format, each scheme has the first that takes it.
     ///
     /// # Errors
     /// As for [`Plan::quantize`].
     pub fn new(model: &Model, recipe: &Recipe, schemes: &[&'static Scheme]) -> Result<Self> {
-        let mut encoders: Vec<Vec<Option<Arc<dyn Task>>>> = vec![Vec::new(); model.tensors.len()];
+        let mut encoders: BTreeMap<String, Vec<Option<Arc<dyn Task>>>> = BTreeMap::new();
         let (mut candidates, mut warnings) = (Vec::new(), Vec::new());
-        for scheme in schemes {
+        for (index, scheme) in schemes.iter().enumerate() {
             let rules = recipe.clone().scheme(scheme.name()).resolve_among(schemes)?;
-            warnings = rules.warnings(model.tensors.keys().map(String::as_str));
-            let Draft { output_bytes, treatments, .. } = quantize(model, &rules, Selection::Worthwhile)?;
+            let Draft { output_bytes, treatments, .. } = rules.format.plan(model, &rules)?;
+            let stored_names =
+                treatments.iter().filter_map(|treatment| treatment.report.stored_as.as_deref());
+            warnings = rules.warnings(model.tensors.keys().map(String::as_str).chain(stored_names));
             let mut tensors = Vec::new();
-            for (Treatment { report, task, .. }, encoders) in treatments.into_iter().zip(&mut encoders) {
-                encoders.push(report.scheme.is_some().then_some(task));
+            for Treatment { report, task, .. } in treatments {
+                if report.scheme.is_some() {
+                    encoders.entry(report.name.clone()).or_insert_with(|| vec![None; schemes.len()])[index] =
+                        Some(task);
+                }
                 tensors.push(report);
             }
             let quantized_tensors = tensors.iter().filter(|tensor| tensor.scheme.is_some()).count();
@@ -69,19 +75,15 @@ impl Comparison {
             });
         }
 
-        let wanted =
-            model.tensors.iter().zip(encoders).filter(|(_, encoders)| encoders.iter().any(Option::is_some));
-        let treatments = wanted.map(|((name, tensor), encoders)| Treatment {
-            report: TensorReport::new(name, tensor.dtype, &tensor.shape, tensor.size, 0),
-            source: tensor.place,
-            task: Arc::new(Compare {
+        let treatments = encoders.into_iter().map(|(name, encoders)| {
+            let tensor = &model.tensors[&name];
+            Treatment {
+                report: TensorReport::new(&name, tensor.dtype, &tensor.shape, tensor.size, 0),
                 source: tensor.place,
-                count: tensor.count(),
-                element_bytes: tensor.dtype.bits() / 8,
-                encoders,
-            }),
+                task: Arc::new(Compare { source: tensor.place, size: tensor.size, encoders }),
+            }
         });
-        let draft = Draft { header: Vec::new(), output_bytes: 0, treatments: treatments.collect(), warnings };
+        let draft = Draft { treatments: treatments.collect(), warnings, ..Draft::default() };
         Ok(Self { plan: Plan::new(model, draft), candidates })
     }
 

@@ -18,11 +18,11 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum ErrorKind {
     /// A scheme, format or option is unknown, out of range, or does not go with the others.
     InvalidOption,
-    /// There is no safetensors file among those given.
+    /// There is no safetensors or GGUF file among those given.
     NoModel,
     /// The files hold several models.
     AmbiguousSource,
-    /// A shard, or a tensor that the index lists, is missing.
+    /// A shard, a tensor, or a config or tokenizer that the format needs, is missing.
     IncompleteModel,
     /// The file is of another type, such as a Git LFS pointer.
     ForeignFile,
@@ -32,15 +32,19 @@ pub enum ErrorKind {
     TrailingBytes,
     /// A header or an index breaks the rules of its format.
     InvalidHeader,
+    /// A config, a tokenizer or an importance matrix is malformed, or does not fit the tensors.
+    InvalidConfig,
+    /// The format cannot hold this architecture, tokenizer or setting.
+    UnsupportedModel,
     /// The input is past a documented limit.
     TooLarge,
     /// A tensor to be quantized holds NaN or an infinity.
     NonFinite,
     /// A value does not fit the type that it is to be stored in.
     Overflow,
-    /// The source is a `fewbits` file already.
+    /// The source is quantized already.
     AlreadyQuantized,
-    /// The source is not a `fewbits` file, so there is nothing to decode.
+    /// The source is neither a `fewbits` file nor GGUF, so there is nothing to decode.
     NotQuantized,
     /// The file is of a format version that this release does not know.
     UnknownVersion,
@@ -115,6 +119,17 @@ impl Error {
 
     pub(crate) fn unfit_row(row: u64, cause: impl fmt::Display) -> Self {
         ErrorKind::Overflow.because(format!("row {row}: {cause}; {ANOTHER_SCHEME}"))
+    }
+
+    /// A decoder's complaint about the chunk that starts at value `first` of a tensor.
+    pub(crate) fn from_decoder(error: fewbits::Error, first: u64) -> Self {
+        Self::corrupt(format_args!("counting from value {first}, {error}"))
+    }
+
+    pub(crate) fn truncated(expected: impl fmt::Display, actual: u64) -> Self {
+        ErrorKind::Truncated.because(format!(
+            "the file is truncated: it has {actual} bytes, but should have {expected}; download it again"
+        ))
     }
 
     pub(crate) fn corrupt(cause: impl fmt::Display) -> Self {

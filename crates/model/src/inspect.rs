@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::format::fewbits::{Contents, Stored};
+use crate::format::{Contents, Quantized, Stored};
 use crate::report::{bits_per_weight, weights};
-use crate::{Dtype, Model, Result, SourceFile};
+use crate::{Dtype, Format, Model, Result, SourceFile};
 
 /// A model's files, tensors and metadata. A quantized tensor appears once, as what it decodes to.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Inspection {
-    /// `safetensors` or `fewbits`.
+    /// `safetensors`, `fewbits` or `gguf`.
     pub format: &'static str,
     /// The version of the `fewbits` format.
     pub format_version: Option<u32>,
@@ -25,7 +25,7 @@ pub struct Inspection {
     pub weights: u64,
     /// The tensor data over that number.
     pub bits_per_weight: f64,
-    /// The model's own metadata.
+    /// The model's own metadata. Of an array in GGUF, only its length.
     pub metadata: BTreeMap<String, String>,
     /// What the user should know.
     pub warnings: Vec<String>,
@@ -60,12 +60,12 @@ impl Model {
     /// # Errors
     /// If it is a `fewbits` file of an unknown version, or with unreadable metadata.
     pub fn inspect(&self) -> Result<Inspection> {
-        let Contents { version, metadata, tensors } = Contents::of(self)?;
+        let Contents { format, version, metadata, tensors } = Contents::of(self)?;
         let tensors: Vec<TensorInfo> =
             tensors.into_iter().map(|(name, stored)| describe(name, stored)).collect();
         let count: f64 = tensors.iter().map(|tensor| weights(&tensor.shape)).sum();
         Ok(Inspection {
-            format: if version.is_some() { "fewbits" } else { "safetensors" },
+            format: format.map_or("safetensors", Format::name),
             format_version: version,
             files: self.shards.iter().map(|&shard| self.files[shard].clone()).collect(),
             bytes: self.size(),
@@ -81,13 +81,9 @@ impl Model {
 fn describe(name: &str, stored: Stored<'_>) -> TensorInfo {
     let (dtype, shape, bytes, scheme, problem) = match stored {
         Stored::Plain(tensor) => (tensor.dtype, tensor.shape.clone(), tensor.size, None, None),
-        Stored::Quantized { record, size, packed } => (
-            record.dtype,
-            record.shape,
-            size,
-            Some(record.scheme),
-            packed.err().map(|error| error.message().to_owned()),
-        ),
+        Stored::Quantized(Quantized { scheme, dtype, shape, size, packed }) => {
+            (dtype, shape, size, Some(scheme), packed.err().map(|error| error.message().to_owned()))
+        }
     };
     let bits_per_weight = bits_per_weight(bytes, weights(&shape));
     TensorInfo { name: name.to_owned(), dtype, shape, scheme, bytes, bits_per_weight, problem }

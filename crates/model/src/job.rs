@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::plan::Schedule;
 use crate::step::Position;
 use crate::task::{Scratch, Worker};
+use crate::zip::Archive;
 use crate::{ErrorKind, Report, Result, Step};
 
 /// How a job runs. None of this changes the output.
@@ -74,6 +75,8 @@ pub struct Job {
     done: u64,
     /// By place in the report.
     measurements: Vec<Vec<Result<Distortion>>>,
+    /// Of the files in an archive.
+    checksums: Vec<u32>,
 }
 
 impl Job {
@@ -81,6 +84,7 @@ impl Job {
         let measurements = vec![Vec::new(); schedule.report.tensors.len()];
         let scratch = Scratch::default();
         Self {
+            checksums: schedule.archive.as_ref().map(Archive::checksums).unwrap_or_default(),
             schedule,
             options,
             worker: None,
@@ -115,11 +119,14 @@ impl Job {
             }
         } else {
             // Last, so that an unfinished output is never a valid file.
-            let header = &self.schedule.header;
-            if !header.is_empty() {
-                step.output.push(0, 0..header.len() as u64).view_mut().copy_from_slice(header);
-            }
+            self.schedule.literals.iter().for_each(|literal| literal.write(&mut step.output));
             self.finished = true;
+        }
+        if let Some(archive) = &self.schedule.archive {
+            archive.absorb(&mut step.output, &mut self.checksums);
+            if self.finished {
+                archive.frame(&self.checksums).iter().for_each(|literal| literal.write(&mut step.output));
+            }
         }
         self.steps_run += 1;
         Ok(())

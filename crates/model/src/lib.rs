@@ -32,11 +32,14 @@ compile_error!("tensor data is used in place, which needs a little-endian target
 #[macro_use]
 mod floats;
 
+mod architecture;
 mod buffer;
 mod comparison;
 mod dtype;
 mod error;
 mod format;
+mod gguf;
+mod importance;
 mod inspect;
 mod job;
 mod memory;
@@ -49,16 +52,18 @@ mod source;
 mod step;
 mod task;
 mod text;
+mod zip;
 
 pub use comparison::{Candidate, Comparison};
 pub use dtype::Dtype;
 pub use error::{Error, ErrorKind, Result};
 pub use format::Format;
+pub use importance::Importance;
 pub use inspect::{Inspection, TensorInfo};
 pub use job::{Job, Progress, RunOptions};
 pub use plan::Plan;
 pub use recipe::{Recipe, Restore};
-pub use report::{Accuracy, Report, TensorReport};
+pub use report::{Accuracy, OutputFile, Report, TensorReport};
 pub use scheme::{Scheme, Setting, SettingKind};
 pub use source::{Model, Opener, SourceFile};
 pub use step::{Extent, Step, Steps};

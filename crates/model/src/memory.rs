@@ -19,28 +19,29 @@ impl Opener {
 }
 
 impl Model {
-    /// Opens one safetensors file that is in memory. `name` is for messages.
+    /// Opens one safetensors or GGUF file that is in memory. `name` is for messages.
     ///
     /// # Errors
-    /// If it is not a valid safetensors file.
+    /// If it is not a valid file of either kind.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
         Opener::file(vec![SourceFile::new(name, bytes.len() as u64)], 0)?.read_from(&[bytes])
     }
 }
 
 impl Plan {
-    /// Runs the whole job on the contents of the source files, and returns the output.
+    /// Runs the whole job on the contents of the source files, and returns the output, [zipped](Self::zipped) if it is a folder.
     ///
     /// # Errors
     /// As for [`Job::run`], or if the output does not fit in memory.
     pub fn run_in_memory(&self, files: &[&[u8]], options: RunOptions) -> Result<(Vec<u8>, Report)> {
-        let size = isize::try_from(self.report().output_bytes);
+        let plan = self.clone().zipped();
+        let size = isize::try_from(plan.report().output_bytes);
         let mut output = vec![
             0;
             size.map_err(|_| ErrorKind::TooLarge.because("the output does not fit in memory"))?
                 as usize
         ];
-        let report = drive(self.start(options), files, &mut output)?.finish()?;
+        let report = drive(plan.start(options), files, &mut output)?.finish()?;
         Ok((output, report))
     }
 }

@@ -2,18 +2,25 @@
 
 use std::sync::Arc;
 
-use crate::format::fewbits::{self, Selection};
+use crate::format::{self, fewbits};
 use crate::source::Place;
+use crate::step::Regions;
 use crate::task::Task;
-use crate::{Dtype, Format, Job, Model, Recipe, Report, Restore, Result, RunOptions, Steps, TensorReport};
+use crate::zip::Archive;
+use crate::{
+    Dtype, ErrorKind, Format, Job, Model, OutputFile, Recipe, Report, Restore, Result, RunOptions, Steps,
+    TensorReport,
+};
 
 /// What will become of each tensor, and where every output byte goes.
 #[derive(Clone)]
 pub struct Plan(Arc<Schedule>);
 
+#[derive(Clone)]
 pub(crate) struct Schedule {
     pub report: Report,
-    pub header: Vec<u8>,
+    pub literals: Arc<[Literal]>,
+    pub archive: Option<Archive>,
     /// In the order of the source, which is so read from front to back.
     pub items: Vec<Item>,
     /// The bytes that the items read.
@@ -21,6 +28,7 @@ pub(crate) struct Schedule {
 }
 
 /// A task, with what errors and progress need to know about it.
+#[derive(Clone)]
 pub(crate) struct Item {
     pub task: Arc<dyn Task>,
     pub file: Arc<str>,
@@ -43,9 +51,35 @@ pub(crate) struct Treatment {
     pub task: Arc<dyn Task>,
 }
 
+/// Output bytes that the plan knows.
+pub(crate) struct Literal {
+    place: Place,
+    bytes: Vec<u8>,
+}
+
+impl Literal {
+    /// In the file of the tensors.
+    pub fn at(offset: u64, bytes: Vec<u8>) -> Self {
+        Self { place: Place { file: 0, offset }, bytes }
+    }
+
+    /// All of another file.
+    pub fn in_file(file: usize, bytes: Vec<u8>) -> Self {
+        Self { place: Place { file, offset: 0 }, bytes }
+    }
+
+    pub fn write(&self, output: &mut Regions) {
+        output.put(self.place.file, self.place.offset, &self.bytes);
+    }
+}
+
 /// What a format decides for a model.
+#[derive(Default)]
 pub(crate) struct Draft {
-    pub header: Vec<u8>,
+    /// The header is the last.
+    pub literals: Vec<Literal>,
+    /// If the output is a folder. Tasks write to the first.
+    pub files: Vec<OutputFile>,
     pub output_bytes: u64,
     pub treatments: Vec<Treatment>,
     pub warnings: Vec<String>,
@@ -58,10 +92,7 @@ impl Plan {
     /// If the recipe is impossible, or the model cannot be stored in its format.
     pub fn quantize(model: &Model, recipe: &Recipe) -> Result<Self> {
         let rules = recipe.resolve()?;
-        let draft = match rules.format {
-            Format::Fewbits => fewbits::quantize(model, &rules, Selection::Worthwhile)?,
-        };
-        Ok(Self::new(model, draft))
+        Ok(Self::new(model, rules.format.plan(model, &rules)?))
     }
 
     /// Plans to quantize one tensor, whatever its rank and size, into a `fewbits` file. Its bytes are all
@@ -70,16 +101,21 @@ impl Plan {
     /// # Errors
     /// If the recipe is impossible, or its scheme cannot take this tensor.
     pub fn quantize_tensor(dtype: Dtype, shape: &[u64], recipe: &Recipe) -> Result<Self> {
-        let model = Model::of_tensor(dtype, shape)?;
-        Ok(Self::new(&model, fewbits::quantize(&model, &recipe.resolve()?, Selection::All)?))
+        let (model, rules) = (Model::of_tensor(dtype, shape)?, recipe.resolve()?);
+        if rules.format != Format::Fewbits {
+            let message =
+                format!("the format {} and its schemes take whole models, not a tensor", rules.format.name());
+            return Err(ErrorKind::InvalidOption.because(message));
+        }
+        Ok(Self::new(&model, fewbits::quantize(&model, &rules, fewbits::Selection::All)?))
     }
 
-    /// Plans to decode a `fewbits` file into plain safetensors.
+    /// Plans to decode a `fewbits` or GGUF file into plain safetensors.
     ///
     /// # Errors
     /// If the model is not such a file, or a tensor that is not skipped cannot be decoded.
     pub fn dequantize(model: &Model, restore: &Restore) -> Result<Self> {
-        Ok(Self::new(model, fewbits::dequantize(model, restore)?))
+        Ok(Self::new(model, format::dequantize(model, restore)?))
     }
 
     pub(crate) fn new(model: &Model, draft: Draft) -> Self {
@@ -97,8 +133,21 @@ impl Plan {
         let items: Vec<Item> = items.into_iter().map(|(_, item)| item).collect();
         let work = items.iter().map(|item| item.source_bytes * (1 + u64::from(item.task.surveys()))).sum();
         let warnings = [model.warnings.clone(), draft.warnings].concat();
-        let report = Report::new(model.size(), draft.output_bytes, tensors, warnings);
-        Self(Arc::new(Schedule { report, header: draft.header, items, work }))
+        let report =
+            Report { files: draft.files, ..Report::new(model.size(), draft.output_bytes, tensors, warnings) };
+        Self(Arc::new(Schedule { report, literals: draft.literals.into(), archive: None, items, work }))
+    }
+
+    /// The same plan with one output file: a folder becomes a zip archive, and a file stays as it is.
+    #[must_use]
+    pub fn zipped(mut self) -> Self {
+        if !self.0.report.files.is_empty() {
+            let schedule = Arc::make_mut(&mut self.0);
+            let archive = Archive::new(&std::mem::take(&mut schedule.report.files));
+            schedule.report.output_bytes = archive.size();
+            schedule.archive = Some(archive);
+        }
+        self
     }
 
     /// Each tensor's treatment, and the exact size of the output.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use glob::Pattern;
 use serde_json::Value;
 
-use crate::scheme::{Method, Settings};
-use crate::{Dtype, ErrorKind, Format, Result, Scheme};
+use crate::scheme::{Method, Preset, Settings};
+use crate::{Dtype, ErrorKind, Format, Importance, Result, Scheme};
 
 /// How to quantize a model.
 ///
@@ -23,11 +23,39 @@ use crate::{Dtype, ErrorKind, Format, Result, Scheme};
 /// for one of a set.
 #[derive(Clone, Debug, Default)]
 pub struct Recipe {
-    format: Format,
+    format: Option<Format>,
+    gguf: GgufOptions,
     scheme: Option<String>,
     settings: BTreeMap<String, Value>,
     keep: Vec<String>,
     set: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct GgufOptions {
+    pub name: Option<String>,
+    pub pre_tokenizer: Option<String>,
+    pub importance: Option<Importance>,
+    pub requantize: bool,
+}
+
+impl GgufOptions {
+    fn check(&self, format: Format) -> Result<()> {
+        let given = [
+            ("pre-tokenizer", self.pre_tokenizer.is_some()),
+            ("imatrix", self.importance.is_some()),
+            ("requantize", self.requantize),
+        ];
+        let is_name = |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_graphic());
+        let (option, cause) = match given.into_iter().find(|(_, given)| *given) {
+            Some((option, _)) if format != Format::Gguf => (option, "it only goes with the format gguf"),
+            _ if !self.pre_tokenizer.as_deref().is_none_or(is_name) => {
+                ("pre-tokenizer", "it must be one of llama.cpp's names, such as llama-bpe")
+            }
+            _ => return Ok(()),
+        };
+        Err(ErrorKind::InvalidOption.because(format!("invalid option \"{option}\": {cause}")))
+    }
 }
 
 impl Recipe {
@@ -36,10 +64,10 @@ impl Recipe {
         Self::default()
     }
 
-    /// The output's format.
+    /// The output's format. Without one, it is the first that takes the scheme.
     #[must_use]
     pub fn format(self, format: Format) -> Self {
-        Self { format, ..self }
+        Self { format: Some(format), ..self }
     }
 
     /// The name of one of [`Scheme::all`].
@@ -69,6 +97,40 @@ impl Recipe {
         self
     }
 
+    /// The model's name, for a format that records one. By default it is that of the model's folder.
+    #[must_use]
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.gguf.name = Some(name.into());
+        self
+    }
+
+    /// For GGUF: llama.cpp's name of the rule that splits text, for a tokenizer that is not recognized.
+    #[must_use]
+    pub fn pre_tokenizer(mut self, name: impl Into<String>) -> Self {
+        self.gguf.pre_tokenizer = Some(name.into());
+        self
+    }
+
+    /// For GGUF: spends precision on the columns that matter.
+    #[must_use]
+    pub fn importance(mut self, importance: Importance) -> Self {
+        self.gguf.importance = Some(importance);
+        self
+    }
+
+    /// For GGUF: whether to take a source that is quantized already, so that the errors add up.
+    #[must_use]
+    pub fn requantize(mut self, allowed: bool) -> Self {
+        self.gguf.requantize = allowed;
+        self
+    }
+
+    /// The format that it names, or that its scheme calls for.
+    pub fn output_format(&self) -> Format {
+        let of_scheme = || Some(Scheme::named(self.scheme.as_ref()?)?.formats()[0]);
+        self.format.or_else(of_scheme).unwrap_or_default()
+    }
+
     /// Checks all that can be checked without a model.
     ///
     /// # Errors
@@ -83,12 +145,15 @@ impl Recipe {
 
     /// A setting need only apply to one of the recipe's schemes or of `others`.
     pub(crate) fn resolve_among(&self, others: &[&'static Scheme]) -> Result<Rules> {
-        let settings = Settings::new(&self.settings)?;
+        let (settings, format) = (Settings::new(&self.settings)?, self.output_format());
+        if others.iter().all(|scheme| scheme.preset().is_none()) {
+            self.gguf.check(format)?;
+        }
         let choose = |name: &str| {
-            let scheme = Scheme::find(name)?;
+            let scheme = Scheme::find(name, format)?;
             Ok(Choice { scheme, method: scheme.configure(&settings)? })
         };
-        let default = choose(self.scheme.as_deref().unwrap_or(self.format.default_scheme()))?;
+        let default = choose(self.scheme.as_deref().unwrap_or(format.default_scheme()))?;
         let overrides: Vec<Choice> =
             self.set.iter().map(|(_, scheme)| choose(scheme)).collect::<Result<_>>()?;
         settings.check_used_by(
@@ -99,17 +164,19 @@ impl Recipe {
                 .chain(others.iter().copied())
                 .collect::<Vec<_>>(),
         )?;
-        Ok(Rules {
-            format: self.format,
+        let rules = Rules {
+            format,
+            gguf: self.gguf.clone(),
             default,
             overrides,
             set: Patterns::new(self.set.iter().map(|(pattern, _)| pattern))?,
             keep: Patterns::new(&self.keep)?,
-        })
+        };
+        format.check(&rules).map(|()| rules)
     }
 }
 
-/// How to decode a `fewbits` file.
+/// How to decode a `fewbits` or GGUF file.
 #[derive(Clone, Debug, Default)]
 pub struct Restore {
     pub(crate) dtype: Option<Dtype>,
@@ -117,7 +184,7 @@ pub struct Restore {
 }
 
 impl Restore {
-    /// Every tensor, in its original type.
+    /// Every tensor, in its original type. GGUF does not record that, so there it is F32.
     pub fn new() -> Self {
         Self::default()
     }
@@ -140,8 +207,9 @@ impl Restore {
 /// A recipe that has been checked.
 pub(crate) struct Rules {
     pub format: Format,
-    default: Choice,
-    overrides: Vec<Choice>,
+    pub gguf: GgufOptions,
+    pub default: Choice,
+    pub overrides: Vec<Choice>,
     set: Patterns,
     keep: Patterns,
 }
@@ -151,11 +219,26 @@ pub(crate) struct Choice {
     pub method: Arc<dyn Method>,
 }
 
+impl Choice {
+    /// Only for the schemes of GGUF.
+    pub fn preset(&self) -> Preset {
+        self.scheme.preset().expect("GGUF only takes presets")
+    }
+}
+
 impl Rules {
     /// `None` for a tensor that is to be kept.
     pub fn choose(&self, tensor: &str) -> Option<&Choice> {
-        let choice = self.set.last_match(tensor).map_or(&self.default, |index| &self.overrides[index]);
-        self.keep.last_match(tensor).is_none().then_some(choice)
+        (!self.keeps(&[tensor])).then(|| self.override_for(&[tensor]).unwrap_or(&self.default))
+    }
+
+    /// For a tensor that goes by any of these names.
+    pub fn keeps(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.keep.last_match(name).is_some())
+    }
+
+    pub fn override_for(&self, names: &[&str]) -> Option<&Choice> {
+        names.iter().filter_map(|name| self.set.last_match(name)).max().map(|index| &self.overrides[index])
     }
 
     pub fn warnings<'a>(&self, tensors: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {

@@ -14,14 +14,27 @@ pub struct Report {
     pub input_bytes: u64,
     /// The size of the output.
     pub output_bytes: u64,
+    /// The files of an output that is a folder; else empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<OutputFile>,
     /// The output's tensor data over all weights, kept ones too.
     pub bits_per_weight: f64,
     /// Over all quantized tensors, if it was measured.
     pub error: Option<Accuracy>,
     /// What the user should know, though it stops nothing.
     pub warnings: Vec<String>,
-    /// By name.
+    /// By name, or for GGUF in the order of the file.
     pub tensors: Vec<TensorReport>,
+}
+
+/// A file of an output folder.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct OutputFile {
+    /// Its name, with `/` after a subfolder.
+    pub name: String,
+    /// Its size in bytes.
+    pub size: u64,
 }
 
 /// One tensor of a [`Report`].
@@ -29,16 +42,20 @@ pub struct Report {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TensorReport {
-    /// Its name.
+    /// Its name in the source.
     pub name: String,
+    /// Its name in the output, if that is another.
+    pub stored_as: Option<String>,
     /// Its type when it is not quantized.
     pub dtype: Dtype,
     /// Its shape when it is not quantized.
     pub shape: Vec<u64>,
-    /// The scheme that it is encoded with, or decoded from.
+    /// The scheme that it is encoded with, or decoded from. In GGUF, its own type, such as `q6_k`.
     pub scheme: Option<String>,
     /// Why it is not quantized.
     pub kept: Option<String>,
+    /// Why it has a wider type than the scheme asks for.
+    pub fallback: Option<String>,
     /// Its data in the source.
     pub input_bytes: u64,
     /// Its data in the output, with scales and tables.
@@ -74,6 +91,7 @@ impl Report {
         Self {
             input_bytes,
             output_bytes,
+            files: Vec::new(),
             bits_per_weight: bits_per_weight(data, weights),
             error: None,
             warnings,
@@ -101,6 +119,8 @@ impl TensorReport {
             shape: shape.to_vec(),
             scheme: None,
             kept: None,
+            stored_as: None,
+            fallback: None,
             input_bytes,
             output_bytes,
             bits_per_weight: bits_per_weight(output_bytes, weights(shape)),

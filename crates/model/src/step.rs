@@ -12,7 +12,7 @@ use crate::plan::Schedule;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Extent {
-    /// The file's place in its list. Every format has one output file so far.
+    /// The file's place among the source files, or in the report's [`files`](crate::Report::files).
     pub file: usize,
     /// Where the bytes start.
     pub offset: u64,
@@ -60,7 +60,7 @@ impl Step {
 
     /// The source bytes that the step needs, each with the buffer to read them into.
     pub fn reads(&mut self) -> impl Iterator<Item = (Extent, &mut [u8])> {
-        self.input.extents.iter().copied().zip(self.input.buffers.iter_mut().map(Buffer::view_mut))
+        self.input.iter_mut().map(|(extent, buffer)| (*extent, buffer))
     }
 
     /// The output bytes that [`Job::run`](crate::Job::run) made of them. Over a whole job, each byte of the
@@ -86,6 +86,16 @@ impl Regions {
         }
         self.buffers[index].resize::<u8>(len);
         &mut self.buffers[index]
+    }
+
+    pub fn put(&mut self, file: usize, offset: u64, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.push(file, offset..offset + bytes.len() as u64).view_mut().copy_from_slice(bytes);
+        }
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&mut Extent, &mut [u8])> {
+        self.extents.iter_mut().zip(self.buffers.iter_mut().map(Buffer::view_mut))
     }
 
     pub fn buffers(&self) -> &[Buffer] {

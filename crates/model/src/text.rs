@@ -1,5 +1,7 @@
 //! Text that comes from files and users.
 
+use std::borrow::Cow;
+
 use serde::de::DeserializeOwned;
 
 /// Escapes what a terminal would act on instead of showing: control characters, and the marks that
@@ -16,12 +18,35 @@ pub fn printable(text: &str) -> String {
     escaped
 }
 
-/// Parses a JSON file that a person may have saved, so with or without a byte order mark.
+/// Parses a JSON file that a person or Python may have saved: with or without a byte order mark, and with
+/// `Infinity`, which is read as the largest number, or `NaN`, which is read as `null`.
 ///
 /// # Errors
 /// If it is not UTF-8 JSON of the shape `T`.
 pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
-    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    serde_json::from_slice(&without_python_numbers(bytes))
+}
+
+fn without_python_numbers(json: &[u8]) -> Cow<'_, [u8]> {
+    let (mut strict, mut copied, mut index, mut in_string) = (Vec::new(), 0, 0, false);
+    while let Some(rest) = json.get(index..).filter(|rest| !rest.is_empty()) {
+        let (length, replacement) = match rest[0] {
+            b'\\' => (2, None),
+            b'I' if !in_string && rest.starts_with(b"Infinity") => (8, Some("1.7976931348623157e308")),
+            b'N' if !in_string && rest.starts_with(b"NaN") => (3, Some("null")),
+            byte => {
+                in_string ^= byte == b'"';
+                (1, None)
+            }
+        };
+        if let Some(replacement) = replacement {
+            strict.extend(json[copied..index].iter().chain(replacement.as_bytes()));
+            copied = index + length;
+        }
+        index += length;
+    }
+    if copied == 0 { json.into() } else { [&strict, &json[copied..]].concat().into() }
 }
 
 /// The first few names in quotes, and how many more there are.

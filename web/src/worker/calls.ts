@@ -1,10 +1,10 @@
 // What the worker does for each call.
 
 import { invalid } from "../options.js";
-import type { Answer, Calls, Request } from "../protocol.js";
+import type { Answer, Calls, Recipe as Options, Request } from "../protocol.js";
 import type { Report } from "../types.js";
-import type { Plan } from "../wasm/single/fewbits.js";
-import { type Context, open, release, run } from "./drive.js";
+import type { Plan, Recipe } from "../wasm/single/fewbits.js";
+import { type Context, open, run, using } from "./drive.js";
 import { BlobInput, type Input, bufferInput } from "./input.js";
 import { bufferOutput, writeFile } from "./output.js";
 
@@ -14,19 +14,19 @@ export const calls: {
   [Name in JobName]: (context: Context, request: Request<Name>) => Promise<Answer<Name>>;
 } = {
   quantize(context, { data, dtype, shape, recipe }) {
-    return withPlan(
-      context.wasm.Plan.forTensor(JSON.stringify([dtype, shape]), recipe),
-      async (plan, report) => {
+    return withRecipe(context, recipe, (recipe) =>
+      withPlan(context.wasm.Plan.forTensor(JSON.stringify([dtype, shape]), recipe), async (plan, report) => {
         const packed = new ArrayBuffer(report.outputBytes);
         await run(context, plan, bufferInput(data), bufferOutput(packed, report.outputBytes), false);
         return { report, data: packed };
-      },
+      }),
     );
   },
 
   async dequantize(context, { data }) {
     const input = bufferInput(data);
-    return withPlan((await open(context, input)).dequantize(), async (plan, { tensors, outputBytes }) => {
+    const model = await withRecipe(context, { json: "{}" }, (recipe) => open(context, input, recipe));
+    return withPlan(model.dequantize(), async (plan, { tensors, outputBytes }) => {
       const [tensor, ...others] = tensors;
       if (tensor?.dtype !== "F32" || others.length > 0)
         throw invalid("these bytes do not hold exactly one float tensor");
@@ -54,18 +54,31 @@ async function withModel<T>(
 ): Promise<T> {
   const input = new BlobInput(files);
   try {
-    return await withPlan((await open(context, input)).quantize(recipe), (plan, report) =>
-      use(plan, report, input),
+    const plan = await withRecipe(context, recipe, async (recipe) =>
+      (await open(context, input, recipe)).quantize(recipe),
     );
+    return await withPlan(plan, (plan, report) => use(plan, report, input));
   } finally {
     input.close();
   }
 }
 
-async function withPlan<T>(plan: Plan, use: (plan: Plan, report: Report) => Promise<T>): Promise<T> {
-  const result = await use(plan, JSON.parse(plan.report()) as Report).catch((error: unknown) =>
-    release(plan, error),
-  );
-  plan.free();
-  return result;
+async function withRecipe<T>(
+  { wasm }: Context,
+  { json, imatrix }: Options,
+  use: (recipe: Recipe) => Promise<T>,
+): Promise<T> {
+  let bytes: Uint8Array | undefined;
+  if (imatrix) {
+    bytes = new Uint8Array(Math.min(imatrix.blob.size, wasm.Recipe.imatrixBytes()));
+    const input = new BlobInput([imatrix]);
+    await input.read(0, 0, bytes).finally(() => {
+      input.close();
+    });
+  }
+  return using(new wasm.Recipe(json, imatrix?.name, bytes), async (recipe) => use(recipe));
+}
+
+function withPlan<T>(plan: Plan, use: (plan: Plan, report: Report) => Promise<T>): Promise<T> {
+  return using(plan, () => use(plan, JSON.parse(plan.report()) as Report));
 }

@@ -1,7 +1,7 @@
 // Carries out the reads and writes that the model crate asks for.
 
 import type { Progress, Report } from "../types.js";
-import type { Model, Plan } from "../wasm/single/fewbits.js";
+import type { Model, Plan, Recipe } from "../wasm/single/fewbits.js";
 import type { Input } from "./input.js";
 import type { Runtime } from "./load.js";
 import type { Output } from "./output.js";
@@ -14,8 +14,8 @@ export interface Context extends Runtime {
   onProgress(progress: Progress): void;
 }
 
-export async function open({ wasm, signal }: Context, input: Input): Promise<Model> {
-  const opener = new wasm.Opener(JSON.stringify(input.files));
+export async function open({ wasm, signal }: Context, input: Input, recipe: Recipe): Promise<Model> {
+  const opener = new wasm.Opener(JSON.stringify(input.files), recipe);
   try {
     for (let extent; (extent = opener.wants());) {
       const [file = 0, offset = 0, length = 0] = extent;
@@ -61,8 +61,18 @@ export async function run(
   return JSON.parse(job.finish()) as Report;
 }
 
+/** Frees an object of the module's when `use` has ended. */
+export async function using<Owned extends { free(): void }, T>(
+  object: Owned,
+  use: (object: Owned) => Promise<T>,
+): Promise<T> {
+  const result = await use(object).catch((error: unknown) => release(object, error));
+  object.free();
+  return result;
+}
+
 /** Frees an object and throws the error again. After a trap the module must not be entered at all. */
-export function release(object: { free(): void }, error: unknown): never {
+function release(object: { free(): void }, error: unknown): never {
   if (!(error instanceof WebAssembly.RuntimeError)) object.free();
   throw error;
 }

@@ -1,6 +1,8 @@
 //! Finds what the tasks need, and installs what is missing.
 
 mod chromium;
+mod conda;
+mod peers;
 mod python;
 mod rust;
 
@@ -10,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use chromium::chromium;
+pub use peers::Peers;
 pub use python::python;
 pub use rust::Rust;
 
@@ -23,16 +26,42 @@ pub fn node_packages() -> Result<()> {
     })
 }
 
-/// The weights of the model that the full tests and the benchmark use.
-pub fn real_model() -> Result<PathBuf> {
-    const ID: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
-    let folder = toolchain("models").join(ID);
-    let weights = folder.join("model.safetensors");
-    once(&folder, ID, || {
-        announce(format_args!("Downloading {ID} (269 MB) into .toolchain/models"));
-        node()?.args(["tests/support/download.js", ID]).arg(&weights).prepare()
-    })?;
-    Ok(weights)
+/// A model on Hugging Face, with the files that we use.
+pub struct RealModel {
+    id: &'static str,
+    megabytes: u32,
+}
+
+pub const SMOLLM2: RealModel = RealModel { id: "HuggingFaceTB/SmolLM2-135M-Instruct", megabytes: 269 };
+pub const GPT2: RealModel = RealModel { id: "openai-community/gpt2", megabytes: 548 };
+
+impl RealModel {
+    pub fn folder(&self) -> Result<PathBuf> {
+        const FILES: [&str; 5] = [
+            "model.safetensors",
+            "config.json",
+            "generation_config.json",
+            "tokenizer.json",
+            "tokenizer_config.json",
+        ];
+        let (Self { id, megabytes }, folder) = (self, toolchain("models").join(self.id));
+        once(&folder, &FILES.join(" "), || {
+            announce(format_args!("Downloading {id} ({megabytes} MB) into .toolchain/models"));
+            node()?.args(["tests/support/download.js", id]).arg(&folder).args(FILES).prepare()
+        })?;
+        Ok(folder)
+    }
+}
+
+/// Rust and Node are all that the tests require, so only CI insists on the rest.
+pub fn optional<T>(what: &str, installed: Result<T>) -> Result<Option<T>> {
+    match installed {
+        Err(error) if std::env::var_os("CI").is_none() => {
+            announce(format_args!("Skipping {what}: {error:#}"));
+            Ok(None)
+        }
+        outcome => outcome.map(Some),
+    }
 }
 
 /// Installs into `folder`, unless an installation of this `version` has run to its end there.

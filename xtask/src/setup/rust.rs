@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use wait_timeout::ChildExt;
 
-use super::once;
+use super::conda::conda;
 use crate::shell::{Run, announce, command, root, toolchain};
 use crate::wasm::TARGET;
 
@@ -29,25 +29,11 @@ impl Rust {
     /// The user's own Rust, completed by rustup if need be; where that fails, conda-forge's.
     pub fn set_up() -> Result<Self> {
         let own = Self { path: None, target_dir: root().join("target") };
-        let prefix = toolchain("rust");
-        if own.is_complete() || !prefix.exists() && add_with_rustup() && own.is_complete() {
+        if own.is_complete() || !toolchain("rust").exists() && add_with_rustup() && own.is_complete() {
             return Ok(own);
         }
-        once(&prefix, &CONDA_PACKAGES.join(" "), || {
-            let conda = ["micromamba", "mamba", "conda"].into_iter().find_map(|name| which::which(name).ok());
-            let conda = conda.with_context(|| {
-                format!(
-                    "this Rust lacks the target {TARGET}, rust-src, clippy or rustfmt, and rustup could not add them; \
-                     add them yourself, or install micromamba so that a complete Rust can come from conda-forge"
-                )
-            })?;
-            announce(
-                "Installing Rust with its WebAssembly target (1.9 GB) from conda-forge into .toolchain/rust",
-            );
-            let _ = std::fs::remove_dir_all(&prefix);
-            let options =
-                ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"];
-            command(conda).args(options).arg(&prefix).args(CONDA_PACKAGES).prepare()
+        let prefix = conda("rust", "a Rust with its WebAssembly target (1.9 GB)", &CONDA_PACKAGES).with_context(|| {
+            format!("this Rust lacks the target {TARGET}, rust-src, clippy or rustfmt, and rustup could not add them")
         })?;
         let inherited = env::var_os("PATH").unwrap_or_default();
         let path = env::join_paths([prefix.join("bin")].into_iter().chain(env::split_paths(&inherited)))?;

@@ -2,7 +2,7 @@
 //!
 //! Values are cut into blocks, of which the last may be short. Each block is scaled into [-1, 1] by
 //! its largest magnitude, its `absmax`, and each value is replaced by the code of the nearest entry of
-//! a [`Codebook`]. [`Nested`] shrinks the `absmax` array in turn.
+//! a [`Codebook`]. [`Nested`] shrinks the `absmax` array in turn. [`Int8`] is the case of LLM.int8.
 //!
 //! ```
 //! use fewbits::bf16;
@@ -26,6 +26,7 @@ mod buckets;
 mod codebook;
 mod decode;
 mod encode;
+mod int8;
 mod nested;
 mod search;
 mod tables;
@@ -33,6 +34,7 @@ mod tables;
 #[cfg(feature = "alloc")]
 pub use allocating::Packed;
 pub use codebook::Codebook;
+pub use int8::Int8;
 pub use nested::{Mean, Nested};
 pub use tables::Sign;
 

@@ -5,7 +5,7 @@ use core::mem::transmute;
 
 use half::{bf16, f16};
 
-use super::x86::{byte_operations, token};
+use super::x86::{byte_operations, quad_of, token};
 use super::{LANES, Simd};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +81,19 @@ impl Simd for Avx2 {
             F64(transmute::<[f64; LANES], [__m256d; 4]>(*values))
         }
 
+        fn load_columns<const N: usize>(self, rows: &[[f32; N]; LANES], quad: usize) -> [F32; 4] {
+            let [low, high] = each!(half in 2 => {
+                let rows = &rows[8 * half..];
+                let pairs = each!(i in 4 => _mm256_set_m128(quad_of(&rows[4 + i], quad), quad_of(&rows[i], quad)));
+                transpose_quads!(pairs, _mm256_unpacklo_ps, _mm256_unpackhi_ps)
+            });
+            each!(i in 4 => F32([low[i], high[i]]))
+        }
+
+        fn sqrt(self, vector: F32) -> F32 {
+            F32(each!(i in 2 => _mm256_sqrt_ps(vector.0[i])))
+        }
+
         fn to_array_f16(self, vector: F32) -> [f16; LANES] {
             let halves = each!(i in 2 => _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(vector.0[i]));
             // Sound: both types are 32 plain bytes.
@@ -141,6 +154,10 @@ impl Simd for Avx2 {
 
         fn max_i32(self, a: I32, b: I32) -> I32 {
             I32(each!(i in 2 => _mm256_max_epi32(a.0[i], b.0[i])))
+        }
+
+        fn max_u32(self, a: I32, b: I32) -> I32 {
+            I32(each!(i in 2 => _mm256_max_epu32(a.0[i], b.0[i])))
         }
 
         fn reduce_max_i32(self, vector: I32) -> i32 {

@@ -5,7 +5,7 @@ use core::mem::transmute;
 
 use half::{bf16, f16};
 
-use super::x86::{byte_operations, token};
+use super::x86::{byte_operations, quad_of, token};
 use super::{LANES, Simd};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,6 +85,19 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
             F64(transmute::<[f64; LANES], [__m512d; 2]>(*values))
         }
 
+        fn load_columns<const N: usize>(self, rows: &[[f32; N]; LANES], quad: usize) -> [F32; 4] {
+            let fours = each!(i in 4 => {
+                let [a, b, c, d] = each!(part in 4 => quad_of(&rows[4 * part + i], quad));
+                _mm512_insertf32x8::<1>(_mm512_castps256_ps512(_mm256_set_m128(b, a)), _mm256_set_m128(d, c))
+            });
+            let columns = transpose_quads!(fours, _mm512_unpacklo_ps, _mm512_unpackhi_ps);
+            each!(i in 4 => F32([columns[i]]))
+        }
+
+        fn sqrt(self, vector: F32) -> F32 {
+            F32([_mm512_sqrt_ps(vector.0[0])])
+        }
+
         fn to_array_f16(self, vector: F32) -> [f16; LANES] {
             // Sound: both types are 32 plain bytes.
             transmute::<__m256i, [f16; LANES]>(_mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(vector.0[0]))
@@ -137,6 +150,10 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
 
         fn max_i32(self, a: I32, b: I32) -> I32 {
             I32([_mm512_max_epi32(a.0[0], b.0[0])])
+        }
+
+        fn max_u32(self, a: I32, b: I32) -> I32 {
+            I32([_mm512_max_epu32(a.0[0], b.0[0])])
         }
 
         fn reduce_max_i32(self, vector: I32) -> i32 {

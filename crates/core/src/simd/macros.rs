@@ -94,3 +94,12 @@ macro_rules! integers {
         impl super::Integers for $name {}
     };
 }
+
+/// Transposes the 4 × 4 floats in each 128 bits of four registers.
+macro_rules! transpose_quads {
+    ($rows:expr, $low:ident, $high:ident) => {{
+        let [a, b, c, d] = $rows;
+        let [a, b, c, d] = [$low(a, c), $high(a, c), $low(b, d), $high(b, d)];
+        [$low(a, c), $high(a, c), $low(b, d), $high(b, d)]
+    }};
+}

@@ -25,6 +25,7 @@ mod avx2;
 mod avx512;
 mod backend;
 mod ends;
+mod lanes;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 mod simd128;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
@@ -32,6 +33,7 @@ mod x86;
 
 pub use backend::Backend;
 pub(crate) use ends::{load_at, load_window, padded, store_some, window};
+pub(crate) use lanes::{Lanes, One, Sixteen};
 
 pub const LANES: usize = 16;
 
@@ -95,6 +97,8 @@ pub trait Simd: Copy {
     fn load_bf16(self, values: &[bf16; LANES]) -> Self::F32;
     fn load_f64(self, values: &[f64; LANES]) -> Self::F64;
     fn load_u8(self, bytes: &[u8; LANES]) -> Self::U8;
+    /// The four columns from `4 * quad` of sixteen rows.
+    fn load_columns<const N: usize>(self, rows: &[[f32; N]; LANES], quad: usize) -> [Self::F32; 4];
     /// Hints that the values at this address, which need not be valid, will be read soon.
     fn prefetch<T>(self, address: *const T);
 
@@ -112,6 +116,7 @@ pub trait Simd: Copy {
     /// Each of the first eight lanes gives two: its fields of `bits` bits at the two `shifts`.
     fn split_pairs(self, vector: Self::U8, shifts: [u32; 2], bits: u32) -> Self::U8;
 
+    fn sqrt(self, vector: Self::F32) -> Self::F32;
     fn to_bits(self, vector: Self::F32) -> Self::I32;
     fn with_bits(self, bits: Self::I32) -> Self::F32;
     fn widen(self, vector: Self::F32) -> Self::F64;
@@ -125,6 +130,7 @@ pub trait Simd: Copy {
     fn narrow(self, vector: Self::I32) -> Self::U8;
 
     fn max_i32(self, a: Self::I32, b: Self::I32) -> Self::I32;
+    fn max_u32(self, a: Self::I32, b: Self::I32) -> Self::I32;
     fn reduce_max_i32(self, vector: Self::I32) -> i32;
     /// For counts below 32.
     fn shift_left(self, vector: Self::I32, count: u32) -> Self::I32;

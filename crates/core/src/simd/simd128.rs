@@ -79,6 +79,20 @@ impl Simd for Simd128 {
             F64(transmute::<[f64; LANES], [v128; 8]>(*values))
         }
 
+        fn load_columns<const N: usize>(self, rows: &[[f32; N]; LANES], quad: usize) -> [F32; 4] {
+            let (low, high) = (i32x4_shuffle::<0, 4, 1, 5>, i32x4_shuffle::<2, 6, 3, 7>);
+            let parts = each!(part in 4 => {
+                // Sound: both types are 16 plain bytes.
+                let quads = each!(i in 4 => transmute::<[f32; 4], v128>(rows[4 * part + i].as_chunks().0[quad]));
+                transpose_quads!(quads, low, high)
+            });
+            each!(i in 4 => F32(each!(part in 4 => parts[part][i])))
+        }
+
+        fn sqrt(self, vector: F32) -> F32 {
+            F32(each!(i in 4 => f32x4_sqrt(vector.0[i])))
+        }
+
         fn load_u8(self, bytes: &[u8; LANES]) -> v128 {
             // Sound: both types are 16 plain bytes.
             transmute::<[u8; LANES], v128>(*bytes)
@@ -155,6 +169,10 @@ impl Simd for Simd128 {
 
         fn max_i32(self, a: I32, b: I32) -> I32 {
             I32(each!(i in 4 => i32x4_max(a.0[i], b.0[i])))
+        }
+
+        fn max_u32(self, a: I32, b: I32) -> I32 {
+            I32(each!(i in 4 => u32x4_max(a.0[i], b.0[i])))
         }
 
         fn reduce_max_i32(self, vector: I32) -> i32 {

@@ -64,4 +64,10 @@ macro_rules! byte_operations {
     };
 }
 
+/// The four values from `4 * quad` of a row, in a register.
+#[inline(always)]
+pub(super) fn quad_of(row: &[f32], quad: usize) -> core::arch::x86_64::__m128 {
+    bytemuck::must_cast(row.as_chunks::<4>().0[quad])
+}
+
 pub(super) use {byte_operations, token};

@@ -1,24 +1,37 @@
-//! The output formats.
+//! The formats: how each is planned, and how the quantized ones are read.
 
+mod contents;
+mod dequantize;
 pub(crate) mod fewbits;
+mod gguf;
+mod transformers;
 
 use std::str::FromStr;
 
-use crate::{Error, ErrorKind, Result};
+pub(crate) use contents::{Contents, Quantized, Stored};
+pub(crate) use dequantize::dequantize;
 
-/// The kind of file that quantizing makes.
+use crate::plan::Draft;
+use crate::recipe::Rules;
+use crate::{Error, ErrorKind, Model, Result};
+
+/// The kind of output that quantizing makes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
     /// A safetensors file whose metadata says how to decode each tensor.
     #[default]
     Fewbits,
+    /// A file for llama.cpp, with the tokenizer in it.
+    Gguf,
+    /// A folder for `from_pretrained`, with bitsandbytes.
+    Transformers,
 }
 
 impl Format {
     /// Every format.
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::Fewbits].into_iter()
+        [Self::Fewbits, Self::Gguf, Self::Transformers].into_iter()
     }
 
     /// The format that an output's file name calls for.
@@ -26,11 +39,12 @@ impl Format {
     /// # Errors
     /// If its extension belongs to no format.
     pub fn for_output(file_name: &str) -> Result<Self> {
-        let lower = file_name.to_ascii_lowercase();
-        Self::all().find(|format| lower.ends_with(format.extension())).ok_or_else(|| {
-            let known: Vec<_> = Self::all().map(Self::extension).collect();
+        let (lower, files) =
+            (file_name.to_ascii_lowercase(), || Self::all().filter(|format| !format.is_folder()));
+        files().find(|format| lower.ends_with(format.extension())).ok_or_else(|| {
+            let known: Vec<_> = files().map(Self::extension).collect();
             ErrorKind::InvalidOption.because(format!(
-                "no format goes with the name \"{file_name}\"; end it in {}, or name a format",
+                "no format goes with the name \"{file_name}\"; end it in {}, or name a format, such as transformers for a folder",
                 known.join(" or ")
             ))
         })
@@ -40,20 +54,62 @@ impl Format {
     pub fn name(self) -> &'static str {
         match self {
             Self::Fewbits => "fewbits",
+            Self::Gguf => "gguf",
+            Self::Transformers => "transformers",
         }
     }
 
-    /// How its files' names end, with the dot.
+    /// One line on who reads it.
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::Fewbits => "A safetensors file that fewbits decodes, from any model",
+            Self::Gguf => "A file for llama.cpp and the programs built on it",
+            Self::Transformers => "A checkpoint that transformers loads with bitsandbytes",
+        }
+    }
+
+    /// How its files' names end, with the dot. For a folder, that of its [archive](crate::Plan::zipped).
     pub fn extension(self) -> &'static str {
         match self {
             Self::Fewbits => ".safetensors",
+            Self::Gguf => ".gguf",
+            Self::Transformers => ".zip",
         }
+    }
+
+    /// Whether its output is several files.
+    pub fn is_folder(self) -> bool {
+        self == Self::Transformers
     }
 
     /// The scheme of a recipe that names none.
     pub fn default_scheme(self) -> &'static str {
         match self {
-            Self::Fewbits => "nf4",
+            Self::Fewbits | Self::Transformers => "nf4",
+            Self::Gguf => "q4_k_m",
+        }
+    }
+
+    /// Whether a folder holds an earlier output of this format and nothing else, so that replacing it loses
+    /// nothing. `names` are all of its files, with `/` after subfolders, and `read` gives the bytes of one.
+    pub fn wrote_folder(self, names: &[&str], read: impl FnOnce(&str) -> Option<Vec<u8>>) -> bool {
+        self == Self::Transformers && transformers::is_output(names, read)
+    }
+
+    /// Checks what the schemes alone cannot.
+    pub(crate) fn check(self, rules: &Rules) -> Result<()> {
+        match self {
+            Self::Transformers => transformers::check(rules),
+            Self::Fewbits | Self::Gguf => Ok(()),
+        }
+    }
+
+    pub(crate) fn plan(self, model: &Model, rules: &Rules) -> Result<Draft> {
+        fewbits::refuse_own(model)?;
+        match self {
+            Self::Fewbits => fewbits::quantize(model, rules, fewbits::Selection::Worthwhile),
+            Self::Gguf => gguf::quantize(model, rules),
+            Self::Transformers => transformers::quantize(model, rules),
         }
     }
 }

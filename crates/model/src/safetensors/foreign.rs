@@ -8,7 +8,6 @@ pub(super) fn describe(start: &[u8]) -> Option<&'static str> {
             "this is a Git LFS pointer, not the weights; run `git lfs pull` in its repository, or download the \
              file itself"
         }
-        ([b'G', b'G', b'U', b'F', ..], _) => "this is a GGUF file; use the model's safetensors files",
         ([b'P', b'K', 3, 4, ..], _) => {
             "this is a zip archive, or a PyTorch checkpoint; unpack it, or use the model's safetensors files"
         }

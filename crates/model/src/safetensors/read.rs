@@ -19,10 +19,10 @@ pub(crate) fn header_length(start: &[u8], file_size: u64) -> Result<u64> {
     let length = start.try_into().map(u64::from_le_bytes).ok();
     match (length.filter(|length| (2..=MAX_HEADER_BYTES).contains(length)), foreign::describe(start)) {
         (Some(length), _) if PREFIX_BYTES + length <= file_size => Ok(length),
-        (Some(length), _) => Err(truncated(format_args!("at least {}", PREFIX_BYTES + length), file_size)),
+        (Some(length), _) => Err(Error::truncated(format_args!("at least {}", PREFIX_BYTES + length), file_size)),
         (None, Some(description)) => Err(ErrorKind::ForeignFile.because(description)),
         (None, None) => Err(match length {
-            None => truncated(format_args!("more than {PREFIX_BYTES}"), file_size),
+            None => Error::truncated(format_args!("more than {PREFIX_BYTES}"), file_size),
             Some(length) => ErrorKind::ForeignFile.because(format!(
                 "this is not a safetensors file: it starts with a header length of {length}, which must be from 2 \
                  to {MAX_HEADER_BYTES}"
@@ -42,7 +42,7 @@ pub(crate) fn parse_header(json: &[u8], file_size: u64) -> Result<Header> {
     let expected = u128::from(PREFIX_BYTES) + json.len() as u128 + u128::from(position);
     match u128::from(file_size).checked_sub(expected) {
         Some(0) => Ok(header),
-        None => Err(truncated(expected, file_size)),
+        None => Err(Error::truncated(expected, file_size)),
         Some(extra) => Err(ErrorKind::TrailingBytes.because(format!(
             "the file has extra bytes after its last tensor: it has {file_size} bytes, {extra} more than the \
              {expected} that its header describes; download or save it again"
@@ -70,12 +70,6 @@ fn check_entry(entry: &Entry, position: u64) -> Result<u64> {
 fn invalid(cause: impl fmt::Display) -> Error {
     ErrorKind::InvalidHeader
         .because(format!("invalid safetensors header: {cause}; download or save the file again"))
-}
-
-fn truncated(expected: impl fmt::Display, actual: u64) -> Error {
-    ErrorKind::Truncated.because(format!(
-        "the file is truncated: it has {actual} bytes, but should have {expected}; download it again"
-    ))
 }
 
 // Written by hand because a map would let the second of two equal names silently replace the first.

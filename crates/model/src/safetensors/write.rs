@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Entry, MAX_HEADER_BYTES, Metadata, PREFIX_BYTES};
+use super::{Entry, MAX_HEADER_BYTES, METADATA_KEY, Metadata, PREFIX_BYTES};
 use crate::{Dtype, ErrorKind, Result};
 
 pub(crate) struct Layout {
@@ -27,6 +27,11 @@ impl Layout {
     /// Wider types come first, so that every tensor is aligned to its elements; then names ascend.
     pub fn new(metadata: &Metadata, shapes: BTreeMap<String, (Dtype, Vec<u64>)>) -> Result<Self> {
         let too_large = || ErrorKind::TooLarge.because("the output would take more than 2^63 bytes");
+        if shapes.contains_key(METADATA_KEY) {
+            let message =
+                "safetensors keeps this name for itself; leave the tensor out with the option \"skip\"";
+            return Err(ErrorKind::UnsupportedModel.because(message).in_tensor(METADATA_KEY));
+        }
         let mut in_order: Vec<_> = shapes.into_iter().collect();
         in_order.sort_by_key(|(_, (dtype, _))| Reverse(dtype.bits()));
         let mut tensors = BTreeMap::new();

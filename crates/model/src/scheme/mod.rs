@@ -7,6 +7,8 @@ mod channels;
 mod embedding;
 mod fake;
 mod feedback;
+mod ggml;
+mod int8;
 mod records;
 mod rowwise;
 mod setting;
@@ -19,21 +21,33 @@ use fewbits::Executor;
 use serde::Serialize;
 use serde_json::Value;
 
+pub(crate) use ggml::{Mix, Preset, Storage};
 pub(crate) use setting::Settings;
 pub use setting::{Setting, SettingKind};
 
 use crate::buffer::Buffer;
 use crate::floats::Floats;
-use crate::{Dtype, ErrorKind, Result, RunOptions};
+use crate::{Dtype, ErrorKind, Format, Result, RunOptions};
 
-const FAMILIES: &[&[Scheme]] = &[
-    blockwise::SCHEMES,
-    rowwise::SCHEMES,
-    embedding::SCHEMES,
-    affine::SCHEMES,
-    feedback::SCHEMES,
-    fake::SCHEMES,
+/// Each with the formats that take it.
+const FAMILIES: &[(&[Scheme], &[Format])] = &[
+    (blockwise::FOUR_BITS, &[Format::Fewbits, Format::Transformers]),
+    (blockwise::EIGHT_BITS, &[Format::Fewbits]),
+    (int8::SCHEMES, &[Format::Transformers]),
+    (rowwise::SCHEMES, &[Format::Fewbits]),
+    (embedding::SCHEMES, &[Format::Fewbits]),
+    (affine::SCHEMES, &[Format::Fewbits]),
+    (feedback::SCHEMES, &[Format::Fewbits]),
+    (fake::SCHEMES, &[Format::Fewbits]),
+    (ggml::SCHEMES, &[Format::Gguf]),
 ];
+
+impl Format {
+    /// The schemes that it takes.
+    pub fn schemes(self) -> impl Iterator<Item = &'static Scheme> {
+        FAMILIES.iter().filter(move |(_, formats)| formats.contains(&self)).flat_map(|(schemes, _)| *schemes)
+    }
+}
 
 /// A step holds at least one row, so this bounds memory.
 const MAX_ROW_LENGTH: u64 = 1 << 21;
@@ -52,20 +66,34 @@ pub struct Scheme {
 impl Scheme {
     /// Every scheme.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        FAMILIES.iter().copied().flatten()
+        FAMILIES.iter().flat_map(|(schemes, _)| *schemes)
     }
 
-    /// The scheme of this name.
+    /// The scheme of this name. As in llama.cpp, `q4_k` and `q5_k` stand for `q4_k_m` and `q5_k_m`.
     pub fn named(name: &str) -> Option<&'static Self> {
-        Self::all().find(|scheme| scheme.name == name)
+        Self::all().find(|scheme| scheme.name == name || scheme.name.strip_suffix("_m") == Some(name))
     }
 
-    pub(crate) fn find(name: &str) -> Result<&'static Self> {
-        Self::named(name).ok_or_else(|| {
-            let known: Vec<_> = Self::all().map(Self::name).collect();
-            ErrorKind::InvalidOption
-                .because(format!("there is no scheme \"{name}\"; choose from {}", known.join(", ")))
-        })
+    pub(crate) fn find(name: &str, format: Format) -> Result<&'static Self> {
+        let known = || format.schemes().map(Self::name).collect::<Vec<_>>().join(", ");
+        let message = match Self::named(name) {
+            Some(scheme) if scheme.formats().contains(&format) => return Ok(scheme),
+            Some(scheme) => format!(
+                "the scheme \"{name}\" needs the format {}; for the format {}, choose from {}",
+                scheme.formats()[0].name(),
+                format.name(),
+                known()
+            ),
+            None => format!("there is no scheme \"{name}\"; choose from {}", known()),
+        };
+        Err(ErrorKind::InvalidOption.because(message))
+    }
+
+    /// The formats that take it: at least one.
+    pub fn formats(&self) -> &'static [Format] {
+        let family =
+            FAMILIES.iter().find(|(schemes, _)| schemes.iter().any(|scheme| scheme.name == self.name));
+        family.expect("every scheme is listed").1
     }
 
     /// Its name in options and files.
@@ -92,6 +120,10 @@ impl Scheme {
         self.variant.configure(settings)
     }
 
+    pub(crate) fn preset(&self) -> Option<Preset> {
+        self.variant.preset()
+    }
+
     pub(crate) fn codec(&self, parameters: &Value, shape: &[u64]) -> Fit {
         self.variant.codec(parameters, shape)
     }
@@ -111,12 +143,18 @@ trait Variant: Sync {
     fn configure(&self, settings: &Settings<'_>) -> Result<Arc<dyn Method>>;
     /// `parameters` may come from a damaged file. The product of `shape` is below 2^60.
     fn codec(&self, parameters: &Value, shape: &[u64]) -> Fit;
+    /// For the schemes of GGUF.
+    fn preset(&self) -> Option<Preset> {
+        None
+    }
 }
 
 /// A scheme with the user's settings: the writer's side.
 pub(crate) trait Method: Send + Sync {
     /// What a file must record for [`Variant::codec`].
-    fn parameters(&self) -> Value;
+    fn parameters(&self) -> Value {
+        Value::Null
+    }
     /// Whether the encoder needs to see a whole tensor before it starts.
     fn surveys(&self) -> bool;
     /// Only called with a shape that the scheme has a codec for.
@@ -172,7 +210,7 @@ impl Part {
 }
 
 /// The end of a chunk of about `size` values that holds whole units of `unit` values, and at least one.
-fn whole_units(start: u64, size: u64, unit: u64) -> u64 {
+pub(crate) fn whole_units(start: u64, size: u64, unit: u64) -> u64 {
     start + (size / unit).max(1) * unit
 }
 

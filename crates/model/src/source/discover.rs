@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::SourceFile;
+use super::companions::is_module_config;
 use crate::text::list;
 use crate::{ErrorKind, Result};
 
 const WEIGHTS_SUFFIX: &str = ".safetensors";
+const GGUF_SUFFIX: &str = ".gguf";
 const INDEX_SUFFIX: &str = ".safetensors.index.json";
 
 pub(super) enum Start {
@@ -20,8 +22,10 @@ pub(super) struct Folder(BTreeMap<String, usize>);
 impl Folder {
     /// The outermost folder that holds weights: deeper ones hold exports and checkpoints.
     pub fn outermost(files: &[SourceFile]) -> Result<Self> {
+        let paths = files.iter().map(|file| split(&file.name));
+        let has_safetensors = paths.clone().any(|(_, name)| is_weights(name) || is_index(name));
         let candidates =
-            files.iter().map(|file| split(&file.name)).filter(|(_, name)| is_weights(name) || is_index(name));
+            paths.filter(|(_, name)| is_weights(name) || is_index(name) || !has_safetensors && is_gguf(name));
         let mut folders: Vec<_> =
             candidates.map(|(folder, _)| (folder.matches('/').count(), folder)).collect();
         folders.sort_unstable();
@@ -32,7 +36,7 @@ impl Folder {
                 Err(ErrorKind::NoModel.because("there are no files here; choose a model's folder"))
             }
             [] => Err(ErrorKind::NoModel.because(format!(
-                "there is no .safetensors file among {}; download the model's safetensors weights",
+                "there is no .safetensors or .gguf file among {}; download the model's safetensors weights",
                 list(files.iter().map(|file| &file.name))
             ))),
             [(_, folder)] => Self::named(files, folder),
@@ -42,8 +46,13 @@ impl Folder {
 
     pub fn named(files: &[SourceFile], folder: &str) -> Result<Self> {
         let mut names = BTreeMap::new();
-        for (index, (parent, name)) in files.iter().map(|file| split(&file.name)).enumerate() {
-            if parent == folder && names.insert(name.to_owned(), index).is_some() && is_weights(name) {
+        for (index, file) in files.iter().enumerate() {
+            let name =
+                file.name.strip_prefix(folder).filter(|name| !name.contains('/') || is_module_config(name));
+            if let Some(name) = name
+                && names.insert(name.to_owned(), index).is_some()
+                && is_weights(name)
+            {
                 return Err(ambiguous([name, name]));
             }
         }
@@ -63,7 +72,11 @@ impl Folder {
             return Ok(Start::Index(index));
         }
         match self.names(is_index).collect::<Vec<_>>()[..] {
-            [] => self.shards_without_index().map(Start::Shards),
+            [] if self.names(is_weights).next().is_some() => self.shards_without_index().map(Start::Shards),
+            [] => match self.names(is_gguf).collect::<Vec<_>>()[..] {
+                [file] => Ok(Start::Shards(vec![self.0[file]])),
+                ref several => Err(ambiguous(several.iter().copied())),
+            },
             [index] => Ok(Start::Index(self.0[index])),
             ref several => Err(ambiguous(several.iter().copied())),
         }
@@ -96,6 +109,10 @@ impl Folder {
         Ok(names.iter().map(|&name| self.0[name]).collect())
     }
 
+    pub fn files(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.0.iter().map(|(name, &file)| (name.as_str(), file))
+    }
+
     pub fn weights(&self) -> impl Iterator<Item = (&str, usize)> {
         self.names(is_weights).map(|name| (name, self.0[name]))
     }
@@ -121,6 +138,23 @@ pub(super) fn shard_number(name: &str) -> Option<ShardNumber<'_>> {
 /// The folder with its last `/`, and the bare name.
 pub(super) fn split(path: &str) -> (&str, &str) {
     path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
+}
+
+/// A model's name from the path of its folder. In Hugging Face's cache, that is its id.
+pub(super) fn model_name(folder: &str) -> String {
+    let parts: Vec<&str> =
+        folder.split(['/', '\\']).filter(|part| !matches!(*part, "" | "." | "..")).collect();
+    match parts[..] {
+        [.., cached, "snapshots", _] if cached.starts_with("models--") => {
+            cached["models--".len()..].replace("--", "/")
+        }
+        [.., name] => name.to_owned(),
+        [] => "model".to_owned(),
+    }
+}
+
+fn is_gguf(name: &str) -> bool {
+    has_suffix(name, GGUF_SUFFIX)
 }
 
 fn is_weights(name: &str) -> bool {

@@ -1,5 +1,6 @@
 //! A model as its headers describe it.
 
+mod companions;
 mod discover;
 mod open;
 
@@ -7,8 +8,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use companions::CONFIG;
 pub use open::Opener;
 
+use crate::dtype::element_count;
+use crate::floats::Float;
+use crate::gguf::{self, TensorType};
 use crate::safetensors::Metadata;
 use crate::{Dtype, Error, ErrorKind, Result};
 
@@ -29,7 +34,7 @@ impl SourceFile {
     }
 }
 
-/// The tensors of one or more validated safetensors files.
+/// The tensors of validated safetensors files or of a GGUF file, and the configs beside them.
 #[derive(Debug, Default)]
 pub struct Model {
     pub(crate) files: Vec<SourceFile>,
@@ -37,12 +42,18 @@ pub struct Model {
     pub(crate) shards: Vec<usize>,
     pub(crate) tensors: BTreeMap<String, Tensor>,
     pub(crate) metadata: Metadata,
+    /// For a GGUF file, whose `metadata` is this as text.
+    pub(crate) gguf: Option<gguf::Metadata>,
+    pub(crate) companions: companions::Companions,
+    pub(crate) name: String,
     pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tensor {
+    /// F32 if it is in blocks.
     pub dtype: Dtype,
+    pub blocks: Option<&'static TensorType>,
     pub shape: Vec<u64>,
     pub place: Place,
     pub size: u64,
@@ -57,7 +68,7 @@ pub(crate) struct Place {
 
 impl Tensor {
     pub fn count(&self) -> u64 {
-        self.size * 8 / self.dtype.bits()
+        element_count(&self.shape).expect("the header was checked")
     }
 }
 
@@ -67,7 +78,8 @@ impl Model {
         let size = dtype.size(shape);
         let size =
             size.ok_or_else(|| ErrorKind::TooLarge.because(format!("the shape {shape:?} is too large")))?;
-        let tensor = Tensor { dtype, shape: shape.to_vec(), place: Place { file: 0, offset: 0 }, size };
+        let tensor =
+            Tensor { dtype, blocks: None, shape: shape.to_vec(), place: Place { file: 0, offset: 0 }, size };
         Ok(Self {
             files: vec![SourceFile::new("input", size)],
             shards: vec![0],
@@ -78,6 +90,20 @@ impl Model {
 
     pub(crate) fn size(&self) -> u64 {
         self.shards.iter().map(|&shard| self.files[shard].size).sum()
+    }
+
+    /// For a tensor that a runtime expects as plain floats.
+    pub(crate) fn float_of(&self, name: &str, tensor: &Tensor) -> Result<Float> {
+        let refusal = |kind: ErrorKind, advice: &str| {
+            let message = format!("it is {}, not F32, F16 or BF16; {advice}", tensor.dtype);
+            kind.because(message).in_file(&self.files[tensor.place.file].name).in_tensor(name)
+        };
+        Float::of(tensor.dtype).ok_or_else(|| match tensor.dtype {
+            Dtype::F64 => refusal(ErrorKind::UnsupportedModel, "save the model as F32"),
+            _ => {
+                refusal(ErrorKind::AlreadyQuantized, "the model looks quantized already, so use the original")
+            }
+        })
     }
 
     /// For a fault of the model as a whole, which the first shard stands for.

@@ -10,17 +10,17 @@ use crate::source::Place;
 use crate::step::{Chunk, Regions};
 use crate::{ErrorKind, Result, RunOptions};
 
+/// Its units are the tensor's bytes.
 pub(crate) struct Compare {
     pub source: Place,
-    pub count: u64,
-    pub element_bytes: u64,
+    pub size: u64,
     /// Each scheme's task, unless it keeps the tensor.
     pub encoders: Vec<Option<Arc<dyn Task>>>,
 }
 
 impl Task for Compare {
     fn len(&self) -> u64 {
-        self.count
+        self.size
     }
 
     fn surveys(&self) -> bool {
@@ -28,11 +28,11 @@ impl Task for Compare {
     }
 
     fn chunk_end(&self, start: u64, size: u64) -> u64 {
-        start + size
+        start + 2 * size
     }
 
     fn reads(&self, chunk: &Chunk, input: &mut Regions) {
-        input.push(self.source.file, bytes_of(self.source.offset, &chunk.range, self.element_bytes));
+        input.push(self.source.file, bytes_of(self.source.offset, &chunk.range, 1));
     }
 
     fn start(self: Arc<Self>, options: RunOptions) -> Box<dyn Worker> {
@@ -43,10 +43,10 @@ impl Task for Compare {
         };
         Box::new(Comparing {
             lanes: self.encoders.iter().map(|task| task.as_ref().map(lane)).collect(),
-            element_bytes: self.element_bytes as usize,
+            offset: self.source.offset,
             chunk_values: options.chunk_values,
             window: Vec::new(),
-            input: Buffer::default(),
+            input: Regions::default(),
             output: Regions::default(),
         })
     }
@@ -56,25 +56,26 @@ struct Lane {
     task: Arc<dyn Task>,
     /// A scheme that cannot store the tensor drops out, and the others go on.
     worker: Result<Box<dyn Worker>>,
-    /// Its next value in this pass.
+    /// Its next unit in this pass.
     next: u64,
 }
 
 struct Comparing {
     lanes: Vec<Option<Lane>>,
-    element_bytes: usize,
+    /// Where the tensor starts in its file.
+    offset: u64,
     chunk_values: u64,
-    /// The last values read. Each scheme cuts its own chunks, so they stay until the slowest has had them.
+    /// The last bytes read. Each scheme cuts its own chunks, so they stay until the slowest has had them.
     window: Vec<u8>,
-    input: Buffer,
+    input: Regions,
     output: Regions,
 }
 
 impl Worker for Comparing {
     fn run(&mut self, chunk: &Chunk, input: &[Buffer], scratch: &mut Scratch, _: &mut Regions) -> Result<()> {
         self.window.extend_from_slice(input[0].view());
-        let (read, length) = (chunk.range.end, self.window.len());
-        let offset_of = |value: u64| length - (read - value) as usize * self.element_bytes;
+        let (read, length) = (self.offset + chunk.range.end, self.window.len());
+        let offset_of = |offset: u64| length - (read - offset) as usize;
         let mut slowest = read;
         for Lane { task, worker, next } in
             self.lanes.iter_mut().flatten().filter(|lane| !chunk.survey || lane.task.surveys())
@@ -84,20 +85,20 @@ impl Worker for Comparing {
             }
             while let (Ok(running), true) = (&mut *worker, *next < task.len()) {
                 let range = *next..task.chunk_end(*next, self.chunk_values).min(task.len());
-                if range.end > read {
-                    slowest = slowest.min(*next);
-                    break;
+                let piece = Chunk { survey: chunk.survey, range };
+                self.input.clear();
+                task.reads(&piece, &mut self.input);
+                // An encoder reads one run of the tensor, or nothing.
+                if let Some((extent, buffer)) = self.input.iter_mut().next() {
+                    let Some(bytes) = self.window[offset_of(extent.offset)..].get(..extent.len) else {
+                        slowest = slowest.min(extent.offset);
+                        break;
+                    };
+                    buffer.copy_from_slice(bytes);
                 }
-                let bytes = &self.window[offset_of(range.start)..offset_of(range.end)];
-                self.input.resize(bytes.len()).copy_from_slice(bytes);
                 self.output.clear();
-                *next = range.end;
-                match running.run(
-                    &Chunk { survey: chunk.survey, range },
-                    std::slice::from_ref(&self.input),
-                    scratch,
-                    &mut self.output,
-                ) {
+                *next = piece.range.end;
+                match running.run(&piece, self.input.buffers(), scratch, &mut self.output) {
                     Ok(()) => {}
                     Err(error) if error.kind() == ErrorKind::Overflow => *worker = Err(error),
                     Err(error) => return Err(error),
@@ -110,10 +111,11 @@ impl Worker for Comparing {
 
     fn measurements(&self) -> Vec<Result<Distortion>> {
         let measure = |lane: &Option<Lane>| match lane.as_ref().map(|lane| &lane.worker) {
-            None => vec![Ok(Distortion::default())],
-            Some(Ok(worker)) => worker.measurements(),
-            Some(Err(error)) => vec![Err(error.clone())],
+            None => Ok(Distortion::default()),
+            // A tensor that is only copied has no measurement.
+            Some(Ok(worker)) => worker.measurements().pop().unwrap_or(Ok(Distortion::default())),
+            Some(Err(error)) => Err(error.clone()),
         };
-        self.lanes.iter().flat_map(measure).collect()
+        self.lanes.iter().map(measure).collect()
     }
 }

@@ -72,7 +72,7 @@ impl Worker for Decoding {
         match origin {
             Origin::Parts(codec, _) => {
                 decode_finite(&**codec, input, values, &mut scratch.codec, self.executor)
-                    .map_err(|error| Error::corrupt(format_args!("counting from value {first}, {error}")))?
+                    .map_err(|error| Error::from_decoder(error, first))?
             }
             Origin::Floats(float, _) => float.view(&input[0]).widen_into(values),
         }

@@ -20,8 +20,19 @@ pub(crate) struct Encode {
     pub count: u64,
     pub method: Arc<dyn Method>,
     pub codec: Arc<dyn Codec>,
-    /// Where each part starts in the output.
-    pub targets: Vec<u64>,
+    /// One for each part.
+    pub targets: Vec<Target>,
+}
+
+/// Enough for the shortest digits that tell any `f64` apart.
+pub(crate) const DECIMAL_WIDTH: usize = 24;
+
+/// Where a part starts in the output, and in what form.
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    Bytes(u64),
+    /// A part of one `f32`, as a JSON number that is filled up with spaces.
+    Decimal(u64),
 }
 
 impl Task for Encode {
@@ -95,8 +106,19 @@ impl Worker for Encoding {
         for (index, span) in spans.iter().enumerate() {
             // Chunks can share a span, such as the tensor's table.
             if span.end > self.written[index] {
-                let bytes = bytes_of(self.task.targets[index], span, self.parts[index].element_bytes());
-                output.push(0, bytes).view_mut::<u8>().copy_from_slice(scratch.parts[index].view());
+                let part = &scratch.parts[index];
+                match self.task.targets[index] {
+                    Target::Bytes(start) => {
+                        output.put(0, start + span.start * self.parts[index].element_bytes(), part.view())
+                    }
+                    Target::Decimal(start) => {
+                        output.put(
+                            0,
+                            start,
+                            format!("{:<DECIMAL_WIDTH$e}", f64::from(part.view::<f32>()[0])).as_bytes(),
+                        );
+                    }
+                }
                 self.written[index] = span.end;
             }
         }

@@ -3,6 +3,7 @@
 mod compare;
 mod decode;
 mod encode;
+mod prepare;
 mod transfer;
 
 use std::ops::Range;
@@ -12,7 +13,8 @@ use fewbits::{Distortion, Executor};
 
 pub(crate) use compare::Compare;
 pub(crate) use decode::{Decode, Origin};
-pub(crate) use encode::Encode;
+pub(crate) use encode::{DECIMAL_WIDTH, Encode, Target};
+pub(crate) use prepare::{Preparation, Prepare};
 pub(crate) use transfer::Transfer;
 
 use crate::buffer::Buffer;

@@ -35,10 +35,7 @@ impl Task for Transfer {
 
 impl Worker for Transfer {
     fn run(&mut self, chunk: &Chunk, input: &[Buffer], _: &mut Scratch, output: &mut Regions) -> Result<()> {
-        output
-            .push(0, bytes_of(self.target, &chunk.range, 1))
-            .view_mut::<u8>()
-            .copy_from_slice(input[0].view());
+        output.put(0, self.target + chunk.range.start, input[0].view());
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! `Comparison` against quantizing with each scheme in turn.
 
-use fewbits_model::{Comparison, ErrorKind, Plan, Recipe, RunOptions, Scheme, Step};
+use fewbits_model::{Comparison, ErrorKind, Format, Plan, Recipe, RunOptions, Scheme, Step};
 
 use crate::support::*;
 
@@ -16,8 +16,11 @@ fn each_scheme_gets_the_size_and_the_error_of_its_own_job() {
         matrix("bias", &[9]),
         matrix("wide", &[2, 1500]),
     ]);
-    let (model, all, options) =
-        (open(&source).unwrap(), Scheme::all().collect::<Vec<_>>(), RunOptions::new().chunk_values(700));
+    let (model, all, options) = (
+        open(&source).unwrap(),
+        Format::Fewbits.schemes().collect::<Vec<_>>(),
+        RunOptions::new().chunk_values(700),
+    );
     for flags in [&[][..], &["nested", "per-channel", "stochastic"]] {
         let with = |flags: Vec<&str>| {
             flags.into_iter().fold(Recipe::new(), |recipe, flag| recipe.setting(flag, true))
@@ -53,7 +56,7 @@ fn all_schemes_share_at_most_two_reads() {
         }
         total
     };
-    assert_eq!(bytes_read(&Scheme::all().collect::<Vec<_>>()), 2 * 4 * 4096);
+    assert_eq!(bytes_read(&Format::Fewbits.schemes().collect::<Vec<_>>()), 2 * 4 * 4096);
     assert_eq!(bytes_read(&schemes(&["nf4", "rowwise4", "feedback2"])), 4 * 4096);
 }
 

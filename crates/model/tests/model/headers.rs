@@ -8,12 +8,11 @@ use crate::support::*;
 #[test]
 fn foreign_files_are_named() {
     let pointer = b"version https://git-lfs.github.com/spec/v1\noid sha256:5af571cb\nsize 269060552\n";
-    let cases: [(&[u8], &str); 9] = [
+    let cases: [(&[u8], &str); 8] = [
         (pointer, "git lfs pull"),
         (b"<!DOCTYPE html><html></html>", "web page"),
         (b"\xef\xbb\xbf\r\n<html></html>", "web page"),
         (b"PK\x03\x04\x00\x00\x08\x08\x00\x00", "zip"),
-        (b"GGUF\x03\x00\x00\x00\x00\x00", "GGUF"),
         (b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9", "pickle"),
         (b"{\"error\": \"not found\"}", "JSON"),
         (b"Entry not found", "not a safetensors file"),

@@ -7,7 +7,7 @@ use fewbits::feedback::{Feedback, Threshold};
 use fewbits::gemm::Linear;
 use fewbits::rowwise::{Noise, Rounding, Rowwise};
 use fewbits::{Executor, min_max};
-use fewbits_model::{Dtype, ErrorKind, Plan, Recipe, Restore, RunOptions, Scheme, SettingKind};
+use fewbits_model::{Dtype, ErrorKind, Format, Plan, Recipe, Restore, RunOptions, Scheme, SettingKind};
 use proptest::prelude::*;
 
 use crate::support::*;
@@ -163,7 +163,7 @@ fn bad_values_are_named_within_the_whole_tensor() {
             .run_in_memory(&[&source], RunOptions::new().chunk_values(200))
     };
     let per_channel = ["affine8", "fake8"].map(|scheme| with_flags(scheme, &["per-channel"]));
-    for recipe in Scheme::all().map(|scheme| with_flags(scheme.name(), &[])).chain(per_channel) {
+    for recipe in Format::Fewbits.schemes().map(|scheme| with_flags(scheme.name(), &[])).chain(per_channel) {
         assert_fails(run(f32::NAN, &recipe), ErrorKind::NonFinite, &["tensor \"w\"", "value 3001 is NaN"]);
     }
     assert_fails(
@@ -178,7 +178,7 @@ proptest! {
 
     #[test]
     fn no_scheme_depends_on_chunks_or_panics_on_a_changed_byte(
-        scheme in prop::sample::select(Scheme::all().filter(|scheme| !scheme.name().starts_with("fake1")).collect::<Vec<_>>()),
+        scheme in prop::sample::select(Format::Fewbits.schemes().filter(|scheme| !scheme.name().starts_with("fake1")).collect::<Vec<_>>()),
         flags: [bool; 3], shape in [1_usize..40, 30..90], chunk in 1_u64..700, damage: (prop::sample::Index, u8),
     ) {
         let settings = scheme.settings().iter().zip(flags).filter(|(setting, on)| *on && setting.kind() == SettingKind::Flag);

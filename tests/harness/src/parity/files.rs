@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use fewbits::{Executor, bf16, f16};
-use fewbits_model::{Model, Plan, Recipe, Restore, RunOptions, Scheme, SettingKind};
+use fewbits_model::{Format, Model, Plan, Recipe, Restore, RunOptions, Scheme, SettingKind};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use serde_json::Value;
@@ -14,7 +14,7 @@ pub fn cases(executor: Executor) -> Vec<Case> {
     let source = model().expect("the shapes match the data");
     let options = RunOptions::new().executor(executor).measure(true).chunk_values(100_000);
     let mut cases = Vec::new();
-    for scheme in Scheme::all() {
+    for scheme in Format::Fewbits.schemes() {
         for (name, recipe) in recipes(scheme) {
             cases.push(digested(
                 format!("{} files", family(scheme)),

@@ -1,7 +1,6 @@
 //! The `fewbits` format, which `docs/format.md` defines.
 
-mod contents;
-mod dequantize;
+mod assemble;
 mod quantize;
 
 use std::collections::BTreeMap;
@@ -9,9 +8,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use contents::{Contents, Stored};
-pub(crate) use dequantize::dequantize;
-pub(crate) use quantize::{Selection, quantize};
+pub(super) use assemble::assemble;
+pub(crate) use quantize::{Selection, quantize, refuse_own};
 
 use crate::Dtype;
 
@@ -22,10 +20,10 @@ const RECORD_PREFIX: &str = "fewbits.tensor.";
 /// The metadata of one quantized tensor. Only `parameters` depends on the scheme, so a tensor of an
 /// unknown scheme can still be listed and skipped.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Record {
-    pub scheme: String,
-    pub dtype: Dtype,
-    pub shape: Vec<u64>,
+struct Record {
+    scheme: String,
+    dtype: Dtype,
+    shape: Vec<u64>,
     /// The stored tensor that plays each role.
     parts: BTreeMap<String, String>,
     parameters: Value,

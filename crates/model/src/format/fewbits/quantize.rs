@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::{RECORD_PREFIX, Record, VERSION, VERSION_KEY, is_reserved};
 use crate::floats::Float;
-use crate::plan::{Draft, Treatment};
+use crate::plan::{Draft, Literal, Treatment};
 use crate::recipe::{Choice, Rules};
 use crate::safetensors::Layout;
 use crate::scheme::{Codec, Part};
 use crate::source::Tensor;
-use crate::task::{Encode, Transfer};
+use crate::task::{Encode, Target, Transfer};
 use crate::text::list;
 use crate::{ErrorKind, Model, Result, TensorReport};
 
@@ -50,10 +50,19 @@ impl Kept {
     }
 }
 
-pub(crate) fn quantize(model: &Model, rules: &Rules, selection: Selection) -> Result<Draft> {
+pub(crate) fn refuse_own(model: &Model) -> Result<()> {
     if model.metadata.keys().any(|key| is_reserved(key)) {
         let message =
             "this is a fewbits file already; quantize the original model, or dequantize this one first";
+        return Err(model.blame(ErrorKind::AlreadyQuantized.because(message)));
+    }
+    Ok(())
+}
+
+pub(crate) fn quantize(model: &Model, rules: &Rules, selection: Selection) -> Result<Draft> {
+    if model.tensors.values().any(|tensor| tensor.blocks.is_some()) {
+        let message =
+            "this GGUF file is quantized already; quantize the original model, or dequantize this one first";
         return Err(model.blame(ErrorKind::AlreadyQuantized.because(message)));
     }
     let mut metadata = model.metadata.clone();
@@ -106,7 +115,8 @@ pub(crate) fn quantize(model: &Model, rules: &Rules, selection: Selection) -> Re
         .into_iter()
         .map(|(name, tensor, decision)| treat(name, tensor, decision, &layout))
         .collect();
-    Ok(Draft { header: layout.header, output_bytes: layout.file_size, treatments, warnings })
+    let literals = vec![Literal::at(0, layout.header)];
+    Ok(Draft { literals, files: Vec::new(), output_bytes: layout.file_size, treatments, warnings })
 }
 
 fn decide<'a>(name: &str, tensor: &Tensor, rules: &'a Rules, selection: Selection) -> Decision<'a> {
@@ -172,7 +182,7 @@ fn treat(name: &str, tensor: &Tensor, decision: Decision<'_>, layout: &Layout) -
                 count: tensor.count(),
                 method: Arc::clone(&choice.method),
                 codec,
-                targets: names.iter().map(|part| layout.offset(part)).collect(),
+                targets: names.iter().map(|part| Target::Bytes(layout.offset(part))).collect(),
             }),
         },
         Err(reason) => Treatment {

@@ -31,7 +31,7 @@ const CODEBOOK: Setting = Setting {
     kind: SettingKind::Table { common: &["dynamic", "linear", "fp8-e4m3", "fp8-e5m2", "quantile"] },
 };
 
-pub(super) const SCHEMES: &[Scheme] = &[
+pub(super) const FOUR_BITS: &[Scheme] = &[
     Scheme {
         name: "nf4",
         origin: "bitsandbytes",
@@ -46,14 +46,15 @@ pub(super) const SCHEMES: &[Scheme] = &[
         settings: &[BLOCK_SIZE, NESTED],
         variant: &Width::Four(Codebook::fp4),
     },
-    Scheme {
-        name: "blockwise8",
-        origin: "bitsandbytes",
-        summary: "8 bits, with a choice of table",
-        settings: &[BLOCK_SIZE, NESTED, CODEBOOK],
-        variant: &Width::Eight,
-    },
 ];
+
+pub(super) const EIGHT_BITS: &[Scheme] = &[Scheme {
+    name: "blockwise8",
+    origin: "bitsandbytes",
+    summary: "8 bits, with a choice of table",
+    settings: &[BLOCK_SIZE, NESTED, CODEBOOK],
+    variant: &Width::Eight,
+}];
 
 #[derive(Clone, Copy)]
 enum Width {

@@ -1,12 +1,12 @@
-//! Plans the way back, from a `fewbits` file to plain safetensors.
+//! Plans the way back, from a `fewbits` or GGUF file to plain safetensors.
 
 use std::sync::Arc;
 
 use super::contents::Packed;
-use super::{Contents, Stored};
+use super::{Contents, Quantized, Stored};
 use crate::dtype::element_count;
 use crate::floats::Float;
-use crate::plan::{Draft, Treatment};
+use crate::plan::{Draft, Literal, Treatment};
 use crate::recipe::Patterns;
 use crate::safetensors::Layout;
 use crate::task::{Decode, Origin, Task, Transfer};
@@ -19,10 +19,9 @@ pub(crate) fn dequantize(model: &Model, restore: &Restore) -> Result<Draft> {
         );
     }
     let skip = Patterns::new(&restore.skip)?;
-    let Contents { version, metadata, mut tensors } = Contents::of(model)?;
-    if version.is_none() {
-        let message =
-            "this is plain safetensors, not a file made by fewbits, so there is nothing to dequantize";
+    let Contents { format, metadata, mut tensors, .. } = Contents::of(model)?;
+    if format.is_none() {
+        let message = "this is plain safetensors, not a file made by fewbits nor GGUF, so there is nothing to dequantize";
         return Err(model.blame(ErrorKind::NotQuantized.because(message)));
     }
     let warnings = skip.warnings(tensors.keys().copied());
@@ -31,10 +30,8 @@ pub(crate) fn dequantize(model: &Model, restore: &Restore) -> Result<Draft> {
     let restored = |dtype: Dtype| restore.dtype.filter(|_| Float::of(dtype).is_some()).unwrap_or(dtype);
     let shapes = tensors.iter().map(|(&name, stored)| match stored {
         Stored::Plain(tensor) => Ok((name.to_owned(), (restored(tensor.dtype), tensor.shape.clone()))),
-        Stored::Quantized { packed: Err(error), .. } => Err(error.clone()),
-        Stored::Quantized { record, .. } => {
-            Ok((name.to_owned(), (restored(record.dtype), record.shape.clone())))
-        }
+        Stored::Quantized(Quantized { packed: Err(error), .. }) => Err(error.clone()),
+        Stored::Quantized(tensor) => Ok((name.to_owned(), (restored(tensor.dtype), tensor.shape.clone()))),
     });
     let layout = Layout::new(&metadata, shapes.collect::<Result<_>>()?)?;
 
@@ -46,16 +43,9 @@ pub(crate) fn dequantize(model: &Model, restore: &Restore) -> Result<Draft> {
                 let origin = converted.map(|float| Origin::Floats(float, tensor.place));
                 (tensor.dtype, tensor.shape.clone(), tensor.size, None, tensor.place, origin)
             }
-            Stored::Quantized { record, size, packed } => {
+            Stored::Quantized(Quantized { scheme, dtype, shape, size, packed }) => {
                 let Packed { codec, parts } = packed?;
-                (
-                    record.dtype,
-                    record.shape,
-                    size,
-                    Some(record.scheme),
-                    parts[0],
-                    Some(Origin::Parts(codec, parts)),
-                )
+                (dtype, shape, size, Some(scheme), parts[0], Some(Origin::Parts(codec, parts)))
             }
         };
         let (dtype, target) = (restored(original), layout.offset(name));
@@ -67,5 +57,6 @@ pub(crate) fn dequantize(model: &Model, restore: &Restore) -> Result<Draft> {
         let report = TensorReport::new(name, dtype, &shape, size, count * dtype.bits() / 8);
         treatments.push(Treatment { report: TensorReport { scheme, ..report }, source, task });
     }
-    Ok(Draft { header: layout.header, output_bytes: layout.file_size, treatments, warnings })
+    let literals = vec![Literal::at(0, layout.header)];
+    Ok(Draft { literals, files: Vec::new(), output_bytes: layout.file_size, treatments, warnings })
 }

@@ -1,7 +1,7 @@
-"""Time the CPU kernels of bitsandbytes on one thread, and print the rates as JSON.
+"""Time the CPU kernels of bitsandbytes and libggml on one thread, and print the rates as JSON.
 
-The argument is a file of 4096 x 4096 little-endian f32 values. Each call allocates
-its result, as it does for the library's users; freeing it is not timed.
+The argument is a file of 4096 x 4096 little-endian f32 values. Each call of bitsandbytes
+allocates its result, as it does for the library's users; freeing it is not timed.
 """
 
 import json
@@ -13,11 +13,25 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import llama
+import numpy as np
+
 SIZE = 4096
 REPEATS = 5
 
+Kernels = Iterator[tuple[str, Callable[[], object]]]
 
-def kernels(path: str) -> Iterator[tuple[str, Callable[[], object]]]:
+
+def libggml(path: str) -> Kernels:
+    matrix = np.fromfile(path, np.float32).reshape(SIZE, SIZE)
+    decoded = np.ones_like(matrix)
+    for kind in llama.TYPE_IDS:
+        packed = np.ones(llama.packed_size(kind, matrix.size), np.uint8)
+        yield f"{kind} encode", partial(llama.encode, kind, matrix, into=packed)
+        yield f"{kind} decode", partial(llama.decode, kind, packed, decoded)
+
+
+def bitsandbytes(path: str) -> Kernels:
     # Both are read on import. Left online, bitsandbytes downloads a kernel that is not timed here.
     os.environ["OMP_NUM_THREADS"] = "1"
     os.environ["HF_HUB_OFFLINE"] = "1"
@@ -44,11 +58,11 @@ def gigabytes_per_second(call: Callable[[], object]) -> float:
     return 4 * SIZE * SIZE / seconds / 1e9
 
 
-def timing(kernel: str, call: Callable[[], object]) -> dict[str, object]:
+def timing(peer: str, kernel: str, call: Callable[[], object]) -> dict[str, object]:
     rates = [gigabytes_per_second(call) for _ in range(REPEATS)]
     return {
         "kernel": kernel,
-        "backend": "bitsandbytes",
+        "backend": peer,
         "threads": 1,
         "best": max(rates),
         "median": statistics.median(rates),
@@ -56,4 +70,5 @@ def timing(kernel: str, call: Callable[[], object]) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    json.dump([timing(kernel, call) for kernel, call in kernels(sys.argv[1])], sys.stdout)
+    peers = (bitsandbytes, libggml)
+    json.dump([timing(peer.__name__, *kernel) for peer in peers for kernel in peer(sys.argv[1])], sys.stdout)

@@ -1,0 +1,182 @@
+//! Arithmetic that is written once for one float and for sixteen.
+//!
+//! Where no step mixes lanes, the code for one lane is the plain definition, and needs no scalar twin.
+
+use half::f16;
+
+use super::{Floats, LANES, ROUNDER, Simd};
+use crate::Element;
+
+/// [`One`] or [`Sixteen`]. Loads and stores use the first `COUNT` elements of a slice.
+pub(crate) trait Lanes: Copy {
+    const COUNT: usize;
+    type F: Floats<f32>;
+
+    fn splat(self, value: f32) -> Self::F;
+    fn abs(self, x: Self::F) -> Self::F;
+    fn sqrt(self, x: Self::F) -> Self::F;
+
+    fn load<T: Element>(self, values: &[T]) -> Self::F;
+    fn store(self, x: Self::F, values: &mut [f32]);
+    /// For lanes that are not NaN.
+    fn store_f16(self, x: Self::F, values: &mut [f16]);
+    fn load_bytes(self, bytes: &[u8]) -> Self::F;
+    /// `table[index]`, for indices below 16.
+    fn look_up(self, table: &[u8; 16], indices: &[u8]) -> Self::F;
+    /// For whole numbers in 0..=255.
+    fn store_bytes(self, x: Self::F, bytes: &mut [u8]);
+    /// Gives each lane one of the rows from `first` on: `columns[i]` gets their values at `i`.
+    fn transpose<const N: usize>(self, rows: &[[f32; N]; LANES], first: usize, columns: &mut [Self::F; N]);
+
+    /// To the nearest whole number, ties to even, for magnitudes up to 2^22.
+    #[inline(always)]
+    fn round(self, x: Self::F) -> Self::F {
+        x + self.splat(ROUNDER) - self.splat(ROUNDER)
+    }
+
+    /// NaN gives `low`.
+    #[inline(always)]
+    fn clamp(self, x: Self::F, low: f32, high: f32) -> Self::F {
+        x.max(self.splat(low)).min(self.splat(high))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct One;
+
+impl Floats<f32> for f32 {
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        self.if_less(other, self, other)
+    }
+
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        other.if_less(self, self, other)
+    }
+
+    #[inline(always)]
+    fn floor(self) -> Self {
+        libm::floorf(self)
+    }
+
+    #[inline(always)]
+    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+        if self < other { then } else { otherwise }
+    }
+
+    fn to_array(self) -> [f32; LANES] {
+        [self; LANES]
+    }
+}
+
+impl Lanes for One {
+    const COUNT: usize = 1;
+    type F = f32;
+
+    fn splat(self, value: f32) -> f32 {
+        value
+    }
+
+    fn abs(self, x: f32) -> f32 {
+        x.abs()
+    }
+
+    fn sqrt(self, x: f32) -> f32 {
+        libm::sqrtf(x)
+    }
+
+    fn load<T: Element>(self, values: &[T]) -> f32 {
+        values[0].widen()
+    }
+
+    fn store(self, x: f32, values: &mut [f32]) {
+        values[0] = x;
+    }
+
+    fn store_f16(self, x: f32, values: &mut [f16]) {
+        values[0] = f16::from_f32(x);
+    }
+
+    fn load_bytes(self, bytes: &[u8]) -> f32 {
+        bytes[0].into()
+    }
+
+    fn look_up(self, table: &[u8; 16], indices: &[u8]) -> f32 {
+        table[usize::from(indices[0] & 15)].into()
+    }
+
+    fn store_bytes(self, x: f32, bytes: &mut [u8]) {
+        bytes[0] = x as u8;
+    }
+
+    fn transpose<const N: usize>(self, rows: &[[f32; N]; LANES], first: usize, columns: &mut [f32; N]) {
+        *columns = rows[first];
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Sixteen<S>(pub S);
+
+#[inline(always)]
+fn start<T>(values: &[T]) -> &[T; LANES] {
+    values.first_chunk().expect("the vector is whole")
+}
+
+impl<S: Simd> Lanes for Sixteen<S> {
+    const COUNT: usize = LANES;
+    type F = S::F32;
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> S::F32 {
+        self.0.splat(value)
+    }
+
+    #[inline(always)]
+    fn abs(self, x: S::F32) -> S::F32 {
+        self.0.with_bits(self.0.magnitude_bits(x))
+    }
+
+    #[inline(always)]
+    fn sqrt(self, x: S::F32) -> S::F32 {
+        self.0.sqrt(x)
+    }
+
+    #[inline(always)]
+    fn load<T: Element>(self, values: &[T]) -> S::F32 {
+        T::load(self.0, start(values))
+    }
+
+    #[inline(always)]
+    fn store(self, x: S::F32, values: &mut [f32]) {
+        values[..LANES].copy_from_slice(&x.to_array());
+    }
+
+    #[inline(always)]
+    fn store_f16(self, x: S::F32, values: &mut [f16]) {
+        values[..LANES].copy_from_slice(&self.0.to_array_f16(x));
+    }
+
+    #[inline(always)]
+    fn load_bytes(self, bytes: &[u8]) -> S::F32 {
+        self.0.i32_to_f32(self.0.widen_u8(self.0.load_u8(start(bytes))))
+    }
+
+    #[inline(always)]
+    fn look_up(self, table: &[u8; 16], indices: &[u8]) -> S::F32 {
+        let entries = self.0.lookup_u8(self.0.load_u8(table), self.0.load_u8(start(indices)));
+        self.0.i32_to_f32(self.0.widen_u8(entries))
+    }
+
+    #[inline(always)]
+    fn store_bytes(self, x: S::F32, bytes: &mut [u8]) {
+        bytes[..LANES].copy_from_slice(&self.0.to_array_u8(self.0.narrow(self.0.round_small(x))));
+    }
+
+    #[inline(always)]
+    fn transpose<const N: usize>(self, rows: &[[f32; N]; LANES], _: usize, columns: &mut [S::F32; N]) {
+        for (quad, columns) in columns.as_chunks_mut().0.iter_mut().enumerate() {
+            *columns = self.0.load_columns(rows, quad);
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The tokens by id, and the merges.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{AddedToken, Style, Tokenizer};
+use crate::gguf::Value;
+
+/// Sixteen times the largest vocabulary in use.
+const MAX_TOKENS: u64 = 1 << 22;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Normal = 1,
+    Unknown = 2,
+    Control = 3,
+    UserDefined = 4,
+    Unused = 5,
+    Byte = 6,
+}
+
+/// One token for each row of the embedding, all different.
+pub(super) struct Vocabulary {
+    tokens: Vec<(String, Kind)>,
+    /// The ids, in the order of their tokens.
+    sorted: Vec<u32>,
+}
+
+impl Vocabulary {
+    pub fn new(tokenizer: &Tokenizer, style: Style, rows: u64) -> Result<Self, String> {
+        if rows > MAX_TOKENS {
+            return Err(format!("the token embedding has {rows} rows, and the limit is {MAX_TOKENS}"));
+        }
+        let pieces: BTreeMap<String, u32> = serde_json::from_str(tokenizer.model.vocab.get())
+            .map_err(|error| format!("in its vocab, {error}"))?;
+        let is_byte = |text: &str| {
+            let digits = text.strip_prefix("<0x").and_then(|rest| rest.strip_suffix('>'));
+            style == Style::SentencePiece
+                && digits.is_some_and(|digits| digits.len() == 2 && u8::from_str_radix(digits, 16).is_ok())
+        };
+        let pieces = pieces.into_iter().map(|(text, id)| (id, Kind::Normal, text));
+        let added = tokenizer.added_tokens.iter().flatten().map(|AddedToken { id, content, special }| {
+            match *special == Some(true) || content.starts_with("<|") && content.ends_with("|>") {
+                true => (*id, Kind::Control, content.clone()),
+                // llama.cpp finds these in the text before it marks spaces.
+                false if style == Style::SentencePiece => {
+                    (*id, Kind::UserDefined, content.replace('\u{2581}', " "))
+                }
+                false => (*id, Kind::UserDefined, content.clone()),
+            }
+        });
+
+        let mut tokens = vec![(String::new(), Kind::Unused); rows as usize];
+        for (id, kind, text) in pieces.chain(added) {
+            let Some(slot) = tokens.get_mut(id as usize) else {
+                return Err(format!(
+                    "the token \"{text:.40}\" has the id {id}, but the token embedding has only {rows} rows; use this \
+                     model's tokenizer, or resize the embedding"
+                ));
+            };
+            let is_unknown =
+                style == Style::SentencePiece && tokenizer.model.unk_token.as_ref() == Some(&text);
+            let kind = if is_unknown {
+                Kind::Unknown
+            } else if is_byte(&text) {
+                Kind::Byte
+            } else {
+                kind
+            };
+            *slot = (text, kind);
+        }
+        for (id, (text, _)) in tokens.iter_mut().enumerate().filter(|(_, (_, kind))| *kind == Kind::Unused) {
+            *text = format!("[PAD{id}]");
+        }
+
+        let text_of = |id: u32| tokens[id as usize].0.as_str();
+        let mut sorted: Vec<u32> = (0..rows as u32).collect();
+        sorted.sort_by_key(|&id| text_of(id));
+        match sorted.windows(2).find(|pair| text_of(pair[0]) == text_of(pair[1])) {
+            Some(&[a, b]) => Err(format!(
+                "the ids {a} and {b} are both \"{:.40}\", which llama.cpp refuses; rename one",
+                text_of(a)
+            )),
+            _ => Ok(Self { tokens, sorted }),
+        }
+    }
+
+    pub fn id(&self, token: &str) -> Option<u32> {
+        self.sorted
+            .binary_search_by_key(&token, |&id| &self.tokens[id as usize].0)
+            .ok()
+            .map(|rank| self.sorted[rank])
+    }
+
+    pub fn text(&self, id: u32) -> Option<&str> {
+        self.tokens.get(id as usize).map(|(text, _)| text.as_str())
+    }
+
+    pub fn unused(&self) -> usize {
+        self.tokens.iter().filter(|(_, kind)| *kind == Kind::Unused).count()
+    }
+
+    pub fn tokens(&self) -> Value {
+        Value::array(self.tokens.iter().map(|(text, _)| text.as_str()))
+    }
+
+    pub fn types(&self) -> Value {
+        Value::array(self.tokens.iter().map(|&(_, kind)| kind as i32))
+    }
+
+    /// llama.cpp joins the pair that makes the best-scoring token, and `tokenizers` the pair of the earliest merge.
+    /// So a token scores by the first merge that makes it.
+    pub fn scores(&self, merges: &[Merge]) -> Value {
+        let mut scores = vec![-1e9; self.tokens.len()];
+        for (rank, merge) in merges.iter().enumerate().rev() {
+            let token = match merge {
+                Merge::Joined(text) => text.replacen(' ', "", 1),
+                Merge::Pair(halves) => halves.concat(),
+            };
+            if let Some(id) = self.id(&token) {
+                scores[id as usize] = -(rank as f32);
+            }
+        }
+        Value::array(scores.into_iter())
+    }
+}
+
+/// Older files have the first form.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a merge must be \"a b\" or [\"a\", \"b\"]")]
+pub(super) enum Merge {
+    Joined(String),
+    Pair([String; 2]),
+}
+
+impl Merge {
+    pub fn all(tokenizer: &Tokenizer) -> Result<Vec<Self>, String> {
+        let json = tokenizer.model.merges.as_ref().map_or("[]", |merges| merges.get());
+        let merges: Vec<Self> =
+            serde_json::from_str(json).map_err(|error| format!("in its merges, {error}"))?;
+        match merges.is_empty() {
+            true => Err("it has no merges, which a BPE tokenizer needs; download it again".to_owned()),
+            false => Ok(merges),
+        }
+    }
+
+    /// With a space between the halves, so one inside a half takes its byte-level form.
+    pub fn joined(merges: &[Self]) -> Value {
+        let join = |merge: &Self| match merge {
+            Self::Joined(text) => text.clone(),
+            Self::Pair(halves) => halves.each_ref().map(|half| half.replace(' ', "\u{120}")).join(" "),
+        };
+        Value::array(merges.iter().map(join))
+    }
+}

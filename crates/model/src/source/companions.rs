@@ -1,0 +1,137 @@
+//! The small files beside a model's weights: its config, its tokenizer and its licence.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+
+use super::{Model, SourceFile};
+use crate::safetensors::MAX_HEADER_BYTES;
+use crate::{Error, ErrorKind, Format, Result, parse_json};
+
+pub(crate) const CONFIG: &str = "config.json";
+
+/// The most that all of a model's companions may take.
+const MAX_BYTES: u64 = MAX_HEADER_BYTES;
+
+/// By their names within the model's folder. What fails is only an error for a plan that needs it.
+pub(crate) type Companions = BTreeMap<String, Companion>;
+
+#[derive(Debug)]
+pub(crate) struct Companion {
+    pub file: usize,
+    pub bytes: Result<Vec<u8>>,
+}
+
+impl Format {
+    /// Whether it reads, or copies, a file of this name.
+    pub(crate) fn uses(self, name: &str) -> bool {
+        let read = [
+            CONFIG,
+            "generation_config.json",
+            "tokenizer.json",
+            "tokenizer_config.json",
+            "special_tokens_map.json",
+            "chat_template.jinja",
+        ];
+        match self {
+            Self::Fewbits => false,
+            Self::Gguf => read.contains(&name),
+            Self::Transformers => read.contains(&name) || is_copied(name),
+        }
+    }
+}
+
+/// Only known names, because a model may lie among files that are none of its business.
+fn is_copied(name: &str) -> bool {
+    let stems = [
+        "added_tokens",
+        "chat_template",
+        "config_sentence_transformers",
+        "license",
+        "merges",
+        "modules",
+        "notice",
+        "readme",
+        "sentence_bert_config",
+        "spiece",
+        "tekken",
+        "tokenizer",
+        "use_policy",
+        "vocab",
+    ];
+    let lower = name.to_ascii_lowercase();
+    let (stem, extension) = lower.split_once('.').unwrap_or((&lower, "txt"));
+    is_module_config(name)
+        || stems.contains(&stem) && ["jinja", "json", "md", "model", "txt"].contains(&extension)
+}
+
+/// Such as `1_Pooling/config.json`, which sentence-transformers needs.
+pub(super) fn is_module_config(name: &str) -> bool {
+    let folder = name.strip_suffix("/config.json").and_then(|folder| folder.split_once('_'));
+    folder
+        .is_some_and(|(number, kind)| number.parse::<u8>().is_ok() && kind.chars().all(char::is_alphanumeric))
+}
+
+/// The companions among a folder's files, each still to be read unless it is past the limit.
+pub(super) fn choose<'a>(
+    folder: impl Iterator<Item = (&'a str, usize)>,
+    files: &[SourceFile],
+    formats: &[Format],
+) -> Companions {
+    let mut wanted: Vec<_> =
+        folder.filter(|(name, _)| formats.iter().any(|format| format.uses(name))).collect();
+    wanted.sort_by_key(|&(_, file)| files[file].size);
+    let mut total = 0_u64;
+    let companions = wanted.into_iter().map(|(name, file)| {
+        let SourceFile { name: path, size } = &files[file];
+        total = total.saturating_add(*size);
+        let bytes = (total <= MAX_BYTES).then(Vec::new).ok_or_else(|| {
+            let message = format!(
+                "it has {size} bytes, and a model's configs and tokenizer may have {MAX_BYTES} in all"
+            );
+            ErrorKind::TooLarge.because(message).in_file(path)
+        });
+        (name.to_owned(), Companion { file, bytes })
+    });
+    companions.collect()
+}
+
+impl Model {
+    pub(crate) fn companion(&self, name: &str) -> Result<Option<&[u8]>> {
+        self.companions
+            .get(name)
+            .map(|companion| companion.bytes.as_deref().map_err(Error::clone))
+            .transpose()
+    }
+
+    pub(crate) fn json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let parse = |bytes: &[u8]| {
+            parse_json(bytes).map_err(|error| match bytes.starts_with(b"version https://git-lfs") {
+                true => self.invalid(name, "this is a Git LFS pointer; run `git lfs pull` in its repository"),
+                false => self
+                    .invalid(name, format_args!("{error}; it must be UTF-8 JSON as transformers saves it")),
+            })
+        };
+        self.companion(name)?.map(parse).transpose()
+    }
+
+    pub(crate) fn required_json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        self.json(name)?.ok_or_else(|| {
+            self.blame(ErrorKind::IncompleteModel.because(format!(
+                "this format needs the model's {name}, which is not beside its weights; choose the model's whole folder"
+            )))
+        })
+    }
+
+    pub(crate) fn invalid(&self, companion: &str, cause: impl std::fmt::Display) -> Error {
+        self.blame_companion(companion, ErrorKind::InvalidConfig.because(cause))
+    }
+
+    pub(crate) fn unsupported(&self, companion: &str, cause: impl std::fmt::Display) -> Error {
+        self.blame_companion(companion, ErrorKind::UnsupportedModel.because(cause))
+    }
+
+    pub(crate) fn blame_companion(&self, name: &str, error: Error) -> Error {
+        error.in_file(self.companions.get(name).map_or(name, |companion| &self.files[companion.file].name))
+    }
+}
