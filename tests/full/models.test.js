@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { after, test } from "node:test";
 
 import { launch } from "../support/browser.js";
@@ -9,7 +10,7 @@ import { drop, openSite, quantize } from "../support/site.js";
 const browser = await launch();
 after(browser.close);
 
-const model = process.env.FEWBITS_MODEL;
+const model = join(process.env.FEWBITS_MODEL, "model.safetensors");
 
 for (const scheme of ["nf4", "blockwise8"]) {
   test(`SmolLM2 as ${scheme} has one SHA-256 from the command and the page`, async (t) => {

@@ -47,11 +47,34 @@ export async function sha256(path) {
 }
 
 export function fewbits(...args) {
-  return JSON.parse(execFileSync(process.env.FEWBITS, [...args, "--json"], { maxBuffer: Infinity }));
+  return JSON.parse(
+    execFileSync(process.env.FEWBITS, [...args, "--json"], { maxBuffer: Infinity, stdio: "pipe" }),
+  );
 }
 
-/** The SHA-256 of what the command makes of `source`. */
-export function fromCommand(source, ...options) {
-  fewbits("quantize", source, "-o", place("command.safetensors"), "--force", ...options);
-  return sha256(place("command.safetensors"));
+/** The SHA-256 of what the command makes of `source`, in a file with this extension. */
+export function fromCommandAs(extension, source, ...options) {
+  fewbits("quantize", source, "-o", place(`command.${extension}`), "--force", ...options);
+  return sha256(place(`command.${extension}`));
+}
+
+export const fromCommand = (source, ...options) => fromCommandAs("safetensors", source, ...options);
+
+/** What llama-imatrix would write for one matrix, of whose columns it saw one token. */
+export function saveImatrix(name, matrix, importance) {
+  const u32 = (number) => Buffer.from(Uint32Array.of(number).buffer);
+  const u64 = (number) => Buffer.from(BigUint64Array.of(BigInt(number)).buffer);
+  const text = (string) => [u64(string.length), Buffer.from(string)];
+  const vector = (ending, length, offset) => [
+    text(`${matrix}.${ending}`),
+    u32(1),
+    u64(length),
+    u32(0),
+    u64(offset),
+  ];
+  const start = [Buffer.from("GGUF"), u32(3), u64(2), u64(1), text("general.type"), u32(8), text("imatrix")];
+  const header = [start, vector("in_sum2", importance.length, 0), vector("counts", 1, 4 * importance.length)];
+  const bytes = Buffer.concat(header.flat(2));
+  const data = Buffer.from(Float32Array.of(...importance, 1).buffer);
+  return save(name, Buffer.concat([bytes, Buffer.alloc(-bytes.length & 31), data]));
 }

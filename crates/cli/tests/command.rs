@@ -131,7 +131,7 @@ fn failed_jobs_exit_with_1_and_leave_the_output_as_it_was() {
     let cases = [
         ("absent.safetensors", "cannot open absent.safetensors"),
         ("cut.safetensors", "cut.safetensors: the file is truncated"),
-        ("empty", "no .safetensors file"),
+        ("empty", "no .safetensors or .gguf file"),
         ("empty/config.json", "config.json"),
         ("nan.safetensors", "tensor \"w\": value 999999 is NaN"),
     ];

@@ -7,32 +7,63 @@ mod common;
 use std::env;
 
 use common::{Sandbox, wave};
-use fewbits_model::Scheme;
+use fewbits_model::Format;
+use fewbits_tiny::{Sizes, Tiny};
 use nix::sys::resource::{UsageWho, getrusage};
 
-/// `FEWBITS_GENERATED_MB` sets the generated model's size, and `FEWBITS_MODEL` adds a real one,
-/// which goes through every scheme.
-#[test]
-fn jobs_stay_within_128_mib() {
-    let megabytes: u64 = env::var("FEWBITS_GENERATED_MB").map_or(200, |text| text.parse().unwrap());
-    let sandbox = Sandbox::new();
-    sandbox.model("generated.safetensors", &[("w", (megabytes * 1_000_000).div_ceil(4096))], wave);
-    let real = env::var_os("FEWBITS_MODEL").map(|path| {
-        std::os::unix::fs::symlink(path, sandbox.path("real.safetensors")).unwrap();
-        "real"
-    });
-    for model in real.into_iter().chain(["generated"]) {
-        let heaviest = ["nf4", "affine8", "fake8 --per-channel", "blockwise8 --nested --codebook quantile"];
-        let every = Format::Fewbits.schemes().map(Scheme::name).filter(|_| model == "real");
-        for scheme in every.chain(heaviest) {
-            sandbox.succeed(&format!(
-                "quantize {model}.safetensors -o q.safetensors --force --report --scheme {scheme}"
-            ));
-            sandbox.succeed("dequantize q.safetensors -o d.safetensors --force");
-        }
-        sandbox.succeed(&format!("compare {model}.safetensors --scheme fp4,embedding4,feedback1,fake4"));
-        let mebibytes = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() / 1024;
-        println!("peak so far, after the {model} model: {mebibytes} MiB");
-        assert!((1..=128).contains(&mebibytes));
+fn check_peak(after: &str, limit: i64) {
+    let mebibytes = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() / 1024;
+    println!("peak so far, after {after}: {mebibytes} MiB");
+    assert!((1..=limit).contains(&mebibytes));
+}
+
+fn to_fewbits<'a>(sandbox: &Sandbox, source: &str, schemes: impl Iterator<Item = &'a str>) {
+    let heaviest = ["nf4", "affine8", "fake8 --per-channel", "blockwise8 --nested --codebook quantile"];
+    for scheme in schemes.chain(heaviest) {
+        sandbox.succeed(&format!("quantize {source} -o q.safetensors --force --report --scheme {scheme}"));
+        sandbox.succeed("dequantize q.safetensors -o d.safetensors --force");
     }
+    sandbox.succeed(&format!("compare {source} --scheme fp4,embedding4,feedback1,fake4"));
+}
+
+fn to_runtimes(sandbox: &Sandbox) {
+    let calls = [
+        "quantize model -o f16.gguf --scheme f16",
+        "quantize model -o q.gguf --report",
+        "quantize f16.gguf -o q.gguf --force --scheme q4_0",
+        "dequantize q.gguf -o d.safetensors --force --dtype f16",
+        "quantize model -o nf4.zip --format transformers --nested --report",
+        "quantize model -o int8 --format transformers --scheme int8",
+    ];
+    for call in calls {
+        let outcome = sandbox.run(call);
+        assert_eq!(outcome.status, Some(0), "{call}: {}", outcome.stderr);
+    }
+}
+
+/// `FEWBITS_GENERATED_MB` sets the generated models' size, and `FEWBITS_MODEL` adds the folder of a real one.
+#[test]
+fn jobs_stay_within_their_bounds() {
+    let megabytes: usize = env::var("FEWBITS_GENERATED_MB").map_or(200, |text| text.parse().unwrap());
+    let sandbox = Sandbox::new();
+    sandbox.model("generated.safetensors", &[("w", (megabytes as u64 * 1_000_000).div_ceil(4096))], wave);
+    to_fewbits(&sandbox, "generated.safetensors", [].into_iter());
+    check_peak("one generated tensor", 128);
+    drop(sandbox);
+
+    if let Some(folder) = env::var_os("FEWBITS_MODEL") {
+        let sandbox = Sandbox::new();
+        std::os::unix::fs::symlink(folder, sandbox.path("model")).unwrap();
+        to_fewbits(&sandbox, "model", Format::Fewbits.schemes().map(|scheme| scheme.name()));
+        to_runtimes(&sandbox);
+        check_peak("the real model", 128);
+    }
+
+    let (vocabulary, hidden) = (150_000, if megabytes > 2000 { 2048 } else { 256 });
+    let (outer_bytes, layer_bytes) = (4 * vocabulary * hidden, 30 * hidden * hidden);
+    let layers = (megabytes * 1_000_000).saturating_sub(outer_bytes).div_ceil(layer_bytes).max(1);
+    let sandbox = Sandbox::new();
+    sandbox.tiny("model", &Tiny::sized("llama", Sizes { layers, hidden, inner: 4 * hidden, vocabulary }));
+    to_runtimes(&sandbox);
+    check_peak("a generated model with 150,000 tokens", 256);
 }

@@ -8,6 +8,7 @@ use fewbits::embedding::Embedding;
 use fewbits::fake::{Fake, View};
 use fewbits::feedback::Feedback;
 use fewbits::gemm::Linear;
+use fewbits::ggml::{BlockType, Ggml};
 use fewbits::rowwise::{Noise, Rounding, Rowwise};
 use fewbits::{Backend, Executor, Result, min_max};
 use serde::{Deserialize, Serialize};
@@ -68,7 +69,7 @@ impl Stopwatch<'_> {
 /// If `matrix` is not 4096 × 4096 finite values.
 pub fn run(matrix: &[u8], threads: usize, clock: &(dyn Fn() -> f64 + Sync)) -> Result<Vec<Timing>> {
     let x: Vec<f32> = matrix.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-    let (mut y, mut bytes) = (vec![0.0; x.len()], vec![0; x.len() + 16 * SIDE]);
+    let (mut y, mut bytes) = (vec![0.0; x.len()], vec![0; x.len() + x.len() / 16]);
     let mut watch = Stopwatch { clock, backend: "memory", threads, timings: Vec::new() };
     if threads == 1 {
         watch.time("read", || {
@@ -90,7 +91,7 @@ pub fn run(matrix: &[u8], threads: usize, clock: &(dyn Fn() -> f64 + Sync)) -> R
         crate::executors(threads).filter(|executor| threads == 1 || executor.backend() != Backend::SCALAR)
     {
         watch.backend = executor.backend().name();
-        for family in [blockwise, rows, affine, fake, feedback] {
+        for family in [blockwise, ggml, rows, affine, fake, feedback] {
             family(
                 &mut watch,
                 Buffers { x: &x, y: black_box(&mut y), bytes: black_box(&mut bytes) },
@@ -122,6 +123,16 @@ fn blockwise(
             (&mut bytes[..scheme.codes_len(x.len())], vec![0.0; scheme.absmax_len(x.len())]);
         watch.time(&format!("{name} encode"), || scheme.encode(x, codes, &mut absmax))?;
         watch.time(&format!("{name} decode"), || scheme.decode(codes, &absmax, y))?;
+    }
+    Ok(())
+}
+
+fn ggml(watch: &mut Stopwatch<'_>, Buffers { x, y, bytes }: Buffers<'_>, executor: Executor) -> Result<()> {
+    for block in BlockType::all() {
+        let (scheme, name) = (Ggml::new(block).with_executor(executor), format!("{block:?}").to_lowercase());
+        let packed = &mut bytes[..scheme.packed_len(x.len())];
+        watch.time(&format!("{name} encode"), || scheme.encode(x, packed))?;
+        watch.time(&format!("{name} decode"), || scheme.decode(packed, y))?;
     }
     Ok(())
 }

@@ -6,11 +6,12 @@
 use core::hint::black_box;
 
 use fewbits::affine::{Affine, Calibration, Matrix, Packing, TileShape};
-use fewbits::blockwise::{Blockwise, Codebook, Mean, Nested, Sign};
+use fewbits::blockwise::{Blockwise, Codebook, Int8, Mean, Nested, Sign};
 use fewbits::embedding::Embedding;
 use fewbits::fake::{Fake, View};
 use fewbits::feedback::Feedback;
 use fewbits::gemm::{Activations, Gemm, WeightLayout, Weights};
+use fewbits::ggml::{BlockType, Ggml};
 use fewbits::rowwise::{Noise, Rounding, Rowwise};
 use fewbits::{Distortion, Element, Executor, Result, bf16, f16, min_max};
 
@@ -69,6 +70,17 @@ fn rows(x: &[f32; 64]) -> Result<()> {
     )
 }
 
+fn blocks(x: &[f32; 64]) -> Result<()> {
+    let (mut packed, mut y) = ([0; 36], [0.0; 64]);
+    let ggml = Ggml::new(black_box(BlockType::IQ4_NL)).with_importance(x)?;
+    ggml.encode(x, &mut packed)?;
+    ggml.decode(&packed, &mut y)?;
+
+    let (int8, mut codes, mut absmax) = (Int8::new(32)?, [0; 64], [0.0; 2]);
+    int8.encode(&y, &mut codes, &mut absmax)?;
+    int8.decode(&codes, &absmax, black_box(&mut y))
+}
+
 fn product(x: &[f32; 64]) -> Result<()> {
     let (min, max) = min_max(x, Executor::new())?;
     let (affine, packing) =
@@ -88,7 +100,7 @@ fn product(x: &[f32; 64]) -> Result<()> {
 extern "C" fn _start() -> ! {
     loop {
         let x = black_box([0.5; 64]);
-        black_box(blockwise().and(rows(&x)).and(product(&x)).is_ok());
+        black_box(blockwise().and(rows(&x)).and(blocks(&x)).and(product(&x)).is_ok());
     }
 }
 

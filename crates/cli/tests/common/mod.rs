@@ -5,6 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::process::Command;
 
+use fewbits_tiny::Tiny;
 use serde_json::{Map, json};
 use tempfile::TempDir;
 
@@ -64,6 +65,12 @@ impl Sandbox {
             file.write_all(&period[..period.len().min((end - start) as usize)]).unwrap();
         }
         file.flush().unwrap();
+    }
+
+    pub fn tiny(&self, folder: &str, model: &Tiny) {
+        model.texts.iter().for_each(|(name, text)| self.write(&format!("{folder}/{name}"), text));
+        let file = File::create(self.path(folder).join("model.safetensors")).unwrap();
+        model.write_weights(&mut BufWriter::new(file)).unwrap();
     }
 
     pub fn command(&self, arguments: &str) -> Command {

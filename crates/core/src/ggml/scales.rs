@@ -67,20 +67,20 @@ pub(super) fn write_six_bits(scales: &[f32], offsets: &[f32], weights: Option<&[
     }
 }
 
-/// Of the steps near a 63rd of the largest value, the one with the least weighted error, refitted.
+/// Rounds to several steps near a 63rd of the largest value, fits each rounding, and keeps the best.
 fn best_step(values: &[f32; 8], weights: &[f32], largest: f32) -> f32 {
-    let (mut best, mut least) = (largest / 63.0, f32::INFINITY);
-    for tenths in -4..=4_i8 {
-        let step = largest / (63.0 + 0.1 * f32::from(tenths));
-        let (mut error, mut cross, mut square) = (0.0, 0.0, 0.0);
+    let (mut best, mut best_gain) = (largest / 63.0, 0.0);
+    for trial in 0..16_u8 {
+        let step = largest / (63.4 - 0.2 * f32::from(trial));
+        // In `f64`, because the gains differ in their sixth digit.
+        let (mut cross, mut square) = (0.0, 0.0);
         for (&value, &weight) in values.iter().zip(weights) {
-            let count = multiple(value, step, 0.0, 63.0) as f32;
-            error += weight * (value - step * count) * (value - step * count);
-            cross += weight * count * value;
-            square += weight * count * count;
+            let count = f64::from(multiple(value, step, 0.0, 63.0));
+            cross += f64::from(weight) * count * f64::from(value);
+            square += f64::from(weight) * count * count;
         }
-        if error < least && (cross / square).is_finite() {
-            (best, least) = (cross / square, error);
+        if cross * cross / square > best_gain && cross.is_finite() {
+            (best, best_gain) = ((cross / square) as f32, cross * cross / square);
         }
     }
     best

@@ -5,6 +5,8 @@ mod blockwise;
 mod fake;
 mod feedback;
 mod gemm;
+mod ggml;
+mod int8;
 mod rows;
 
 use fewbits::{Backend, Executor};

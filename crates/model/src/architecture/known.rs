@@ -150,9 +150,6 @@ const BERT: Architecture = Architecture {
     transposed: false,
     buffers: &["embeddings.position_ids"],
     heads: &["classifier", "cls.predictions.decoder", "cls.seq_relationship", "qa_outputs"],
-    necks: &[
-        ("pooler.dense", &["classifier", "cls.seq_relationship"]),
-        ("cls.predictions.transform.dense", &["cls.predictions"]),
-    ],
+    necks: &["cls.predictions.transform.dense", "pooler.dense"],
     gguf: None,
 };

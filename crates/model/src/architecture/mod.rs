@@ -26,8 +26,8 @@ pub(crate) struct Architecture {
     buffers: &'static [&'static str],
     /// The linear modules that a class of transformers may end in.
     pub heads: &'static [&'static str],
-    /// Other linear modules outside the layers, each with the heads that may come after it.
-    pub necks: &'static [(&'static str, &'static [&'static str])],
+    /// The linear modules between the layers and a head, which a checkpoint may lack.
+    pub necks: &'static [&'static str],
     pub gguf: Option<Export>,
 }
 

@@ -1,7 +1,10 @@
 //! The model crate through its public API. The `safetensors` crate writes the inputs and reads the outputs.
 
+mod checkpoints;
 mod comparisons;
 mod damaged;
+mod gguf_input;
+mod gguf_output;
 mod headers;
 mod large;
 mod plans;
@@ -9,3 +12,4 @@ mod round_trips;
 mod schemes;
 mod sources;
 mod support;
+mod tokenizers;

@@ -7,7 +7,7 @@ use fewbits::feedback::{Feedback, Threshold};
 use fewbits::gemm::Linear;
 use fewbits::rowwise::{Noise, Rounding, Rowwise};
 use fewbits::{Executor, min_max};
-use fewbits_model::{Dtype, ErrorKind, Format, Plan, Recipe, Restore, RunOptions, Scheme, SettingKind};
+use fewbits_model::{Dtype, ErrorKind, Format, Plan, Recipe, Restore, RunOptions, SettingKind};
 use proptest::prelude::*;
 
 use crate::support::*;

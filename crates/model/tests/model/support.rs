@@ -1,4 +1,7 @@
-use fewbits_model::{Error, ErrorKind, Model, Plan, Recipe, Report, Restore, Result, RunOptions};
+use fewbits_model::{
+    Error, ErrorKind, Model, Opener, Plan, Recipe, Report, Restore, Result, RunOptions, SourceFile,
+};
+use fewbits_tiny::Tiny;
 use proptest::test_runner::{Config, RngSeed};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
@@ -73,6 +76,48 @@ pub fn quantize(source: &[u8], recipe: &Recipe) -> Result<Vec<u8>> {
 
 pub fn dequantize(source: &[u8], restore: &Restore) -> Result<Vec<u8>> {
     Ok(Plan::dequantize(&open(source)?, restore)?.run_in_memory(&[source], RunOptions::new())?.0)
+}
+
+/// Opens a model in a folder called `tiny`, and also returns the contents of its files.
+pub fn open_tiny(model: &Tiny) -> Result<(Model, Vec<Vec<u8>>)> {
+    let describe = |(name, bytes): (String, Vec<u8>)| {
+        (SourceFile::new(format!("tiny/{name}"), bytes.len() as u64), bytes)
+    };
+    let (listed, files): (_, Vec<_>) = model.files().into_iter().map(describe).unzip();
+    Ok((Opener::folder(listed)?.read_from(&Vec::from_iter(files.iter().map(Vec::as_slice)))?, files))
+}
+
+pub fn convert_with(model: &Tiny, recipe: &Recipe, options: RunOptions) -> Result<(Vec<u8>, Report)> {
+    let (model, files) = open_tiny(model)?;
+    Plan::quantize(&model, recipe)?.run_in_memory(&Vec::from_iter(files.iter().map(Vec::as_slice)), options)
+}
+
+pub fn convert(model: &Tiny, recipe: &Recipe) -> Result<(Vec<u8>, Report)> {
+    convert_with(model, recipe, RunOptions::new())
+}
+
+pub fn to_gguf(model: &Tiny) -> Result<(Vec<u8>, Report)> {
+    convert(model, &Recipe::new().scheme("q4_k_m"))
+}
+
+/// The value of a key in a GGUF file, as text.
+pub fn key(file: &[u8], key: &str) -> Option<String> {
+    open(file).unwrap().inspect().unwrap().metadata.remove(key)
+}
+
+pub fn without(mut model: Tiny, name: &str) -> Tiny {
+    assert!(model.tensors.remove(name).is_some() || model.texts.remove(name).is_some());
+    model
+}
+
+pub fn with_tensor(mut model: Tiny, name: &str, shape: &[usize]) -> Tiny {
+    model.tensors.insert(name.to_owned(), shape.to_vec());
+    model
+}
+
+#[track_caller]
+pub fn assert_warns(report: &Report, words: &str) {
+    assert!(report.warnings.iter().any(|warning| warning.contains(words)), "{:?}", report.warnings);
 }
 
 #[track_caller]

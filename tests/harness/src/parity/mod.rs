@@ -5,6 +5,8 @@ mod blockwise;
 mod fake;
 mod feedback;
 mod files;
+mod ggml;
+mod models;
 mod rowwise;
 mod vectors;
 
@@ -51,11 +53,14 @@ pub fn run(vector_files: &[(String, Vec<u8>)], threads: usize) -> Vec<Column> {
             vector_files.iter().flat_map(|(name, bytes)| vectors::check(name, bytes, executor)).collect();
         for family in [
             blockwise::random::cases,
+            blockwise::int8::cases,
             rowwise::cases,
             affine::cases,
             fake::cases,
             feedback::cases,
+            ggml::cases,
             files::cases,
+            models::cases,
         ] {
             cases.extend(family(executor));
         }

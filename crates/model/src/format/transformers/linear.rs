@@ -1,5 +1,6 @@
 //! The tensors that bitsandbytes stores for one linear layer.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fewbits::blockwise::{Codebook, Sign};
@@ -62,7 +63,7 @@ impl<'a> Quantizer<'a> {
     }
 
     /// The config's `quantization_config`.
-    pub fn config(&self, skipped_modules: Option<Vec<&str>>) -> Value {
+    pub fn config(&self, skipped_modules: &BTreeSet<&str>) -> Value {
         let four_bits = self.block_size.is_some();
         json!({
             "quant_method": "bitsandbytes",

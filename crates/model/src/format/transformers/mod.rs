@@ -42,11 +42,12 @@ pub(super) fn quantize(model: &Model, rules: &Rules) -> Result<Draft> {
         has_embedding && config.flag("tie_word_embeddings")?.unwrap_or(architecture.tied_by_default);
     let stays = |name: &str| !(architecture.is_buffer(name) || drops_head && name == HEAD);
 
-    // The loader expects every linear module to be quantized, unless the config lists it.
-    let mut skipped: BTreeSet<&str> = architecture.necks.iter().map(|(neck, _)| *neck).collect();
+    // The loader expects every linear module to be quantized, unless the config lists it. Without a list it leaves
+    // out some heads, but which ones depends on its version.
+    let mut skipped: BTreeSet<&str> = architecture.heads.iter().chain(architecture.necks).copied().collect();
     let (mut linears, mut kept) = (Vec::new(), Vec::new());
     for (name, tensor) in model.tensors.iter().filter(|(name, _)| stays(name)) {
-        match linear_module(model, architecture, name, tensor) {
+        match linear_module(architecture, name, tensor) {
             None => kept.push((name, tensor, "not a linear layer")),
             Some(module) if rules.keeps(&[name]) => {
                 skipped.insert(module);
@@ -111,11 +112,8 @@ pub(super) fn quantize(model: &Model, rules: &Rules) -> Result<Draft> {
         task: Arc::new(Transfer { source: tensor.place, size: tensor.size, target: layout.offset(name) }),
     }));
 
-    // A list replaces the loader's own choice of the heads.
-    let skipped = (!skipped.is_empty() || !architecture.necks.is_empty())
-        .then(|| skipped.into_iter().chain(architecture.heads.iter().copied()).collect());
     let mut files = vec![OutputFile { name: WEIGHTS.to_owned(), size: layout.file_size }];
-    for (name, bytes) in small_files(model, config, quantizer.config(skipped))? {
+    for (name, bytes) in small_files(model, config, quantizer.config(&skipped))? {
         files.push(OutputFile { name: name.to_owned(), size: bytes.len() as u64 });
         literals.push(Literal::in_file(files.len() - 1, bytes));
     }
@@ -130,20 +128,10 @@ pub(super) fn quantize(model: &Model, rules: &Rules) -> Result<Draft> {
 }
 
 /// The name of the module, if the tensor is a weight that transformers would quantize.
-fn linear_module<'a>(
-    model: &Model,
-    architecture: &Architecture,
-    name: &'a str,
-    tensor: &Tensor,
-) -> Option<&'a str> {
+fn linear_module<'a>(architecture: &Architecture, name: &'a str, tensor: &Tensor) -> Option<&'a str> {
     let module = architecture.bare(name).strip_suffix(".weight").filter(|_| tensor.shape.len() == 2)?;
-    let exists = |head: &&str| {
-        ["weight", "bias"].iter().any(|end| model.tensors.contains_key(&format!("{head}.{end}")))
-    };
-    // It leaves the last module of a model as it is.
-    let is_neck =
-        || architecture.necks.iter().any(|(neck, heads)| *neck == module && heads.iter().any(exists));
-    (module.starts_with(architecture.layers) && !module.ends_with("embedding") || is_neck()).then_some(module)
+    let in_layer = module.starts_with(architecture.layers) && !module.ends_with("embedding");
+    (in_layer || architecture.necks.contains(&module)).then_some(module)
 }
 
 fn small_files<'a>(

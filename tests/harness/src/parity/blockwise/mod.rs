@@ -1,4 +1,5 @@
 //! The blockwise kernels.
 
+pub mod int8;
 pub mod random;
 pub mod vectors;

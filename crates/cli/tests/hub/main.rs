@@ -1,0 +1,164 @@
+//! Model ids as sources.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod server;
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use common::{Outcome, Sandbox};
+use fewbits_tiny::{Sizes, Tiny};
+use server::{COMMIT, Hub, Request};
+
+const QUANTIZE: &str = "quantize owner/tiny -o out.gguf --force";
+const CACHE: &str = "home/hub/models--owner--tiny";
+
+struct Setup {
+    sandbox: Sandbox,
+    hub: Hub,
+}
+
+impl Setup {
+    fn new() -> Self {
+        let (sandbox, model) = (Sandbox::new(), Tiny::sized("llama", Sizes { inner: 256, ..Sizes::TINY }));
+        sandbox.tiny("local", &model);
+        sandbox.succeed("quantize local -o expected.gguf --name owner/tiny");
+        let others = ["pytorch_model.bin", "onnx/model.safetensors", "README.md", "../outside/config.json"];
+        let files = model.files().into_iter().chain(others.map(|name| (name.to_owned(), vec![b'x'; 9])));
+        Self { sandbox, hub: Hub::new(files.collect()) }
+    }
+
+    fn run(&self, arguments: &str, variables: &[(&str, &str)]) -> Outcome {
+        let mut command = self.sandbox.command(arguments);
+        command.env_clear().env("HF_ENDPOINT", &self.hub.endpoint).env("HF_HOME", self.sandbox.path("home"));
+        Outcome::of(command.envs(variables.iter().copied()))
+    }
+
+    /// Returns the warnings.
+    #[track_caller]
+    fn succeed(&self, arguments: &str, variables: &[(&str, &str)]) -> String {
+        let Outcome { status, stderr, .. } = self.run(arguments, variables);
+        assert_eq!(status, Some(0), "{stderr}");
+        assert!(self.sandbox.read("out.gguf") == self.sandbox.read("expected.gguf"));
+        fs::remove_file(self.sandbox.path("out.gguf")).unwrap();
+        stderr
+    }
+
+    #[track_caller]
+    fn fail(&self, arguments: &str, variables: &[(&str, &str)], cause: &str) {
+        let Outcome { status, stderr, .. } = self.run(arguments, variables);
+        assert!(status == Some(1) && stderr.contains(cause), "`{stderr}` lacks `{cause}`");
+        assert!(!self.sandbox.path("out.gguf").exists());
+    }
+
+    fn downloads(&self) -> Vec<Request> {
+        let is_download =
+            |request: &Request| ["/large/", "/small/"].iter().any(|start| request.path.starts_with(start));
+        self.hub.requests().into_iter().filter(is_download).collect()
+    }
+}
+
+#[test]
+fn only_the_files_needed_are_fetched_and_only_once() {
+    let setup = Setup::new();
+    assert_eq!(setup.succeed(QUANTIZE, &[]), "");
+    let paths: BTreeSet<String> = setup.downloads().into_iter().map(|request| request.path).collect();
+    let needed = [
+        "/large/model.safetensors",
+        "/small/config.json",
+        "/small/tokenizer.json",
+        "/small/tokenizer_config.json",
+    ];
+    assert_eq!(Vec::from_iter(paths), needed);
+    assert_eq!(setup.sandbox.read(&format!("{CACHE}/refs/main")), COMMIT.as_bytes());
+
+    setup.succeed(QUANTIZE, &[]);
+    setup.succeed(&format!("{QUANTIZE} --revision refs/pr/1"), &[]);
+    setup.succeed(&format!("quantize {CACHE}/snapshots/{COMMIT} -o out.gguf"), &[]);
+    assert!(setup.downloads().is_empty());
+}
+
+#[test]
+fn a_plan_needs_only_the_header() {
+    let setup = Setup::new();
+    for arguments in ["inspect owner/tiny", "quantize owner/tiny --format gguf --dry-run"] {
+        assert_eq!(setup.run(arguments, &[]).status, Some(0));
+    }
+    setup.fail("quantize owner/tiny -o expected.gguf", &[], "exists");
+    assert!(setup.downloads().iter().all(|request| request.range.unwrap().1 < 2000));
+}
+
+#[test]
+fn a_download_goes_on_where_it_broke() {
+    let setup = Setup::new();
+    setup.hub.state().cut = Some(300_000);
+    setup.fail(QUANTIZE, &[], "300000 of");
+    setup.hub.state().cut = None;
+    setup.hub.requests();
+    setup.succeed(QUANTIZE, &[]);
+    let size = setup.hub.state().files[0].1.len();
+    assert_eq!(setup.downloads().last().unwrap().range, Some((300_000, size)));
+}
+
+#[test]
+fn a_busy_hub_and_one_without_ranges_are_borne() {
+    let setup = Setup::new();
+    setup.hub.state().outage = (2, 429);
+    setup.hub.state().ignores_ranges = true;
+    setup.succeed(QUANTIZE, &[]);
+}
+
+#[test]
+fn wrong_bytes_never_reach_the_cache() {
+    let setup = Setup::new();
+    setup.hub.state().corrupts = true;
+    setup.fail(QUANTIZE, &[], "checksum is wrong");
+    setup.hub.state().corrupts = false;
+    setup.succeed(QUANTIZE, &[]);
+}
+
+#[test]
+fn a_token_opens_the_gate_and_goes_to_the_hub_alone() {
+    let setup = Setup::new();
+    setup.hub.state().gate = Some("secret");
+    setup.fail(QUANTIZE, &[], "the model is gated: accept its terms");
+    setup.fail(QUANTIZE, &[("HF_TOKEN", "stale")], "check that your token");
+    setup.hub.requests();
+    setup.succeed(QUANTIZE, &[("HF_TOKEN", "secret")]);
+    for Request { path, authorization, .. } in setup.hub.requests() {
+        assert_eq!(authorization.is_none(), path.starts_with("/large/"), "{path}");
+    }
+    setup.sandbox.write("home/token", "secret\r\n");
+    setup.succeed(QUANTIZE, &[("HF_HUB_CACHE", "elsewhere")]);
+    assert!(setup.sandbox.path("elsewhere/models--owner--tiny/blobs").is_dir());
+}
+
+#[test]
+fn what_is_missing_is_named() {
+    let setup = Setup::new();
+    setup.fail("inspect owner/other", &[], "not a file or a folder here, and the hub has no such model");
+    setup.fail("inspect owner/tiny --revision v9", &[], "no such revision");
+    setup.fail("inspect owner/tiny --revision ../../x", &[], "cannot be a branch");
+    setup.hub.requests();
+    setup.fail("inspect owner/absent.safetensors", &[], "cannot open");
+    setup.fail("inspect ./owner/tiny", &[], "cannot open");
+    assert!(setup.hub.requests().is_empty());
+    setup.hub.state().files.retain(|(name, _)| !name.ends_with(".safetensors"));
+    setup.fail("inspect owner/tiny", &[], "no .safetensors or .gguf file");
+}
+
+#[test]
+fn offline_the_cache_is_used() {
+    let (setup, offline) = (Setup::new(), [("HF_HUB_OFFLINE", "1")]);
+    setup.fail(QUANTIZE, &offline, "not in the cache, and HF_HUB_OFFLINE is set");
+    assert!(setup.hub.requests().is_empty());
+    setup.succeed(QUANTIZE, &[]);
+    setup.hub.requests();
+    setup.succeed(QUANTIZE, &offline);
+    assert!(setup.hub.requests().is_empty());
+
+    setup.hub.state().outage = (usize::MAX, 503);
+    assert!(setup.succeed(QUANTIZE, &[]).contains("busy or down"));
+    setup.fail(QUANTIZE, &[("HF_HUB_CACHE", "empty")], "if you are offline");
+}

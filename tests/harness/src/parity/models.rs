@@ -1,0 +1,58 @@
+//! Whole files for llama.cpp and transformers, of each architecture.
+
+use anyhow::Result;
+use fewbits::Executor;
+use fewbits_model::{Format, Importance, Opener, Plan, Recipe, RunOptions, SourceFile};
+use fewbits_tiny::{ARCHITECTURES, Tiny, imatrix, weights};
+use serde_json::json;
+
+use super::{Case, digested};
+
+pub fn cases(executor: Executor) -> Vec<Case> {
+    let options = RunOptions::new().executor(executor).measure(true).chunk_values(100_000);
+    let mut cases = Vec::new();
+    for architecture in ARCHITECTURES {
+        let files = model(architecture).files();
+        let listed: Vec<_> =
+            files.iter().map(|(name, bytes)| SourceFile::new(name, bytes.len() as u64)).collect();
+        let contents: Vec<&[u8]> = files.iter().map(|(_, bytes)| &bytes[..]).collect();
+        for (name, recipe) in recipes(architecture).expect("the importance matrix is valid") {
+            let group = format!("{} files", recipe.output_format().name());
+            cases.push(digested(group, format!("{architecture}, {name}"), |digest| {
+                let model = Opener::folder(listed.clone())?.read_from(&contents)?;
+                let (output, report) = Plan::quantize(&model, &recipe)?.run_in_memory(&contents, options)?;
+                digest.add(&output);
+                digest.add(&serde_json::to_vec(&report)?);
+                Ok(())
+            }));
+        }
+    }
+    cases
+}
+
+fn model(architecture: &str) -> Tiny {
+    // This kind of scaling makes a tensor out of powers.
+    let rope = json!({"rope_type": "llama3", "factor": 8, "low_freq_factor": 0.01, "high_freq_factor": 4});
+    Tiny::new(architecture).configured("rope_scaling", (architecture == "llama").then_some(rope))
+}
+
+fn recipes(architecture: &str) -> Result<Vec<(&'static str, Recipe)>> {
+    let checkpoint = |scheme| Recipe::new().format(Format::Transformers).scheme(scheme);
+    let mut recipes = vec![
+        ("nf4", checkpoint("nf4")),
+        ("nested fp4", checkpoint("fp4").setting("nested", true)),
+        ("int8", checkpoint("int8")),
+    ];
+    let presets = Format::Gguf.schemes().map(|scheme| scheme.name()).filter(|&name| match architecture {
+        "llama" => true,
+        "bert" => false,
+        _ => ["q4_k_m", "f16"].contains(&name),
+    });
+    recipes.extend(presets.map(|name| (name, Recipe::new().scheme(name))));
+    if architecture == "llama" {
+        let columns: Vec<f32> = weights(1, 256).into_iter().map(f32::abs).collect();
+        let importance = Importance::from_imatrix("imatrix", &imatrix(&[("blk.0.attn_k.weight", &columns)]))?;
+        recipes.push(("q4_k_m with importance", Recipe::new().scheme("q4_k_m").importance(importance)));
+    }
+    Ok(recipes)
+}
