@@ -97,7 +97,8 @@ test("every scheme, with all its flags on, gives the command's bytes and takes a
   const { page } = await openEngine(t, { files: [sample] });
   const results = await page.evaluate(async () => {
     const results = [];
-    for (const { name: scheme, settings } of engine.schemes) {
+    const { schemes } = engine.formats.find(({ name }) => name === "fewbits");
+    for (const { name: scheme, settings } of engine.schemes.filter(({ name }) => schemes.includes(name))) {
       const flags = settings.filter(({ kind }) => kind === "flag").map(({ name }) => name);
       const options = { scheme, ...Object.fromEntries(flags.map((flag) => [flag, true])) };
       const { file } = await engine.quantizeModel(files, options);

@@ -1,16 +1,26 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
 import { launch } from "../support/browser.js";
-import { fewbits, fromCommand, place, saveModel, wave } from "../support/models.js";
+import {
+  fewbits,
+  fromCommand,
+  fromCommandAs,
+  place,
+  save,
+  saveModel,
+  smollm2,
+  wave,
+} from "../support/models.js";
 import { checkWithPython, needsPython } from "../support/python.js";
 import { drop, openSite, quantize } from "../support/site.js";
 
 const browser = await launch();
 after(browser.close);
 
-const model = join(process.env.FEWBITS_MODEL, "model.safetensors");
+const model = join(smollm2, "model.safetensors");
 
 for (const scheme of ["nf4", "blockwise8"]) {
   test(`SmolLM2 as ${scheme} has one SHA-256 from the command and the page`, async (t) => {
@@ -64,4 +74,23 @@ test("a tensor of more than 2^31 values, and data past 4 GiB, go through the pag
   const page = await openSite(t, browser);
   await drop(page, path);
   assert.equal((await quantize(page, "nf4")).hash, await fromCommand(path));
+});
+
+test("a checkpoint past 4 GiB arrives as a zip64 archive that Python accepts", needsPython, async (t) => {
+  saveModel("wide/model.safetensors", {
+    "embed_tokens.weight": 2 ** 30 + 64,
+    "layers.0.mlp.up_proj.weight": wave(4096),
+  });
+  save("wide/config.json", JSON.stringify({ model_type: "llama" }));
+  const page = await openSite(t, browser);
+  await drop(page, place("wide"));
+  await page.selectOption("#format", "transformers");
+  assert.equal(
+    (await quantize(page)).hash,
+    await fromCommandAs("zip", place("wide"), "--format=transformers"),
+  );
+  const unzip = (verb) =>
+    execFileSync(process.env.PYTHON, ["-m", "zipfile", verb, place("command.zip")]).toString();
+  assert.equal(unzip("--test").trim(), "Done testing");
+  assert.match(unzip("--list"), /model\.safetensors .* 42949\d{5}\s+config\.json/);
 });

@@ -19,4 +19,4 @@ def fewbits():
 
 @pytest.fixture(scope="session")
 def smollm2():
-    return Path(os.environ["FEWBITS_MODEL"])
+    return Path(os.environ.get("FEWBITS_MODEL") or pytest.skip("SmolLM2 is not downloaded"))

@@ -52,7 +52,9 @@ def assert_same_tensors(ours, model, folder):
     model.save_pretrained(folder)
     ours, theirs = load_file(ours / "model.safetensors"), load_file(folder / "model.safetensors")
     assert ours.keys() == theirs.keys()
-    different = [name for name in ours if ours[name].dtype != theirs[name].dtype or not ours[name].equal(theirs[name])]
+    different = [
+        name for name in ours if ours[name].dtype != theirs[name].dtype or not ours[name].equal(theirs[name])
+    ]
     assert different == []
 
 
@@ -82,7 +84,9 @@ def test_each_kind_loads_and_computes_what_bitsandbytes_does(quantize, tmp_path,
 def test_kept_layers_stay_floats(quantize, tmp_path, name, kept):
     model_class = tiny.save_model(tmp_path / "source", name, torch.bfloat16)
     model = load(model_class, quantize(tmp_path / "source", "nf4", "--keep", kept, "--block-size", 32))
-    matrices = {name: each.dtype for name, each in model.named_parameters() if "mlp" in name and each.ndim == 2}
+    matrices = {
+        name: each.dtype for name, each in model.named_parameters() if "mlp" in name and each.ndim == 2
+    }
     floats = [name for name, dtype in matrices.items() if dtype == torch.bfloat16]
     assert floats == [name for name in matrices if kept.strip("*") in name] != list(matrices)
     assert distance(model, model_class.from_pretrained(tmp_path / "source")) < 0.5
@@ -99,14 +103,19 @@ def test_smollm2_in_nf4_equals_what_bitsandbytes_saves(quantize, smollm2, tmp_pa
 @pytest.mark.parametrize("kind", ["nf4 --nested", "int8"])
 def test_smollm2_still_knows_a_capital(quantize, smollm2, kind):
     ours = quantize(smollm2, kind)
-    model, tokenizer = load(transformers.AutoModelForCausalLM, ours), transformers.AutoTokenizer.from_pretrained(ours)
+    model, tokenizer = (
+        load(transformers.AutoModelForCausalLM, ours),
+        transformers.AutoTokenizer.from_pretrained(ours),
+    )
     prompt = tokenizer("Rome is the capital of Italy, and Paris is the capital of", return_tensors="pt")
     assert tokenizer.decode(model(**prompt).logits[0, -1].argmax()) == " France"
 
 
 def test_the_archive_holds_the_folder(quantize, tmp_path):
     tiny.save_model(tmp_path / "source", "GPT2LMHeadModel")
-    folder, archive = (quantize(tmp_path / "source", "nf4 --nested", output=name) for name in ("ours", "ours.zip"))
+    folder, archive = (
+        quantize(tmp_path / "source", "nf4 --nested", output=name) for name in ("ours", "ours.zip")
+    )
     with zipfile.ZipFile(archive) as files:
         assert {name: files.read(name) for name in files.namelist()} == {
             file.name: file.read_bytes() for file in folder.iterdir()

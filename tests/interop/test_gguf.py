@@ -43,7 +43,9 @@ def corner_cases():
     halves[:, ::32] = 127
     ties = np.resize([1.0, -1.0, 0.5, 0.0], (1, 768))
     constants = np.array([[0.0], [-0.0], [3.0], [-3.0], [1e-7], [1e-30], [60000.0]]).repeat(768, 1)
-    return np.concatenate([halves, halves // 16, ties, -ties, constants, np.abs(weights(4))]).astype(np.float32)
+    return np.concatenate([halves, halves // 16, ties, -ties, constants, np.abs(weights(4))]).astype(
+        np.float32
+    )
 
 
 @pytest.fixture
@@ -89,9 +91,13 @@ def test_decoders_equal_libggml(fewbits, tmp_path, kind):
     halves = arbitrary.view(np.uint16)
     halves[halves & 0x7C00 == 0x7C00] &= 0xFBFF
     packed = np.concatenate([packed, arbitrary])
-    fewbits("dequantize", write(tmp_path / "in.gguf", {NAME: packed}, kind), "-o", tmp_path / "out.safetensors")
+    fewbits(
+        "dequantize", write(tmp_path / "in.gguf", {NAME: packed}, kind), "-o", tmp_path / "out.safetensors"
+    )
     expected = llama.decode(kind, packed, np.empty((400, 768), np.float32))
-    assert np.array_equal(load_file(tmp_path / "out.safetensors")[NAME].view(np.uint32), expected.view(np.uint32))
+    assert np.array_equal(
+        load_file(tmp_path / "out.safetensors")[NAME].view(np.uint32), expected.view(np.uint32)
+    )
 
 
 def test_any_architecture_keeps_its_metadata(fewbits, tmp_path):
@@ -120,7 +126,9 @@ def deep_model(request, fewbits, tmp_path_factory):
     fewbits("quantize", folder / "source", "-o", folder / "f16.gguf", "--scheme", "f16")
     (folder / "text").write_text(topics["types"], encoding="utf-8")
     window = ["--ctx-size", 64, "--batch-size", 64, "--chunks", 1]
-    llama.tool("imatrix", "-m", folder / "f16.gguf", "-f", folder / "text", *window, "-o", folder / "imatrix.gguf")
+    llama.tool(
+        "imatrix", "-m", folder / "f16.gguf", "-f", folder / "text", *window, "-o", folder / "imatrix.gguf"
+    )
     return folder
 
 
@@ -135,7 +143,10 @@ def test_presets_mix_types_as_llama_quantize_does(fewbits, deep_model, tmp_path,
     llama.tool("quantize", *options, deep_model / "f16.gguf", theirs, preset)
 
     def types(file):
-        return {tensor["name"]: (tensor["scheme"], tensor["bytes"]) for tensor in fewbits("inspect", file)["tensors"]}
+        return {
+            tensor["name"]: (tensor["scheme"], tensor["bytes"])
+            for tensor in fewbits("inspect", file)["tensors"]
+        }
 
     assert types(ours) == types(theirs)
     labels = [fewbits("inspect", file)["metadata"]["general.file_type"] for file in (ours, theirs)]

@@ -9,6 +9,10 @@ import { root } from "./server.js";
 
 export const sample = join(root, "www/public/sample.safetensors");
 
+/** The folder of SmolLM2-135M-Instruct, and the options of a test that needs it. */
+export const smollm2 = process.env.FEWBITS_MODEL;
+export const needsSmollm2 = { skip: !smollm2 && "SmolLM2 is not downloaded" };
+
 const folder = mkdtempSync(join(tmpdir(), "fewbits-models-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 

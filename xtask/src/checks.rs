@@ -16,7 +16,8 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
     let python = setup::python("python", &["ruff", "mypy", "safetensors", "numpy"]);
     let python = setup::optional("the checks that need Python", python)?;
     let peers = setup::optional("the tests against llama.cpp and transformers", Peers::set_up())?;
-    let model = SMOLLM2.folder()?;
+    let model = setup::optional("the tests on a real model", SMOLLM2.folder())?;
+    let model = model.iter().map(|folder| ("FEWBITS_MODEL", folder));
     lint_rust(rust)?;
     prove_no_std(rust)?;
     announce("Rust tests");
@@ -42,11 +43,11 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
     let fewbits = rust.build_release("fewbits")?;
     if let Some(peers) = &peers {
         announce("Tests against llama.cpp and transformers");
-        peers.python().env("FEWBITS", &fewbits).env("FEWBITS_MODEL", &model).args(["-m", "pytest"]).run()?;
+        peers.python().env("FEWBITS", &fewbits).envs(model.clone()).args(["-m", "pytest"]).run()?;
     }
     announce("Browser tests");
     let mut tests = node()?;
-    tests.env("CHROMIUM", chromium).env("FEWBITS", fewbits).env("FEWBITS_MODEL", &model);
+    tests.env("CHROMIUM", chromium).env("FEWBITS", fewbits).envs(model.clone());
     tests.envs(python.map(|python| ("PYTHON", python)));
     tests.args(["--test", "--test-reporter=spec", "--test-concurrency=1"]);
     for folder in ["tests/browser", "tests/interop"].into_iter().chain(full.then_some("tests/full")) {
@@ -56,11 +57,7 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
     if full {
         announce("Peak memory on the real model and on 3 GB");
         let arguments = ["test", "--locked", "--workspace", "--test", "memory", "--", "--nocapture"];
-        rust.cargo()
-            .env("FEWBITS_MODEL", &model)
-            .env("FEWBITS_GENERATED_MB", "3000")
-            .args(arguments)
-            .run()?;
+        rust.cargo().envs(model.clone()).env("FEWBITS_GENERATED_MB", "3000").args(arguments).run()?;
         peers.iter().try_for_each(|peers| divergence(rust, peers, &[]))?;
     }
     Ok(())

@@ -5,7 +5,7 @@ import * as threaded from "../wasm/threads/fewbits.js";
 import type { PoolStart } from "./pool.js";
 
 /** The exports that the two modules share. */
-export type Bindings = Pick<typeof single, "capabilities" | "Job" | "Opener" | "Plan">;
+export type Bindings = Pick<typeof single, "capabilities" | "Job" | "Opener" | "Plan" | "Recipe">;
 
 export interface Runtime {
   wasm: Bindings;
