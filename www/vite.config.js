@@ -1,4 +1,6 @@
-import { defineConfig } from "vite";
+import { readFileSync, readdirSync } from "node:fs";
+
+import { defineConfig, transformWithOxc } from "vite";
 
 // Threads need a cross-origin isolated page, and these on every response.
 const headers = {
@@ -6,4 +8,28 @@ const headers = {
   "Cross-Origin-Embedder-Policy": "require-corp",
 };
 
-export default defineConfig({ base: "./", server: { headers } });
+/** The service worker is a classic script at the site's root, and lists every other file. */
+const serviceWorker = {
+  name: "service-worker",
+  enforce: "post",
+  async generateBundle(_, bundle) {
+    const path = "offline/service-worker.ts";
+    const { code } = await transformWithOxc(readFileSync(path, "utf8"), path);
+    const files = JSON.stringify([...Object.keys(bundle), ...readdirSync("public")].sort());
+    const source = `const SITE_FILES = ${files};\n${code.replace("export {};", "")}`;
+    this.emitFile({ type: "asset", fileName: "service-worker.js", source });
+  },
+};
+
+/** The engine's two modules have one name, and the service worker must tell them apart. */
+function assetFileNames({ originalFileNames: [path = ""] }) {
+  return `assets/${/wasm\/(single|threads)\//.exec(path)?.[1] ?? "[name]"}-[hash][extname]`;
+}
+
+export default defineConfig({
+  base: "./",
+  server: { headers },
+  plugins: [serviceWorker],
+  build: { outDir: "../dist/site", emptyOutDir: true, rolldownOptions: { output: { assetFileNames } } },
+  worker: { rolldownOptions: { output: { assetFileNames } } },
+});

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 
 import { launch } from "../support/browser.js";
 import { fewbits, fromCommand, sample, save, saveModel, wave } from "../support/models.js";
@@ -129,7 +130,7 @@ test("bad input gives a code, and the engine goes on", async (t) => {
       engine.quantizeModel([]),
       engine.quantize(Float32Array.of(1, Infinity)),
       engine.dequantize({ bytes: new Uint8Array(3) }),
-      engine.quantizeModel("a string"),
+      engine.quantizeModel(42),
       engine.quantizeModel(files, { scheme: "nf5" }),
       engine.quantizeModel(files, { format: "onnx" }),
       engine.quantizeModel(files, { blocksize: 64 }),
@@ -263,7 +264,7 @@ for (const [threads, module] of [
     });
     const size = await page.evaluate(async () => (await engine.quantizeModel(files)).tensors[0].outputBytes);
     assert.deepEqual([size, modulesFetched(server)], [(150_000_000 * 4.5) / 8, [module]]);
-    const worker = page.workers().find((worker) => worker.url().endsWith("main.js"));
+    const worker = page.workers().find((worker) => worker.url().endsWith("worker.js"));
     const memory = await worker.evaluate(async (module) => {
       const { buffer } = (await (await import(`/wasm/${module}/fewbits.js`)).default()).memory;
       return { bytes: buffer.byteLength, shared: buffer instanceof SharedArrayBuffer };
@@ -288,7 +289,7 @@ const faults = {
     },
     /no room/,
   ],
-  "the pool's script is missing": [{ edit: { "/worker/pool.js": () => null } }, /did not load/],
+  "the pool's script is missing": [{ edit: { "/browser/pool.js": () => null } }, /did not load/],
   "a pool thread traps while the worker waits for it": [
     {
       edit: {
@@ -309,12 +310,22 @@ for (const [fault, [serving, reason]] of Object.entries(faults)) {
 }
 
 test("a crash rejects its call, and the next one gets a new worker", async (t) => {
-  const trap = replacing("job.run()", "(measure ? job : Object.assign(job, { __wbg_ptr: 2 ** 31 })).run()");
-  const { page } = await openEngine(t, { files: [sample], edit: { "/worker/drive.js": trap } });
-  assert.equal(
-    await page.evaluate(() => outcome(engine.quantizeModel(files, { measure: false }))),
-    "crashed",
+  const trap = replacing(
+    "job.run()",
+    "(input.listing.files[0].name !== 'trap' ? job : Object.assign(job, { __wbg_ptr: 2 ** 31 })).run()",
   );
+  const { page } = await openEngine(t, { files: [sample], edit: { "/worker/drive.js": trap } });
+  assert.equal(await page.evaluate(() => outcome(engine.quantizeModel(new File(files, "trap")))), "crashed");
   assert.equal(await quantizedHash(page), await fromCommand(sample));
   assert.equal(await page.evaluate(() => engine.threads), 2);
+});
+
+test("thousands of short reads all come back", async (t) => {
+  const { page } = await openEngine(t, { threads: 1, files: [sample] });
+  // Their buffers make the worker collect garbage while a stream is being opened.
+  const calls = page.evaluate(async () => {
+    for (let call = 0; call < 2000; call++) await engine.inspect(files);
+    return "done";
+  });
+  assert.equal(await Promise.race([calls, setTimeout(120_000, "stuck", { ref: false })]), "done");
 });

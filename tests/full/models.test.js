@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
@@ -15,7 +16,8 @@ import {
   wave,
 } from "../support/models.js";
 import { checkWithPython, needsPython } from "../support/python.js";
-import { drop, openSite, quantize } from "../support/site.js";
+import { root } from "../support/server.js";
+import { choosePurpose, drop, openSite, quantize } from "../support/site.js";
 
 const browser = await launch();
 after(browser.close);
@@ -27,11 +29,11 @@ for (const scheme of ["nf4", "blockwise8"]) {
     const expected = await fromCommand(model, "--scheme", scheme, "--threads=1");
     t.diagnostic(expected);
     assert.equal(await fromCommand(model, "--scheme", scheme, "--threads=2"), expected);
-    for (const isolated of [true, false]) {
-      const page = await openSite(t, browser, { isolated });
+    for (const host of ["isolated", "bare"]) {
+      const page = await openSite(t, browser, { host });
       await drop(page, model);
       assert.equal((await quantize(page, scheme)).hash, expected);
-      t.diagnostic(await page.innerText("#figures").then((text) => text.replaceAll("\n", " ")));
+      t.diagnostic(await page.innerText("#result .figures").then((text) => text.replaceAll("\n", " ")));
     }
   });
 
@@ -65,15 +67,24 @@ for (const scheme of Object.entries(widths).flatMap(([family, all]) => all.map((
   });
 }
 
-test("a tensor of more than 2^31 values, and data past 4 GiB, go through the page", async (t) => {
+test("a tensor of more than 2^31 values, and data past 4 GiB, go through the page in 256 MiB", async (t) => {
   const path = saveModel("large.safetensors", {
     first: wave(64_000),
     huge: 2 ** 31 + 64,
     last: wave(128_000),
   });
-  const page = await openSite(t, browser);
+  const script = readdirSync(join(root, "dist/site/assets")).find((name) => name.startsWith("worker-"));
+  const spy =
+    "WebAssembly.Memory = new Proxy(WebAssembly.Memory, { construct: (Memory, given) => (self.memory = new Memory(...given)) });";
+  const page = await openSite(t, browser, {
+    edit: { [`/some/path/assets/${script}`]: (text) => spy + text },
+  });
   await drop(page, path);
   assert.equal((await quantize(page, "nf4")).hash, await fromCommand(path));
+  const worker = page.workers().find((worker) => worker.url().endsWith(script));
+  const mebibytes = (await worker.evaluate(() => self.memory.buffer.byteLength)) / 2 ** 20;
+  t.diagnostic(`${mebibytes} MiB of WebAssembly memory`);
+  assert.ok(mebibytes > 4 && mebibytes <= 256);
 });
 
 test("a checkpoint past 4 GiB arrives as a zip64 archive that Python accepts", needsPython, async (t) => {
@@ -84,7 +95,7 @@ test("a checkpoint past 4 GiB arrives as a zip64 archive that Python accepts", n
   save("wide/config.json", JSON.stringify({ model_type: "llama" }));
   const page = await openSite(t, browser);
   await drop(page, place("wide"));
-  await page.selectOption("#format", "transformers");
+  await choosePurpose(page, "transformers");
   assert.equal(
     (await quantize(page)).hash,
     await fromCommandAs("zip", place("wide"), "--format=transformers"),

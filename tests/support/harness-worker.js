@@ -1,7 +1,8 @@
+import { loader } from "/package/browser/loader.js";
 import { load } from "/package/worker/load.js";
 
 async function run({ verb, threads, names }) {
-  const { wasm } = await load(threads, "alarm");
+  const { wasm } = await load(loader, threads, "alarm");
   const harness = new wasm.Harness();
   for (const name of names) {
     const response = await fetch(`/files/${name}`);

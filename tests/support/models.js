@@ -1,7 +1,15 @@
 // Models on disk, and the command that the browser is compared with.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { createReadStream, mkdirSync, mkdtempSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  createReadStream,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -26,13 +34,20 @@ export function save(name, bytes) {
 
 export const wave = (count) => Float32Array.from({ length: count }, (_, i) => Math.sin(i * 12.9898) * 0.05);
 
-/** `tensors` maps names to Float32Arrays, or to numbers of zeros, which take no room on disk. */
-export function saveModel(name, tensors) {
+/**
+ * `tensors` maps names to Float32Arrays, or to numbers of zeros, which take no room on disk. Unless `shapes` says
+ * otherwise, each has 64 columns.
+ */
+export function saveModel(name, tensors, shapes = {}) {
   const header = {};
   let end = 0;
   for (const [tensor, values] of Object.entries(tensors)) {
     const count = values.length ?? values;
-    header[tensor] = { dtype: "F32", shape: [count / 64, 64], data_offsets: [end, (end += 4 * count)] };
+    header[tensor] = {
+      dtype: "F32",
+      shape: shapes[tensor] ?? [count / 64, 64],
+      data_offsets: [end, (end += 4 * count)],
+    };
   }
   const json = Buffer.from(JSON.stringify(header));
   const path = save(name, Buffer.concat([Buffer.from(BigUint64Array.of(BigInt(json.length)).buffer), json]));
@@ -43,6 +58,27 @@ export function saveModel(name, tensors) {
   }
   return path;
 }
+
+/** A folder that every format takes. */
+export function saveLlama(name) {
+  const shapes = { "embed_tokens.weight": [3, 256], "norm.weight": [256] };
+  for (const norm of ["input", "post_attention"]) shapes[`layers.0.${norm}_layernorm.weight`] = [256];
+  const matrices = [..."qkvo"].map((each) => `self_attn.${each}`).concat("mlp.gate", "mlp.up", "mlp.down");
+  for (const matrix of matrices) shapes[`layers.0.${matrix}_proj.weight`] = [256, 256];
+  const values = Object.entries(shapes).map(([tensor, [rows, columns = 1]], index) => [
+    tensor,
+    wave(rows * columns + index).subarray(index),
+  ]);
+  saveModel(`${name}/model.safetensors`, Object.fromEntries(values), shapes);
+  const sizes = { num_hidden_layers: 1, hidden_size: 256, intermediate_size: 256, num_attention_heads: 4 };
+  const model = { type: "BPE", vocab: { a: 0, b: 1, ab: 2 }, merges: ["a b"] };
+  save(`${name}/config.json`, JSON.stringify({ model_type: "llama", tie_word_embeddings: true, ...sizes }));
+  save(`${name}/tokenizer.json`, JSON.stringify({ pre_tokenizer: { type: "ByteLevel" }, model }));
+  save(`${name}/tokenizer_config.json`, JSON.stringify({ eos_token: "b", chat_template: "{{ messages }}" }));
+  return place(name);
+}
+
+export const filesIn = (folder) => readdirSync(folder).map((name) => join(folder, name));
 
 export async function sha256(path) {
   const hash = createHash("sha256");

@@ -13,7 +13,7 @@ const TYPES = {
   ".svg": "image/svg+xml",
   ".wasm": "application/wasm",
 };
-const ISOLATION = {
+export const ISOLATION = {
   "Cross-Origin-Opener-Policy": "same-origin",
   "Cross-Origin-Embedder-Policy": "require-corp",
 };
@@ -30,14 +30,35 @@ export async function serve(mounts, { isolated = true, edit = {} } = {}) {
     const body = await readFile(join(folder, path.slice(prefix.length) || "index.html"));
     return edit[path] ? edit[path](body.toString()) : body;
   };
-  const server = createServer(async (request, response) => {
+  const server = await listen(async (request, response) => {
     const path = new URL(request.url, "http://localhost").pathname;
     requests.push(path);
     const body = await find(path).catch(() => null);
-    const headers = { "Content-Type": TYPES[extname(path)] ?? "text/html", "Cache-Control": "no-store" };
-    response.writeHead(body === null ? 404 : 200, { ...headers, ...(isolated && ISOLATION) }).end(body);
+    const headers = {
+      "Content-Type": TYPES[extname(path)] ?? "text/html",
+      "Cache-Control": "no-store",
+      ...(isolated && ISOLATION),
+    };
+    if (body === null) response.writeHead(404, headers).end();
+    else response.end(answerRange(request, response, Buffer.from(body), headers));
   });
+  return { ...server, requests };
+}
+
+export async function listen(handler) {
+  const server = createServer(handler);
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const close = () => server.close().closeAllConnections();
-  return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    close: () => server.close().closeAllConnections(),
+  };
+}
+
+/** Writes the head of the answer, and returns the part of `body` that belongs to it. */
+export function answerRange(request, response, body, headers) {
+  const [, first, last] = /^bytes=(\d+)-(\d+)$/.exec(request.headers.range) ?? [];
+  const part = first ? body.subarray(Number(first), Number(last) + 1) : body;
+  const range = first && { "Content-Range": `bytes ${first}-${last}/${body.length}` };
+  response.writeHead(first ? 206 : 200, { ...headers, ...range, "Content-Length": part.length });
+  return part;
 }

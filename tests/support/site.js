@@ -1,33 +1,45 @@
 // Drives the built site as a person would.
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { rmSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 
-import { sha256 } from "./models.js";
+import { filesIn, sha256 } from "./models.js";
 import { root, serve } from "./server.js";
 
-/** Opens the site with two threads asked for, and fails the test on any uncaught error. */
-export async function openSite(test, browser, { isolated = true } = {}) {
-  const server = await serve({ "/": join(root, "www/dist") }, { isolated });
-  const page = await browser.context.newPage();
+/**
+ * Opens the site under a sub-path, with two threads asked for, and fails the test on any uncaught error. `host` is
+ * "isolated", "plain", where the service worker must supply the headers, or "bare", where that is missing too.
+ */
+export async function openSite(test, browser, { host = "isolated", prepare, edit = {} } = {}) {
+  if (host === "bare") edit = { "/some/path/service-worker.js": () => null };
+  const server = await serve(
+    { "/some/path/": join(root, "dist/site") },
+    { isolated: host === "isolated", edit },
+  );
+  const page = Object.assign(await browser.context.newPage(), { server, downloads: browser.downloads });
   const errors = [];
   page.on("pageerror", (error) => errors.push(error));
   test.after(async () => {
     // Every test has an origin of its own, and what they keep would add up to the browser's quota.
-    const session = await page.context().newCDPSession(page);
-    await session.send("Storage.clearDataForOrigin", { origin: server.url, storageTypes: "file_systems" });
+    await page.evaluate(async () => {
+      const folder = await navigator.storage.getDirectory();
+      await folder.removeEntry("fewbits", { recursive: true }).catch(() => undefined);
+      await (await navigator.serviceWorker.getRegistration())?.unregister();
+    });
     await page.close();
     server.close();
     assert.deepEqual(errors, []);
   });
-  await page.goto(`${server.url}/?threads=2`);
-  await page.locator("#sample:enabled").waitFor();
-  assert.match(
-    await page.textContent("#engine"),
-    isolated ? /2 threads\.$/ : /1 thread, because .* not cross-origin isolated/,
-  );
+  await prepare?.(page);
+  await page.goto(`${server.url}/some/path/?threads=2`, { waitUntil: "commit" });
+  await page
+    .getByText(host === "bare" ? /1 thread, because .* not cross-origin isolated/ : /2 threads\.$/)
+    .waitFor();
   return page;
 }
 
+/** Only in Chromium. */
 export async function drop(page, ...files) {
   const session = await page.context().newCDPSession(page);
   const data = { items: [], files, dragOperationsMask: 1 };
@@ -35,18 +47,41 @@ export async function drop(page, ...files) {
     await session.send("Input.dispatchDragEvent", { type, x: 600, y: 200, data });
 }
 
+export const choosePurpose = (page, format) => page.check(`[name=purpose][value=${format}]`);
+
+export async function openOptions(page) {
+  await page.locator(".options").waitFor();
+  if (await page.isHidden("#scheme")) await page.getByText("Scheme and options").click();
+}
+
 export async function download(page) {
-  await page.locator("#result:visible, #error:visible").waitFor({ timeout: 600_000 });
-  assert.ok(await page.isHidden("#error"), await page.textContent("#error"));
-  const [file] = await Promise.all([page.waitForEvent("download"), page.getByText("Download").click()]);
+  await page.locator("#result, [role=alert]").first().waitFor({ timeout: 300_000 });
+  assert.deepEqual(await page.getByRole("alert").allTextContents(), []);
+  const link = page.getByRole("link", { name: "Download" });
+  if (page.downloads) return link.click().then(() => takeFrom(page.downloads));
+  const [file] = await Promise.all([page.waitForEvent("download"), link.click()]);
   const result = { name: file.suggestedFilename(), hash: await sha256(await file.path()) };
   await file.delete();
   return result;
 }
 
+/** Until a download is whole, Firefox has an empty file of its name, and a second one beside it. */
+async function takeFrom(folder) {
+  for (let tries = 0; tries < 1200; tries++) {
+    const [path, other] = filesIn(folder);
+    if (path && !other && !path.endsWith(".part") && statSync(path).size > 0) {
+      return { name: basename(path), hash: await sha256(path).finally(() => rmSync(path)) };
+    }
+    await setTimeout(50);
+  }
+  assert.fail("nothing was downloaded");
+}
+
 /** Choosing a scheme clears its options, so leave `scheme` out after setting some. */
 export async function quantize(page, scheme) {
-  if (scheme) await page.selectOption("#scheme", scheme);
+  if (scheme) await openOptions(page).then(() => page.selectOption("#scheme", scheme));
+  const earlier = await page.$("#result");
   await page.click("#start");
+  await earlier?.waitForElementState("hidden");
   return download(page);
 }

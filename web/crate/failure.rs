@@ -1,5 +1,7 @@
 //! Errors on their way to JavaScript.
 
+use std::fmt::Display;
+
 use fewbits_model::ErrorKind;
 use serde_json::{Value, json};
 use wasm_bindgen::JsValue;
@@ -15,10 +17,28 @@ impl From<fewbits_model::Error> for Failure {
     }
 }
 
+impl Failure {
+    pub fn invalid(cause: impl Display) -> Self {
+        Self(json!({ "code": ErrorKind::InvalidOption, "message": format!("invalid options: {cause}") }))
+    }
+}
+
 /// The JSON that this crate parses is made of the caller's options.
 impl From<serde_json::Error> for Failure {
     fn from(error: serde_json::Error) -> Self {
-        Self(json!({ "code": ErrorKind::InvalidOption, "message": format!("invalid options: {error}") }))
+        Self::invalid(error)
+    }
+}
+
+impl From<fewbits::Error> for Failure {
+    fn from(error: fewbits::Error) -> Self {
+        let kind = match error {
+            fewbits::Error::NonFinite { .. } => ErrorKind::NonFinite,
+            fewbits::Error::Overflow { .. } => ErrorKind::Overflow,
+            fewbits::Error::Corrupt { .. } => ErrorKind::Corrupt,
+            _ => ErrorKind::InvalidOption,
+        };
+        Self(json!({ "code": kind, "message": error.to_string() }))
     }
 }
 

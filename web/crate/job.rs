@@ -1,11 +1,10 @@
 //! A running job.
 
-use fewbits::Executor;
 use fewbits_model::{Extent, RunOptions, Step, Steps};
 use wasm_bindgen::prelude::*;
 
 use crate::failure::Failure;
-use crate::{Plan, numbers};
+use crate::{executor, numbers};
 
 /// Steps through a plan. A list of regions has four numbers for each: the file, the offset in it, the
 /// length, and the address in this module's memory, which holds until the next call.
@@ -16,18 +15,19 @@ pub struct Job {
     step: Step,
 }
 
-#[wasm_bindgen]
 impl Job {
-    /// In the threaded module, the pool must have been started.
-    #[wasm_bindgen(constructor)]
-    pub fn new(plan: &Plan, measure: bool) -> Job {
-        let executor = Executor::new();
-        #[cfg(feature = "threads")]
-        let executor = executor.parallel();
-        let (steps, job) = plan.0.start(RunOptions::new().executor(executor).measure(measure));
+    pub(crate) fn new(start: impl FnOnce(RunOptions) -> (Steps, fewbits_model::Job)) -> Self {
+        let (steps, job) = start(RunOptions::new().executor(executor()));
         Self { steps, job, step: Step::new() }
     }
 
+    pub(crate) fn into_inner(self) -> fewbits_model::Job {
+        self.job
+    }
+}
+
+#[wasm_bindgen]
+impl Job {
     /// The regions to fill for the next step; none at all if there is no next step.
     pub fn advance(&mut self) -> Option<Vec<f64>> {
         let more = self.steps.advance(&mut self.step);

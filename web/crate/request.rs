@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fewbits_model::{Importance, Recipe as Inner};
+use fewbits_model::{Importance, Recipe as Inner, Scheme};
 use serde::Deserialize;
 use serde_json::Value;
 use wasm_bindgen::prelude::*;
@@ -14,6 +14,7 @@ use crate::failure::Failure;
 struct Request {
     format: Option<String>,
     scheme: Option<String>,
+    schemes: Option<Vec<String>>,
     name: Option<String>,
     pre_tokenizer: Option<String>,
     requantize: bool,
@@ -24,7 +25,11 @@ struct Request {
 
 /// How to quantize.
 #[wasm_bindgen]
-pub struct Recipe(pub(crate) Inner);
+pub struct Recipe {
+    pub(crate) inner: Inner,
+    /// The schemes of a comparison.
+    pub(crate) compared: Vec<&'static Scheme>,
+}
 
 #[wasm_bindgen]
 impl Recipe {
@@ -35,7 +40,7 @@ impl Recipe {
         imatrix_name: Option<String>,
         imatrix: Option<Vec<u8>>,
     ) -> Result<Recipe, Failure> {
-        let Request { format, scheme, name, pre_tokenizer, requantize, keep, set, settings } =
+        let Request { format, scheme, schemes, name, pre_tokenizer, requantize, keep, set, settings } =
             serde_json::from_str(json)?;
         let format = format.map(|name| name.parse()).transpose()?;
         let importance = imatrix_name
@@ -49,7 +54,24 @@ impl Recipe {
         let recipe = importance.into_iter().fold(recipe, Inner::importance);
         let recipe = keep.into_iter().fold(recipe, Inner::keep);
         let recipe = set.into_iter().fold(recipe, |recipe, (pattern, scheme)| recipe.set(pattern, scheme));
-        Ok(Self(settings.into_iter().fold(recipe, |recipe, (name, value)| recipe.setting(name, value))))
+        let inner = settings.into_iter().fold(recipe, |recipe, (name, value)| recipe.setting(name, value));
+        let find = |name: String| {
+            Scheme::named(&name).ok_or_else(|| {
+                Failure::invalid(format_args!("there is no scheme \"{}\"", name.escape_debug()))
+            })
+        };
+        let compared = match schemes {
+            Some(names) => names.into_iter().map(find).collect::<Result<_, _>>()?,
+            None => inner.output_format().schemes().collect(),
+        };
+        Ok(Self { inner, compared })
+    }
+
+    /// The names of the formats that it may need, with spaces between them.
+    pub fn formats(&self, comparing: bool) -> String {
+        let of_scheme = |scheme: &&Scheme| self.inner.clone().scheme(scheme.name()).output_format().name();
+        let others = self.compared.iter().filter(|_| comparing).map(of_scheme);
+        others.chain([self.inner.output_format().name()]).collect::<Vec<_>>().join(" ")
     }
 
     /// How many bytes of an importance matrix are worth reading.

@@ -1,37 +1,33 @@
-// The page's end of one engine worker.
+// The caller's end of one engine worker.
 
 import { type Failure, FewbitsError } from "./errors.js";
+import type { Platform, Thread } from "./platform.js";
 import { type Answer, type Calls, type FromWorker, type Request, transferred } from "./protocol.js";
-import type { Progress } from "./types.js";
+import type { ProgressOptions } from "./types/options.js";
 
-export interface Watchers {
+export interface Watchers extends ProgressOptions {
   signal?: AbortSignal | undefined;
-  onProgress?: ((progress: Progress) => void) | undefined;
 }
 
 export class Bridge {
-  // Bundlers only recognize a worker that is made in exactly this form.
-  readonly #worker = new Worker(new URL("./worker/main.js", import.meta.url), { type: "module" });
-  /** A pool thread that crashes leaves the worker blocked, so it reports here instead. */
-  readonly alarm = new BroadcastChannel(`fewbits-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`);
+  readonly #worker: Thread;
   #receive: ((message: FromWorker) => void) | undefined;
   #ended: Failure | undefined;
 
-  constructor() {
-    this.#worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
-      if ("failure" in data && data.failure.code === "crashed") this.end(data.failure);
-      else this.#receive?.(data);
-    };
-    this.#worker.onerror = (event) => {
-      event.preventDefault();
-      // A script that cannot be loaded gives an event without a message.
-      this.#crash(
-        event.message || "its script did not load; on an isolated page it needs the isolation headers too",
-      );
-    };
-    this.alarm.onmessage = ({ data }: MessageEvent<string>) => {
-      this.#crash(data);
-    };
+  constructor(platform: Platform) {
+    this.#worker = platform.spawn({
+      onMessage: (message) => {
+        if ("failure" in message && message.failure.code === "crashed") this.end(message.failure);
+        else this.#receive?.(message);
+      },
+      onCrash: (cause) => {
+        this.end({ code: "crashed", message: `the engine's worker failed: ${cause}` });
+      },
+    });
+  }
+
+  get alarm(): string {
+    return this.#worker.alarm;
   }
 
   get ended(): boolean {
@@ -48,7 +44,7 @@ export class Bridge {
     signal?.throwIfAborted();
     if (this.#ended) throw new FewbitsError(this.#ended);
     const cancel = (): void => {
-      this.#worker.postMessage("cancel");
+      this.#worker.post("cancel", []);
     };
     signal?.addEventListener("abort", cancel);
     try {
@@ -58,13 +54,15 @@ export class Bridge {
           else if ("failure" in message) reject(new FewbitsError(message.failure));
           else if (!signal?.aborted) onProgress?.(message.progress);
         };
-        this.#worker.postMessage({ call, request }, transferred(request));
+        this.#worker.setBusy?.(true);
+        this.#worker.post({ call, request }, transferred(request));
       });
     } catch (error) {
       signal?.throwIfAborted();
       throw error;
     } finally {
       this.#receive = undefined;
+      this.#worker.setBusy?.(false);
       signal?.removeEventListener("abort", cancel);
     }
   }
@@ -73,11 +71,6 @@ export class Bridge {
   end(failure: Failure): void {
     this.#ended ??= failure;
     this.#worker.terminate();
-    this.alarm.close();
     this.#receive?.({ failure });
-  }
-
-  #crash(cause: string): void {
-    this.end({ code: "crashed", message: `the engine's worker failed: ${cause}` });
   }
 }

@@ -1,145 +1,173 @@
-// The public API. It only passes messages, so the page never waits for a kernel.
+// The public API. It only passes messages, so the caller's thread never waits for a kernel.
 
 import type { Watchers } from "./bridge.js";
-import { FewbitsError } from "./errors.js";
-import { invalid, toFiles, toRecipe, toTensorRequest, withOptionKeys } from "./options.js";
-import type { Answer, Calls, Destination, Request } from "./protocol.js";
-import { Scratch, sweep } from "./scratch.js";
-import { type Started, start } from "./start.js";
-import type * as api from "./types.js";
+import { invalid } from "./errors.js";
+import { packedData, refuseOthers, toRecipe, toTensorRequest, withOptionKeys } from "./options.js";
+import type { Platform, Store } from "./platform.js";
+import type { Destination, Reading } from "./protocol.js";
+import type * as api from "./public.js";
+import { type Call, Queue } from "./queue.js";
+import { toReading } from "./sources.js";
+import { start } from "./start.js";
+import { createCompressor, createLinear } from "./stateful.js";
 
-const CLOSED = { code: "closed", message: "the engine is closed" } as const;
+type Written = api.Report & { file?: File };
 
-/** Starts the workers. Only the WebAssembly module that they use is fetched. */
-export async function createEngine(options: api.EngineOptions = {}): Promise<api.Engine> {
-  const { threads = Math.min(navigator.hardwareConcurrency, 16) } = options;
+export async function startEngine(platform: Platform, options: api.EngineOptions): Promise<api.Engine> {
+  const { threads = Math.min(platform.cores(), 16) } = options;
   if (!Number.isInteger(threads) || threads < 1 || threads > 64) {
     throw invalid(`threads is ${threads}, but must be a whole number from 1 to 64`);
   }
-  const [started] = await Promise.all([start(threads), sweep()]);
-  return new WorkerEngine(started);
+  const [started, store] = await Promise.all([start(platform, threads), platform.openStore()]);
+  return new WorkerEngine(platform, new Queue(platform, started), store);
 }
 
 class WorkerEngine implements api.Engine {
   readonly backend: string;
   readonly formats: readonly api.FormatInfo[];
   readonly schemes: readonly api.SchemeInfo[];
-  readonly #scratch = new Scratch();
-  readonly #closing = new AbortController();
-  #started: Started;
-  /** Settles when every call so far has. */
-  #idle: Promise<unknown> = Promise.resolve();
+  readonly #platform: Platform;
+  readonly #queue: Queue;
+  readonly #store: Store;
 
-  constructor(started: Started) {
-    this.#started = started;
-    this.backend = started.backend;
-    this.formats = started.formats;
-    this.schemes = started.schemes.map(withOptionKeys);
+  constructor(platform: Platform, queue: Queue, store: Store) {
+    [this.#platform, this.#queue, this.#store] = [platform, queue, store];
+    this.backend = queue.started.backend;
+    this.formats = queue.started.formats;
+    this.schemes = queue.started.schemes.map(withOptionKeys);
   }
 
   get threads(): number {
-    return this.#started.threads;
+    return this.#queue.started.threads;
   }
 
   get fallback(): string | undefined {
-    return this.#started.fallback;
+    return this.#queue.started.fallback;
   }
 
   async quantize(
     values: Float32Array | Uint16Array,
-    options: api.TensorOptions = {},
+    { signal, ...options }: api.TensorOptions = {},
   ): Promise<api.PackedTensor> {
-    const request = toTensorRequest(values, options);
-    const { report, data } = await this.#inTurn(undefined, (signal) =>
-      this.#call("quantize", request, { signal }),
-    );
-    const [{ scheme, shape }] = report.tensors as [api.TensorReport & { scheme: api.TensorSchemeName }];
+    const { report, data } = await this.#queue.call("quantize", toTensorRequest(values, options), { signal });
+    const [{ scheme, shape }] = report.tensors as [api.TensorReport & { scheme: api.SchemeName }];
     return { scheme, shape, bytes: new Uint8Array(data) };
   }
 
   async dequantize(packed: Pick<api.PackedTensor, "bytes">): Promise<Float32Array> {
-    if (!(packed.bytes instanceof Uint8Array))
-      throw invalid("the packed tensor must have its bytes in a Uint8Array");
-    const request = { data: packed.bytes.slice().buffer };
-    const { data } = await this.#inTurn(undefined, (signal) => this.#call("dequantize", request, { signal }));
-    return new Float32Array(data);
+    return new Float32Array((await this.#queue.call("dequantize", { data: packedData(packed.bytes) })).data);
   }
 
-  async plan(source: api.Source, { signal, ...options }: api.ModelOptions = {}): Promise<api.Report> {
-    const request = { files: toFiles(source), recipe: toRecipe(withoutJobOptions(options)) };
-    return this.#inTurn(signal, (signal) => this.#call("plan", request, { signal }));
+  async inspect(source: api.Source, options: api.SourceOptions = {}): Promise<api.Inspection> {
+    const [reading, watchers, rest] = this.#split(source, options);
+    refuseOthers(rest);
+    return this.#queue.call("inspect", reading, watchers);
+  }
+
+  async plan(source: api.Source, options: api.JobOptions = {}): Promise<api.Report> {
+    const [reading, watchers, rest] = this.#split(source, options);
+    return this.#queue.call("plan", { ...reading, ...this.#job(rest) }, watchers);
+  }
+
+  async compare(source: api.Source, options: api.CompareOptions = {}): Promise<api.Candidate[]> {
+    const [reading, watchers, { sample = Infinity, ...rest }] = this.#split(source, options);
+    if (!(sample >= 1)) throw invalid(`sample is ${sample}, but must be a number of values`);
+    return this.#queue.call("compare", { ...reading, recipe: toRecipe(rest), sample }, watchers);
+  }
+
+  async preview(source: api.Source, tensor: string, options: api.ModelOptions = {}): Promise<api.Preview> {
+    if (typeof tensor !== "string") throw invalid("the tensor must be given by its name");
+    const [reading, watchers, rest] = this.#split(source, options);
+    const { data, ...layout } = await this.#queue.call(
+      "preview",
+      { ...reading, recipe: this.#job(rest).recipe, tensor },
+      watchers,
+    );
+    const both = new Float32Array(data);
+    return { before: both.slice(0, both.length / 2), after: both.slice(both.length / 2), ...layout };
   }
 
   quantizeModel(source: api.Source, options?: api.JobOptions): Promise<api.Report & { file: File }>;
-  async quantizeModel(
-    source: api.Source,
-    options: api.JobOptions = {},
-  ): Promise<api.Report & { file?: File }> {
-    const { signal, onProgress, output, measure = true, ...rest } = options;
-    if (output !== undefined && !(output instanceof FileSystemFileHandle)) {
-      throw invalid("the output must be a FileSystemFileHandle, because it is not written in order");
-    }
-    const request = { files: toFiles(source), recipe: toRecipe(rest), measure };
-    return this.#inTurn(signal, async (signal) => {
-      const run = (output: Destination): Promise<api.Report> =>
-        this.#call("quantizeModel", { ...request, output }, { signal, onProgress });
-      if (output) return run(output);
-      const [report, file] = await this.#scratch.keep(this.#extension(rest), run);
-      return { ...report, file };
-    });
+  async quantizeModel(source: api.Source, options: api.JobOptions = {}): Promise<Written> {
+    const [reading, watchers, rest] = this.#split(source, options);
+    const { extension, ...job } = this.#job(rest);
+    return this.#write(options.output, extension, watchers, (call, output) =>
+      call("quantizeModel", { ...reading, ...job, output }),
+    );
   }
 
-  async release(file: File): Promise<void> {
-    await this.#scratch.release(file);
+  dequantizeModel(source: api.Source, options?: api.RestoreOptions): Promise<api.Report & { file: File }>;
+  async dequantizeModel(source: api.Source, options: api.RestoreOptions = {}): Promise<Written> {
+    const [reading, watchers, { dtype, skip = [], output, ...rest }] = this.#split(source, options);
+    refuseOthers(rest);
+    const request = { ...reading, options: JSON.stringify([dtype?.toUpperCase(), skip]) };
+    return this.#write(output, ".safetensors", watchers, (call, output) =>
+      call("dequantizeModel", { ...request, output }),
+    );
+  }
+
+  createLinear(
+    weights: Float32Array | Pick<api.PackedTensor, "bytes">,
+    options: api.LinearOptions = {},
+  ): Promise<api.Linear> {
+    return createLinear(this.#queue, weights, options);
+  }
+
+  createCompressor(options: api.CompressorOptions): Promise<api.Compressor> {
+    return createCompressor(this.#queue, options);
+  }
+
+  release(file: File): Promise<void> {
+    return this.#store.release(file);
   }
 
   async close(): Promise<void> {
-    this.#closing.abort(new FewbitsError(CLOSED));
-    await this.#idle;
-    this.#started.bridge.end(CLOSED);
-    await this.#scratch.close();
+    await this.#queue.close();
+    await this.#store.close();
   }
 
-  /** Of the format that the options name, or else of the first that takes their scheme. */
-  #extension({ format, scheme = "nf4" }: api.ModelOptions): string {
-    const isChosen = ({ name, schemes }: api.FormatInfo): boolean =>
-      format ? name === format : schemes.includes(scheme);
-    return this.formats.find(isChosen)?.extension ?? "";
+  /** What is read, who watches, and the other options. */
+  #split<Options extends api.SourceOptions & Watchers & Pick<api.ModelOptions, "imatrix">>(
+    source: api.Source,
+    options: Options,
+  ): [Reading, Watchers, Omit<Options, keyof api.SourceOptions | keyof Watchers | "imatrix">] {
+    const { signal, onProgress, revision, token, endpoint, imatrix, ...rest } = options;
+    return [
+      toReading(this.#platform, source, { revision, token, endpoint, imatrix }),
+      { signal, onProgress },
+      rest,
+    ];
   }
 
-  /** Runs `work` after every earlier call. Cancelled before then, it rejects at once. */
-  async #inTurn<T>(own: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const signal = AbortSignal.any(own ? [own, this.#closing.signal] : [this.#closing.signal]);
-    const earlier = this.#idle;
-    const result = unlessAborted(earlier, signal).then(() => work(signal));
-    this.#idle = Promise.allSettled([earlier, result]).then(() => undefined);
-    return result;
+  #job({ output, measure = true, ...options }: api.JobOptions): {
+    recipe: string;
+    measure: boolean;
+    zipped: boolean;
+    extension: string;
+  } {
+    const name = String(typeof output === "string" ? output : output?.name).toLowerCase();
+    const format = options.format ?? this.formats.find(({ extension }) => name.endsWith(extension))?.name;
+    const scheme = this.schemes.find(({ name }) =>
+      [options.scheme, `${options.scheme ?? ""}_m`].includes(name),
+    );
+    const chosen = this.formats.find(({ name, schemes }) =>
+      format ? name === format : !scheme || schemes.includes(scheme.name),
+    );
+    const zipped = typeof output !== "string" || name.endsWith(".zip");
+    return { recipe: toRecipe({ ...options, format }), measure, zipped, extension: chosen?.extension ?? "" };
   }
 
-  async #call<Name extends keyof Calls>(
-    name: Name,
-    request: Request<Name>,
+  #write(
+    output: api.Output | undefined,
+    extension: string,
     watchers: Watchers,
-  ): Promise<Answer<Name>> {
-    // A crash fails the call that it happened in, and not those after it.
-    if (this.#started.bridge.ended)
-      this.#started = { ...(await start(this.threads)), fallback: this.fallback };
-    return this.#started.bridge.call(name, request, watchers);
+    job: (call: Call, output: Destination) => Promise<api.Report>,
+  ): Promise<Written> {
+    return this.#queue.inTurn(watchers, async (call) => {
+      const write = (destination: Destination): Promise<api.Report> => job(call, destination);
+      if (output !== undefined) return this.#store.writeTo(output, write);
+      const [report, file] = await this.#store.keep(extension, write);
+      return { ...report, file };
+    });
   }
-}
-
-/** So that one object of options serves both `plan` and `quantizeModel`. */
-function withoutJobOptions(options: api.ModelOptions): api.JobOptions {
-  return { ...options, output: undefined, measure: undefined, onProgress: undefined };
-}
-
-async function unlessAborted(waiting: Promise<unknown>, signal: AbortSignal): Promise<void> {
-  signal.throwIfAborted();
-  const done = new AbortController();
-  await new Promise((resolve) => {
-    signal.addEventListener("abort", resolve, { signal: done.signal });
-    void waiting.then(resolve);
-  });
-  done.abort();
-  signal.throwIfAborted();
 }

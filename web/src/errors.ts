@@ -19,6 +19,10 @@ export type ErrorCode =
   | "unknown-scheme"
   | "corrupt"
   | "misuse"
+  | "not-found"
+  | "access-denied"
+  | "unreachable"
+  | "no-ranges"
   | "read-failed"
   | "write-failed"
   | "unsupported"
@@ -54,7 +58,24 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export function invalid(message: string): FewbitsError {
+  return new FewbitsError({ code: "invalid-option", message });
+}
+
+export function inFile(file: string, code: ErrorCode, cause: string): FewbitsError {
+  return new FewbitsError({ code, message: `${file}: ${cause}`, file });
+}
+
+export function readFailed(file: string, cause: unknown): FewbitsError {
+  return inFile(
+    file,
+    "read-failed",
+    `cannot read the file (${messageOf(cause)}); if it has changed or moved, choose it again`,
+  );
+}
+
 export function writeFailed(cause: unknown): FewbitsError {
-  const message = `cannot write the output (${messageOf(cause)}); check that the browser may store data, and that the disk has room`;
+  if (cause instanceof FewbitsError) return cause;
+  const message = `cannot write the output (${messageOf(cause)}); check that data may be stored there, and that there is room`;
   return new FewbitsError({ code: "write-failed", message });
 }

@@ -1,27 +1,49 @@
 // Turns the caller's arguments into requests. The model crate checks the options themselves.
 
-import { FewbitsError } from "./errors.js";
-import type { NamedBlob, Recipe, Request } from "./protocol.js";
-import type { ModelOptions, SchemeInfo, Source, TensorOptions } from "./types.js";
+import { FewbitsError, invalid } from "./errors.js";
+import type { Request } from "./protocol.js";
+import type { CompareOptions, ModelOptions, TensorOptions } from "./types/options.js";
+import type { SchemeInfo } from "./types/results.js";
 
-export function invalid(message: string): FewbitsError {
-  return new FewbitsError({ code: "invalid-option", message });
-}
+/** An array that is held whole in WebAssembly's memory, which ends at 1 GiB. */
+const MAX_HELD_VALUES = 2 ** 26;
 
 /** Whatever is not listed here is a scheme's setting, so that a misspelt option is an error. */
-export function toRecipe(options: ModelOptions): Recipe {
-  const { format, scheme, name, preTokenizer, requantize, imatrix, keep, set = {}, ...rest } = options;
-  if (imatrix !== undefined && !(imatrix instanceof Blob)) throw invalid("imatrix must be a File or a Blob");
-  const given = Object.entries<unknown>(rest).filter(([, value]) => value !== undefined);
-  const settings = given.map(([key, value]): [string, unknown] => [
+export function toRecipe(options: ModelOptions & CompareOptions): string {
+  const { format, scheme, schemes, name, preTokenizer, requantize, keep, set = {}, ...rest } = options;
+  const settings = given(rest).map(([key, value]): [string, unknown] => [
     key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`),
     value instanceof Float32Array ? Array.from(value) : value,
   ]);
-  const general = { format, scheme, name, preTokenizer, requantize, keep, set: Object.entries(set) };
-  return {
-    json: JSON.stringify({ ...general, settings: Object.fromEntries(settings) }),
-    imatrix: imatrix && { name: imatrix instanceof File ? imatrix.name : "imatrix", blob: imatrix },
-  };
+  const general = { format, scheme, schemes, name, preTokenizer, requantize, keep, set: Object.entries(set) };
+  return JSON.stringify({ ...general, settings: Object.fromEntries(settings) });
+}
+
+export function refuseOthers(rest: object): void {
+  const [other] = given(rest);
+  if (other) throw invalid(`this call has no option "${other[0]}"`);
+}
+
+function given(options: object): [string, unknown][] {
+  return Object.entries(options).filter(([, value]) => value !== undefined);
+}
+
+export function checkHeld(count: number, what: string): void {
+  if (count <= MAX_HELD_VALUES) return;
+  throw new FewbitsError({
+    code: "too-large",
+    message: `${what} has ${count} values, and the limit is ${MAX_HELD_VALUES}`,
+  });
+}
+
+/** A copy that can be transferred. `slice` would not do: it shares a Node Buffer's memory, and keeps shared memory so. */
+export function copied(view: ArrayBufferView): ArrayBuffer {
+  return new Uint8Array(new Uint8Array(view.buffer, view.byteOffset, view.byteLength)).buffer;
+}
+
+export function packedData(bytes: unknown): ArrayBuffer {
+  if (!(bytes instanceof Uint8Array)) throw invalid("packed data must be in a Uint8Array");
+  return copied(bytes);
 }
 
 /** Names each setting by its key in the options. */
@@ -32,15 +54,6 @@ export function withOptionKeys(scheme: SchemeInfo): SchemeInfo {
     ...scheme,
     settings: scheme.settings.map((setting) => ({ ...setting, name: camelCase(setting.name) })),
   };
-}
-
-export function toFiles(source: Source): NamedBlob[] {
-  const items: unknown[] = Symbol.iterator in Object(source) ? [...(source as Iterable<unknown>)] : [source];
-  return items.map((blob, index) => {
-    if (blob instanceof File) return { name: blob.webkitRelativePath || blob.name, blob };
-    if (blob instanceof Blob) return { name: `blob-${index + 1}-of-${items.length}.safetensors`, blob };
-    throw invalid("the source must be a File or a Blob, or a list of them");
-  });
 }
 
 export function toTensorRequest(
@@ -55,5 +68,5 @@ export function toTensorRequest(
   if (shape.reduce((count, extent) => count * extent, 1) !== values.length) {
     throw invalid(`the shape [${shape.join(", ")}] does not fit ${values.length} values`);
   }
-  return { data: values.slice().buffer, dtype: dtype.toUpperCase(), shape, recipe: toRecipe(rest) };
+  return { data: copied(values), dtype: dtype.toUpperCase(), shape, recipe: toRecipe(rest) };
 }

@@ -1,7 +1,8 @@
-// Starts a worker with threads where the page allows them, and else with one.
+// Starts a worker with threads where the platform allows them, and else with one.
 
 import { Bridge } from "./bridge.js";
 import { FewbitsError, messageOf } from "./errors.js";
+import type { Platform } from "./platform.js";
 import type { Capabilities } from "./protocol.js";
 
 export interface Started extends Capabilities {
@@ -10,26 +11,22 @@ export interface Started extends Capabilities {
   fallback: string | undefined;
 }
 
-const NOT_ISOLATED =
-  "the page is not cross-origin isolated: serve it with Cross-Origin-Opener-Policy: same-origin and " +
-  "Cross-Origin-Embedder-Policy: require-corp";
-
-export async function start(threads: number): Promise<Started> {
-  if (threads === 1) return withThreads(1);
-  if (!globalThis.crossOriginIsolated) return withThreads(1, NOT_ISOLATED);
+export async function start(platform: Platform, threads: number): Promise<Started> {
+  const obstacle = threads > 1 ? platform.obstacle() : undefined;
+  if (threads === 1 || obstacle) return withThreads(platform, 1, obstacle);
   try {
-    return await withThreads(threads);
+    return await withThreads(platform, threads);
   } catch (error) {
-    return withThreads(1, `threads did not start: ${messageOf(error)}`);
+    return withThreads(platform, 1, `threads did not start: ${messageOf(error)}`);
   }
 }
 
-async function withThreads(threads: number, fallback?: string): Promise<Started> {
+async function withThreads(platform: Platform, threads: number, fallback?: string): Promise<Started> {
   let bridge: Bridge | undefined;
   try {
-    bridge = new Bridge();
+    bridge = new Bridge(platform);
     return {
-      ...(await bridge.call("start", { threads, alarm: bridge.alarm.name })),
+      ...(await bridge.call("start", { threads, alarm: bridge.alarm })),
       bridge,
       threads,
       fallback,

@@ -13,6 +13,7 @@ const DENY_WARNINGS: [&str; 3] = ["--", "--deny", "warnings"];
 
 pub fn run(rust: &Rust, full: bool) -> Result<()> {
     let chromium = setup::chromium()?;
+    let firefox = setup::optional("the tests in Firefox", setup::firefox())?;
     let python = setup::python("python", &["ruff", "mypy", "safetensors", "numpy"]);
     let python = setup::optional("the checks that need Python", python)?;
     let peers = setup::optional("the tests against llama.cpp and transformers", Peers::set_up())?;
@@ -29,7 +30,7 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
         command(rust.target_dir.join("debug/examples").join(name)).run()?;
     }
 
-    web::build_site(rust)?;
+    web::pack(rust)?;
     announce("Prettier, ESLint and tsc");
     npm()?.args(["run", "--silent", "check"]).run()?;
     if let Some(python) = &python {
@@ -45,12 +46,14 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
         announce("Tests against llama.cpp and transformers");
         peers.python().env("FEWBITS", &fewbits).envs(model.clone()).args(["-m", "pytest"]).run()?;
     }
-    announce("Browser tests");
+    announce("Tests of the package and the app");
     let mut tests = node()?;
     tests.env("CHROMIUM", chromium).env("FEWBITS", fewbits).envs(model.clone());
-    tests.envs(python.map(|python| ("PYTHON", python)));
+    tests.envs(python.map(|python| ("PYTHON", python))).envs(firefox.map(|firefox| ("FIREFOX", firefox)));
     tests.args(["--test", "--test-reporter=spec", "--test-concurrency=1"]);
-    for folder in ["tests/browser", "tests/interop"].into_iter().chain(full.then_some("tests/full")) {
+    for folder in
+        ["tests/package", "tests/browser", "tests/interop"].into_iter().chain(full.then_some("tests/full"))
+    {
         tests.args(files_in(&root().join(folder), ".test.js")?);
     }
     tests.run()?;
@@ -88,7 +91,7 @@ fn lint_rust(rust: &Rust) -> Result<()> {
     }
     for module in Module::BOTH {
         // The harness depends on every crate that goes into the package.
-        module.cargo(rust, "clippy", "fewbits-harness").args(DENY_WARNINGS).run()?;
+        module.cargo(rust, "clippy", "fewbits-harness", "release").args(DENY_WARNINGS).run()?;
     }
     rust.cargo().env("RUSTDOCFLAGS", "--deny warnings").args(["doc", "--locked", "--no-deps"]).run()
 }

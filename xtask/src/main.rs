@@ -51,6 +51,8 @@ enum Task {
         #[arg(long)]
         json: bool,
     },
+    /// Make the npm package's tarball and the static site, in dist
+    Pack,
 }
 
 fn main() -> ExitCode {
@@ -64,7 +66,7 @@ fn run(task: Task) -> Result<()> {
     setup::node_packages()?;
     match task {
         Task::Serve { port } => {
-            web::build_site(&rust)?;
+            web::pack(&rust)?;
             npm()?.args(["run", "preview", "--workspace", "www", "--", "--port", &port.to_string()]).run()
         }
         Task::Test { full } => checks::run(&rust, full),
@@ -75,6 +77,7 @@ fn run(task: Task) -> Result<()> {
             let texts = texts.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
             checks::divergence(&rust, &Peers::set_up()?, &texts)
         }
+        Task::Pack => web::pack(&rust),
         Task::Bench { json } => bench::run(&rust, json),
     }
 }

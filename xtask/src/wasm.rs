@@ -1,7 +1,7 @@
 //! Builds a crate as the two WebAssembly modules, with their JavaScript glue.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -20,7 +20,7 @@ const THREAD_FLAGS: &str = "-Ctarget-feature=+simd128,+atomics,+bulk-memory \
     -Clink-arg=--export=__tls_align -Clink-arg=--export=__tls_base";
 
 /// In place of wasm-bindgen-rayon's own start-up script, which works either with a bundler or without
-/// one. `web/src/pool.ts` starts the workers instead.
+/// one. `web/src/worker/load.ts` starts the workers instead.
 const WORKER_HELPERS: &str =
     "export const startWorkers = async (module, memory, builder) => ({ module, memory, builder });\n";
 
@@ -41,9 +41,19 @@ impl Module {
     }
 
     /// `cargo build` or `cargo clippy` for a package's library.
-    pub fn cargo(self, rust: &Rust, verb: &str, package: &str) -> Command {
+    pub fn cargo(self, rust: &Rust, verb: &str, package: &str, profile: &str) -> Command {
         let mut cargo = rust.cargo();
-        cargo.args([verb, "--locked", "--release", "--lib", "--target", TARGET, "--package", package]);
+        cargo.args([
+            verb,
+            "--locked",
+            "--profile",
+            profile,
+            "--lib",
+            "--target",
+            TARGET,
+            "--package",
+            package,
+        ]);
         cargo
             .arg("--target-dir")
             .arg(rust.target_dir.join(self.name()))
@@ -59,25 +69,20 @@ impl Module {
         };
         cargo
     }
+
+    fn built(self, rust: &Rust, package: &str, profile: &str) -> PathBuf {
+        let folder = rust.target_dir.join(self.name()).join(TARGET).join(profile);
+        folder.join(package.replace('-', "_")).with_extension("wasm")
+    }
 }
 
 /// Writes `single/fewbits.js`, `threads/fewbits.js` and what they load into `folder`.
 pub fn build(rust: &Rust, package: &str, folder: &Path) -> Result<()> {
     for module in Module::BOTH {
         announce(format_args!("Building {package} for WebAssembly ({})", module.name()));
-        module.cargo(rust, "build", package).prepare()?;
-        let built =
-            rust.target_dir.join(module.name()).join(TARGET).join("release").join(package.replace('-', "_"));
+        module.cargo(rust, "build", package, "release").prepare()?;
         let output = folder.join(module.name());
-        let _ = fs::remove_dir_all(&output);
-        Bindgen::new()
-            .input_path(built.with_extension("wasm"))
-            .out_name("fewbits")
-            .web(true)?
-            .typescript(true)
-            .omit_default_module_path(false)
-            .remove_name_section(true)
-            .generate(&output)?;
+        bind(&module.built(rust, package, "release"), &output)?;
         if module == Module::Threads {
             let glue = fs::read_to_string(output.join("fewbits.js"))?;
             ensure!(glue.contains("shared:true"), "the threaded module's memory is not shared");
@@ -87,4 +92,25 @@ pub fn build(rust: &Rust, package: &str, folder: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Writes `decoders/fewbits.js` and its module into `folder`.
+pub fn build_decoders(rust: &Rust, folder: &Path) -> Result<()> {
+    const PACKAGE: &str = "fewbits-decoders";
+    announce(format_args!("Building {PACKAGE} for WebAssembly"));
+    Module::Single.cargo(rust, "build", PACKAGE, "small").prepare()?;
+    bind(&Module::Single.built(rust, PACKAGE, "small"), &folder.join("decoders"))
+}
+
+fn bind(module: &Path, output: &Path) -> Result<()> {
+    let _ = fs::remove_dir_all(output);
+    Bindgen::new()
+        .input_path(module)
+        .out_name("fewbits")
+        .web(true)?
+        .typescript(true)
+        .omit_default_module_path(false)
+        .remove_name_section(true)
+        .remove_producers_section(true)
+        .generate(output)
 }

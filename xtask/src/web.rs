@@ -1,5 +1,7 @@
 //! Builds the npm package and the site.
 
+use std::fs;
+
 use anyhow::Result;
 
 use crate::setup::Rust;
@@ -8,14 +10,20 @@ use crate::wasm;
 
 /// Into `web/dist`.
 pub fn build_package(rust: &Rust) -> Result<()> {
-    wasm::build(rust, "fewbits-web", &root().join("web/src/wasm"))?;
+    let modules = root().join("web/src/wasm");
+    wasm::build(rust, "fewbits-web", &modules)?;
+    wasm::build_decoders(rust, &modules)?;
     announce("Building the npm package");
     npm()?.args(["run", "build", "--silent", "--workspace", "web"]).prepare()
 }
 
-/// Into `www/dist`.
-pub fn build_site(rust: &Rust) -> Result<()> {
+/// The package's tarball and the site, in `dist`.
+pub fn pack(rust: &Rust) -> Result<()> {
     build_package(rust)?;
-    announce("Building the site");
+    let folder = root().join("dist");
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir(&folder)?;
+    announce("Packing the package and building the site, into dist");
+    npm()?.args(["pack", "--silent", "--workspace", "web", "--pack-destination"]).arg(&folder).prepare()?;
     npm()?.args(["run", "build", "--silent", "--workspace", "www"]).prepare()
 }

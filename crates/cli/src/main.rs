@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use fewbits_model::{Comparison, ErrorKind, Plan, Report, printable};
+use fewbits_model::{Comparison, ErrorKind, Format, Plan, Report, printable};
 use serde::Serialize;
 
 use arguments::{Arguments, Command, Common, Compare, Dequantize, Origin, Quantize};
@@ -62,7 +62,7 @@ fn quantize(arguments: &Quantize, common: &Common) -> Result<()> {
 
 fn dequantize(arguments: &Dequantize, common: &Common) -> Result<()> {
     let restore = arguments.restore()?;
-    let (mut source, model) = Source::open(&arguments.origin, &[])?;
+    let (mut source, model) = Source::open(&arguments.origin, &[Format::Fewbits])?;
     let plan = Plan::dequantize(&model, &restore)?;
     warn(&plan.report().warnings);
     let output = Output::check(&arguments.output, None, arguments.force, &source)?;

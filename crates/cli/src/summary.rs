@@ -94,6 +94,7 @@ pub fn of_inspection(model: &Inspection) -> String {
     for (key, value) in &model.metadata {
         text += &format!("{}: {}\n", printable(key), console::truncate_str(&printable(value), 200, "..."));
     }
+    text.extend(model.architecture.iter().map(|name| format!("architecture: {:.200}\n", printable(name))));
     let version = model.format_version.map(|version| format!(" version {version}")).unwrap_or_default();
     text + &format!(
         "{}{version}, {} in {}: {}, {} weights, {:.2} bits per weight\n",

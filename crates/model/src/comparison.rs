@@ -44,6 +44,16 @@ impl Comparison {
     /// # Errors
     /// As for [`Plan::quantize`].
     pub fn new(model: &Model, recipe: &Recipe, schemes: &[&'static Scheme]) -> Result<Self> {
+        Self::sampled(model, recipe, schemes, u64::MAX)
+    }
+
+    /// The same, but the errors are estimates from about `values` values: the first rows of up to 32 tensors, which are
+    /// chosen by their size. Sizes stay exact. A scheme with one range for a whole tensor sees only the sample's, so it
+    /// looks better than it is.
+    ///
+    /// # Errors
+    /// As for [`Plan::quantize`].
+    pub fn sampled(model: &Model, recipe: &Recipe, schemes: &[&'static Scheme], values: u64) -> Result<Self> {
         let mut encoders: BTreeMap<String, Vec<Option<Arc<dyn Task>>>> = BTreeMap::new();
         let (mut candidates, mut warnings) = (Vec::new(), Vec::new());
         for (index, scheme) in schemes.iter().enumerate() {
@@ -75,12 +85,15 @@ impl Comparison {
             });
         }
 
-        let treatments = encoders.into_iter().map(|(name, encoders)| {
+        let samples = spread(encoders.keys().map(|name| model.tensors[name].count()), values);
+        let treatments = encoders.into_iter().zip(samples).filter(|(_, sample)| *sample != Some(0));
+        let treatments = treatments.map(|((name, encoders), sample)| {
             let tensor = &model.tensors[&name];
+            let task = Compare { source: tensor.place, size: tensor.size, encoders, sample };
             Treatment {
-                report: TensorReport::new(&name, tensor.dtype, &tensor.shape, tensor.size, 0),
+                report: TensorReport::new(&name, tensor.dtype, &tensor.shape, task.len(), 0),
                 source: tensor.place,
-                task: Arc::new(Compare { source: tensor.place, size: tensor.size, encoders }),
+                task: Arc::new(task),
             }
         });
         let draft = Draft { treatments: treatments.collect(), warnings, ..Draft::default() };
@@ -114,9 +127,26 @@ impl Comparison {
         }
         let complete = |(candidate, total): (&Candidate, Result<Distortion>)| Candidate {
             problem: total.as_ref().err().map(ToString::to_string),
-            error: total.ok().filter(|_| candidate.quantized_tensors > 0).map(Accuracy::of),
+            error: total.ok().filter(|total| *total != Distortion::default()).map(Accuracy::of),
             ..candidate.clone()
         };
         Ok(self.candidates.iter().zip(totals).map(complete).collect())
     }
+}
+
+/// How many values to take of tensors that have `counts`, for about `values` in all. `None` is a whole tensor.
+fn spread(counts: impl Iterator<Item = u64>, values: u64) -> Vec<Option<u64>> {
+    const POINTS: u64 = 32;
+    let mut ends: Vec<u128> = counts.map(u128::from).collect();
+    (1..ends.len()).for_each(|index| ends[index] += ends[index - 1]);
+    let Some(total) = ends.last().filter(|&&total| total > values.into()) else {
+        return vec![None; ends.len()];
+    };
+    let mut samples = vec![0; ends.len()];
+    for point in 1..=POINTS {
+        // Steps of the golden ratio cover the model evenly, and cannot fall in with the period of its layers.
+        let position = (u128::from((point as u32).wrapping_mul(0x9e37_79b9)) * total) >> 32;
+        samples[ends.partition_point(|&end| end <= position)] += values.div_ceil(POINTS).max(1);
+    }
+    samples.into_iter().map(Some).collect()
 }

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::format::{Contents, Quantized, Stored};
+use crate::gguf::ARCHITECTURE_KEY;
 use crate::report::{bits_per_weight, weights};
+use crate::source::CONFIG;
 use crate::{Dtype, Format, Model, Result, SourceFile};
 
 /// A model's files, tensors and metadata. A quantized tensor appears once, as what it decodes to.
@@ -17,6 +20,8 @@ pub struct Inspection {
     pub format: &'static str,
     /// The version of the `fewbits` format.
     pub format_version: Option<u32>,
+    /// The `model_type` of its config, or what a GGUF file says.
+    pub architecture: Option<String>,
     /// The weight files.
     pub files: Vec<SourceFile>,
     /// Their size together.
@@ -64,9 +69,11 @@ impl Model {
         let tensors: Vec<TensorInfo> =
             tensors.into_iter().map(|(name, stored)| describe(name, stored)).collect();
         let count: f64 = tensors.iter().map(|tensor| weights(&tensor.shape)).sum();
+        let model_type = || Some(self.json::<Value>(CONFIG).ok()??["model_type"].as_str()?.to_owned());
         Ok(Inspection {
             format: format.map_or("safetensors", Format::name),
             format_version: version,
+            architecture: metadata.get(ARCHITECTURE_KEY).cloned().or_else(model_type),
             files: self.shards.iter().map(|&shard| self.files[shard].clone()).collect(),
             bytes: self.size(),
             weights: count as u64,

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::format::{self, fewbits};
+use crate::format;
 use crate::source::Place;
 use crate::step::Regions;
 use crate::task::Task;
 use crate::zip::Archive;
 use crate::{
-    Dtype, ErrorKind, Format, Job, Model, OutputFile, Recipe, Report, Restore, Result, RunOptions, Steps,
-    TensorReport,
+    Dtype, Job, Model, OutputFile, Recipe, Report, Restore, Result, RunOptions, Steps, TensorReport,
 };
 
 /// What will become of each tensor, and where every output byte goes.
@@ -95,19 +94,14 @@ impl Plan {
         Ok(Self::new(model, rules.format.plan(model, &rules)?))
     }
 
-    /// Plans to quantize one tensor, whatever its rank and size, into a `fewbits` file. Its bytes are all
-    /// of source file 0, and its name is `values`.
+    /// Plans to quantize one tensor, whatever its rank and size: into a GGUF file for a preset, which gives it its base
+    /// type, and else into a `fewbits` file. Its bytes are all of source file 0, and its name is `values`.
     ///
     /// # Errors
     /// If the recipe is impossible, or its scheme cannot take this tensor.
     pub fn quantize_tensor(dtype: Dtype, shape: &[u64], recipe: &Recipe) -> Result<Self> {
         let (model, rules) = (Model::of_tensor(dtype, shape)?, recipe.resolve()?);
-        if rules.format != Format::Fewbits {
-            let message =
-                format!("the format {} and its schemes take whole models, not a tensor", rules.format.name());
-            return Err(ErrorKind::InvalidOption.because(message));
-        }
-        Ok(Self::new(&model, fewbits::quantize(&model, &rules, fewbits::Selection::All)?))
+        Ok(Self::new(&model, rules.format.plan_tensor(&model, &rules)?))
     }
 
     /// Plans to decode a `fewbits` or GGUF file into plain safetensors.

@@ -1,26 +1,25 @@
 // Carries out the reads and writes that the model crate asks for.
 
-import type { Progress, Report } from "../types.js";
-import type { Model, Plan, Recipe } from "../wasm/single/fewbits.js";
+import type { Progress, Report } from "../types/results.js";
+import type { Job, Model, Plan } from "../wasm/single/fewbits.js";
+import type { Context } from "./host.js";
 import type { Input } from "./input.js";
-import type { Runtime } from "./load.js";
 import type { Output } from "./output.js";
 
 /** How long the worker goes on before it reports progress and looks for a cancellation. */
 const SLICE_MS = 40;
 
-export interface Context extends Runtime {
-  signal: AbortSignal;
-  onProgress(progress: Progress): void;
-}
-
-export async function open({ wasm, signal }: Context, input: Input, recipe: Recipe): Promise<Model> {
-  const opener = new wasm.Opener(JSON.stringify(input.files), recipe);
+/** `formats` are those whose configs are needed, with spaces between them. */
+export async function open({ wasm, signal }: Context, input: Input, formats?: string): Promise<Model> {
+  const { files, chosen, folder } = input.listing;
+  const opener = new wasm.Opener(
+    JSON.stringify({ files: files.map(({ name, size }) => ({ name, size })), chosen, folder }),
+    formats,
+  );
   try {
     for (let extent; (extent = opener.wants());) {
       const [file = 0, offset = 0, length = 0] = extent;
-      const bytes = new Uint8Array(length);
-      await input.read(file, offset, bytes);
+      const bytes = await input.header(file, offset, length);
       signal.throwIfAborted();
       opener.feed(bytes);
     }
@@ -37,8 +36,12 @@ export async function run(
   output: Output,
   measure: boolean,
 ): Promise<Report> {
-  const { wasm, memory, signal } = context;
-  const job = new wasm.Job(plan, measure);
+  return JSON.parse((await drive(context, plan.start(measure), input, output)).finish()) as Report;
+}
+
+/** Runs every step, and gives the job back to be finished. */
+export async function drive(context: Context, job: Job, input: Input, output?: Output): Promise<Job> {
+  const { memory, signal } = context;
   const pause = async (): Promise<void> => {
     context.onProgress(JSON.parse(job.progress()) as Progress);
     await nextTask();
@@ -47,8 +50,10 @@ export async function run(
   try {
     let paused = -Infinity;
     for (let reads; (reads = job.advance());) {
-      for (const { file, offset, bytes } of regions(reads, memory)) await input.read(file, offset, bytes);
-      for (const { offset, bytes } of regions(job.run(), memory)) await output.write(offset, bytes);
+      for (const { file, offset, bytes } of regions(reads, memory))
+        await input.file(file).read(offset, bytes);
+      for (const { file, offset, bytes } of regions(job.run(), memory))
+        await output?.write(file, offset, bytes);
       if (performance.now() - paused > SLICE_MS) {
         await pause();
         paused = performance.now();
@@ -58,7 +63,7 @@ export async function run(
   } catch (error) {
     release(job, error);
   }
-  return JSON.parse(job.finish()) as Report;
+  return job;
 }
 
 /** Frees an object of the module's when `use` has ended. */

@@ -1,68 +1,81 @@
-// Reads source bytes into WebAssembly memory.
+// The files of a source.
 
-import { FewbitsError, messageOf } from "../errors.js";
-import type { NamedBlob } from "../protocol.js";
+import { invalid } from "../errors.js";
+import { type Readable, bufferFile, readPart } from "../io/readable.js";
+import { RemoteFile } from "../io/remote.js";
+import type { Entry, Reading } from "../protocol.js";
+import type { Context } from "./host.js";
+import { listModel } from "./hub.js";
 
-export interface Input {
-  readonly files: readonly { name: string; size: number }[];
-  read(file: number, offset: number, target: Uint8Array): Promise<void> | void;
-  close?(): void;
+export interface Listing {
+  files: Readable[];
+  /** The one that is the model, whatever its name. */
+  chosen?: number | undefined;
+  /** The path that the model is named after. */
+  folder?: string | undefined;
+  /** Where to keep headers and configs for later calls, if the files cannot change. */
+  headers?: Map<string, Uint8Array>;
 }
 
-export function bufferInput(data: ArrayBuffer): Input {
-  return {
-    files: [{ name: "packed tensor", size: data.byteLength }],
-    read(_, offset, target) {
-      target.set(new Uint8Array(data, offset, target.length));
-    },
-  };
-}
+export class Input {
+  readonly listing: Listing;
+  /** Those of the files that belong to the model. */
+  readonly used = new Set<Readable>();
+  /** Only one is open, because a model can have more shards than a process can have files. */
+  #current: Readable | undefined;
 
-/**
- * A plan reads its files from front to back, so one stream stays open, and the browser fills it while
- * the kernels run. Of the ways to read a Blob, a BYOB reader is the fastest and makes no garbage.
- */
-export class BlobInput implements Input {
-  readonly files: Input["files"];
-  readonly #blobs: readonly NamedBlob[];
-  /** BYOB readers refuse shared memory, so the bytes stop here first. */
-  #spare = new ArrayBuffer(4 << 20);
-  #stream: { file: number; offset: number; reader: ReadableStreamBYOBReader } | undefined;
-
-  constructor(blobs: readonly NamedBlob[]) {
-    this.#blobs = blobs;
-    this.files = blobs.map(({ name, blob }) => ({ name, size: blob.size }));
+  constructor(listing: Listing) {
+    this.listing = listing;
   }
 
-  async read(file: number, offset: number, target: Uint8Array): Promise<void> {
-    const source = this.#blobs[file];
-    if (!source) throw new RangeError(`there is no source file ${file}`);
-    try {
-      if (this.#stream?.file !== file || this.#stream.offset !== offset) {
-        this.close();
-        this.#stream = {
-          file,
-          offset,
-          reader: source.blob.slice(offset).stream().getReader({ mode: "byob" }),
-        };
-      }
-      for (let filled = 0; filled < target.length;) {
-        const wanted = Math.min(target.length - filled, this.#spare.byteLength);
-        const { value, done } = await this.#stream.reader.read(new Uint8Array(this.#spare, 0, wanted));
-        if (done) throw new Error("it ended early");
-        this.#spare = value.buffer;
-        target.set(value, filled);
-        filled += value.length;
-      }
-      this.#stream.offset += target.length;
-    } catch (error) {
-      const message = `${source.name}: cannot read the file (${messageOf(error)}); if it has changed or moved, choose it again`;
-      throw new FewbitsError({ code: "read-failed", message, file: source.name });
-    }
+  static of(data: ArrayBuffer): Input {
+    return new Input({ files: [bufferFile("packed tensor", new Uint8Array(data))], chosen: 0 });
+  }
+
+  static async open(context: Context, reading: Reading): Promise<Input> {
+    const { source, hub } = reading;
+    if (!Array.isArray(source))
+      return new Input(await listModel(source.id, source.revision, { hub, signal: context.signal }));
+    const [first, ...others] = source;
+    if (first && others.length === 0) return new Input(await list(context, reading, first));
+    const files = [];
+    for (const entry of source) files.push(await openEntry(context, reading, entry));
+    return new Input({ files });
+  }
+
+  file(index: number): Readable {
+    const file = this.listing.files[index];
+    if (!file) throw new RangeError(`there is no source file ${index}`);
+    if (file !== this.#current) this.close();
+    this.used.add((this.#current = file));
+    return file;
+  }
+
+  async header(index: number, offset: number, length: number): Promise<Uint8Array> {
+    const [{ headers }, key] = [this.listing, [index, offset, length].join()];
+    const bytes = headers?.get(key) ?? (await readPart(this.file(index), offset, length));
+    headers?.set(key, bytes);
+    return bytes;
   }
 
   close(): void {
-    this.#stream?.reader.cancel().catch(() => undefined);
-    this.#stream = undefined;
+    this.#current?.close?.();
   }
+}
+
+/** A path brings its neighbours along. */
+async function list({ host, signal }: Context, { blobs, hub }: Reading, entry: Entry): Promise<Listing> {
+  if ("path" in entry) return host.list(entry.path);
+  const file =
+    "url" in entry
+      ? await RemoteFile.open(entry.url, { hub, signal })
+      : host.openBlob(entry.name, blobs[entry.blob]);
+  return { files: [file], chosen: 0 };
+}
+
+export async function openEntry(context: Context, reading: Reading, entry: Entry): Promise<Readable> {
+  const { files, chosen = -1 } = await list(context, reading, entry);
+  const file = files[chosen];
+  if (!file) throw invalid("a folder can only be the whole source");
+  return file;
 }

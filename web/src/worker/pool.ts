@@ -10,13 +10,13 @@ export interface PoolStart {
   alarm: string;
 }
 
-onmessage = ({ data: { module, memory, receiver, alarm } }: MessageEvent<PoolStart>) => {
+export function joinPool({ module, memory, receiver, alarm }: PoolStart, onReady: () => void): void {
   initSync({ module, memory });
-  postMessage("ready");
+  onReady();
   try {
     wbg_rayon_start_worker(receiver);
   } catch (error) {
-    // The engine's worker waits for this thread for ever, so only the page can end it.
+    // The engine's worker waits for this thread for ever, so only the caller's thread can end it.
     new BroadcastChannel(alarm).postMessage(messageOf(error));
   }
-};
+}

@@ -1,6 +1,6 @@
 //! Finds what the tasks need, and installs what is missing.
 
-mod chromium;
+mod browsers;
 mod conda;
 mod peers;
 mod python;
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub use chromium::chromium;
+pub use browsers::{chromium, firefox};
 pub use peers::Peers;
 pub use python::python;
 pub use rust::Rust;

@@ -14,6 +14,29 @@ pub enum Sign {
 }
 
 impl Codebook {
+    /// An 8-bit table by the name that files record: `dynamic`, `dynamic-unsigned`, `linear`, `linear-unsigned`,
+    /// `linear-no-zero`, `linear-2bit` to `linear-7bit`, `fp8-e1m6` to `fp8-e7m0`, or `fp8-ue1m7` to `fp8-ue7m1`.
+    pub fn named(name: &str) -> Option<Self> {
+        let digit = |character: &u8| u32::from(character.wrapping_sub(b'0'));
+        match name.as_bytes() {
+            b"dynamic" => Some(Self::dynamic(Sign::Signed)),
+            b"dynamic-unsigned" => Some(Self::dynamic(Sign::Unsigned)),
+            b"linear" => Self::linear(Sign::Signed, 8).ok(),
+            b"linear-unsigned" => Self::linear(Sign::Unsigned, 8).ok(),
+            b"linear-no-zero" => Some(Self::linear_without_zero()),
+            name => match (name.strip_prefix(b"linear-"), name.strip_prefix(b"fp8-")) {
+                (Some([bits, b'b', b'i', b't']), _) => Self::linear(Sign::Signed, digit(bits)).ok(),
+                (_, Some([b'e', e, b'm', m])) if digit(e) + digit(m) == 7 => {
+                    Self::fp8(Sign::Signed, digit(e)).ok()
+                }
+                (_, Some([b'u', b'e', e, b'm', m])) if digit(e) + digit(m) == 8 => {
+                    Self::fp8(Sign::Unsigned, digit(e)).ok()
+                }
+                _ => None,
+            },
+        }
+    }
+
     /// 4-bit NormalFloat: quantiles of the normal distribution.
     pub fn nf4() -> Self {
         #[rustfmt::skip]

@@ -82,7 +82,7 @@ impl BlockType {
     }
 
     /// The number of values in a group, which has one scale.
-    const fn group(self) -> usize {
+    pub const fn group(self) -> usize {
         if matches!(self, Q6_K) { 16 } else { 32 }
     }
 

@@ -2,7 +2,7 @@
 
 mod contents;
 mod dequantize;
-pub(crate) mod fewbits;
+mod fewbits;
 mod gguf;
 mod transformers;
 
@@ -110,6 +110,14 @@ impl Format {
             Self::Fewbits => fewbits::quantize(model, rules, fewbits::Selection::Worthwhile),
             Self::Gguf => gguf::quantize(model, rules),
             Self::Transformers => transformers::quantize(model, rules),
+        }
+    }
+
+    /// For a model of one tensor, which no runtime needs to load.
+    pub(crate) fn plan_tensor(self, model: &Model, rules: &Rules) -> Result<Draft> {
+        match self {
+            Self::Fewbits | Self::Transformers => fewbits::quantize(model, rules, fewbits::Selection::All),
+            Self::Gguf => gguf::quantize_tensor(model, rules),
         }
     }
 }

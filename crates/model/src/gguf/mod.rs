@@ -7,7 +7,7 @@ mod write;
 use fewbits::ggml::BlockType;
 
 pub(crate) use metadata::{Metadata, Value};
-pub(crate) use read::{Header, Parsed, parse_header};
+pub(crate) use read::{Header, MAX_RANK, Parsed, parse_header};
 pub(crate) use write::{Descriptor, Layout};
 
 use crate::Dtype;
@@ -16,6 +16,7 @@ use crate::floats::Float;
 use crate::scheme::Storage;
 
 pub(crate) const MAGIC: &[u8] = b"GGUF";
+pub(crate) const ARCHITECTURE_KEY: &str = "general.architecture";
 
 /// Of a file that does not say otherwise, and of every file that we write.
 const ALIGNMENT: u64 = 32;

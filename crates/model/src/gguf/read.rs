@@ -12,7 +12,7 @@ use crate::{Dtype, Error, ErrorKind, Result};
 const MAX_KEYS: u64 = 1 << 16;
 const MAX_TENSORS: u64 = 1 << 20;
 /// The format's own limit.
-const MAX_RANK: u32 = 4;
+pub(crate) const MAX_RANK: u32 = 4;
 
 pub(crate) struct Header {
     pub metadata: Metadata,

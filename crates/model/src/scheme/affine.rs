@@ -120,6 +120,10 @@ impl AffineCodec {
 }
 
 impl Codec for AffineCodec {
+    fn group(&self) -> Option<u64> {
+        self.columns
+    }
+
     fn parts(&self) -> Vec<Part> {
         let channels = self.channels(&(0..self.shape.iter().product())).end;
         vec![

@@ -57,10 +57,7 @@ impl Variant for Bits {
     fn codec(&self, parameters: &Value, shape: &[u64]) -> Fit {
         let Parameters { per_channel, .. } =
             Parameters::deserialize(parameters).map_err(|error| error.to_string())?;
-        Ok(Arc::new(FakeCodec {
-            shape: shape.to_vec(),
-            unit: channel_length(per_channel, shape)?.unwrap_or(1),
-        }))
+        Ok(Arc::new(FakeCodec { shape: shape.to_vec(), columns: channel_length(per_channel, shape)? }))
     }
 }
 
@@ -136,11 +133,15 @@ impl FakeEncoder {
 
 struct FakeCodec {
     shape: Vec<u64>,
-    /// A chunk has a multiple of this many values.
-    unit: u64,
+    /// The length of a channel, if there is one for each row.
+    columns: Option<u64>,
 }
 
 impl Codec for FakeCodec {
+    fn group(&self) -> Option<u64> {
+        self.columns
+    }
+
     fn parts(&self) -> Vec<Part> {
         vec![Part { role: "values", dtype: Dtype::F32, shape: self.shape.clone() }]
     }
@@ -150,7 +151,7 @@ impl Codec for FakeCodec {
     }
 
     fn chunk_end(&self, start: u64, size: u64) -> u64 {
-        whole_units(start, size, self.unit)
+        whole_units(start, size, self.columns.unwrap_or(1))
     }
 
     fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {

@@ -173,6 +173,10 @@ impl Rows {
 }
 
 impl Codec for Rows {
+    fn group(&self) -> Option<u64> {
+        if let Blocks(block) = self.storage { Some(block.group() as u64) } else { None }
+    }
+
     fn parts(&self) -> Vec<Part> {
         vec![Part { role: "blocks", dtype: Dtype::U8, shape: vec![self.bytes(self.count)] }]
     }

@@ -65,6 +65,10 @@ struct Matrix {
 }
 
 impl Codec for Matrix {
+    fn group(&self) -> Option<u64> {
+        Some(self.columns)
+    }
+
     fn parts(&self) -> Vec<Part> {
         vec![
             Part { role: "codes", dtype: Dtype::I8, shape: vec![self.rows, self.columns] },

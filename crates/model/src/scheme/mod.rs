@@ -175,6 +175,8 @@ pub(crate) trait Encoder: Send {
 pub(crate) trait Codec: Send + Sync {
     /// The first holds the codes.
     fn parts(&self) -> Vec<Part>;
+    /// How many neighbouring values share one set of levels, unless all do.
+    fn group(&self) -> Option<u64>;
     /// Whether the scheme is wanted even where it saves nothing.
     fn may_grow(&self) -> bool {
         false
@@ -215,7 +217,7 @@ pub(crate) fn whole_units(start: u64, size: u64, unit: u64) -> u64 {
 }
 
 /// A row is one index of the first axis, with the other axes flattened. A vector is a single row.
-fn row_length(shape: &[u64]) -> u64 {
+pub(crate) fn row_length(shape: &[u64]) -> u64 {
     shape.iter().skip(usize::from(shape.len() > 1)).fold(1, |length, &extent| length.saturating_mul(extent))
 }
 

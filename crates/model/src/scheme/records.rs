@@ -107,6 +107,10 @@ struct RecordCodec<S> {
 }
 
 impl<S: RecordScheme> Codec for RecordCodec<S> {
+    fn group(&self) -> Option<u64> {
+        Some(self.columns)
+    }
+
     fn parts(&self) -> Vec<Part> {
         vec![Part { role: "rows", dtype: Dtype::U8, shape: vec![self.rows, self.record_len] }]
     }

@@ -78,8 +78,9 @@ pub(super) fn choose<'a>(
     files: &[SourceFile],
     formats: &[Format],
 ) -> Companions {
-    let mut wanted: Vec<_> =
-        folder.filter(|(name, _)| formats.iter().any(|format| format.uses(name))).collect();
+    let is_wanted =
+        |name| formats.iter().any(|format| format.uses(name)) || formats.is_empty() && name == CONFIG;
+    let mut wanted: Vec<_> = folder.filter(|(name, _)| is_wanted(name)).collect();
     wanted.sort_by_key(|&(_, file)| files[file].size);
     let mut total = 0_u64;
     let companions = wanted.into_iter().map(|(name, file)| {

@@ -5,6 +5,7 @@ mod discover;
 mod open;
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -45,9 +46,14 @@ pub struct Model {
     /// For a GGUF file, whose `metadata` is this as text.
     pub(crate) gguf: Option<gguf::Metadata>,
     pub(crate) companions: companions::Companions,
+    /// Without and with a pre-tokenizer given. Every preset of a comparison needs it.
+    pub(crate) converted_tokenizer: [OnceLock<Result<ConvertedTokenizer>>; 2],
     pub(crate) name: String,
     pub(crate) warnings: Vec<String>,
 }
+
+/// GGUF's keys, and warnings.
+type ConvertedTokenizer = (gguf::Metadata, Vec<String>);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tensor {

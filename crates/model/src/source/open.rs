@@ -87,7 +87,8 @@ impl Opener {
     }
 
     /// Reads only the configs and tokenizers that these formats need, in place of those of all formats. The model
-    /// can then be inspected and dequantized, but quantized to these formats only.
+    /// can then be inspected and dequantized, but quantized to these formats only. With none, it reads just the
+    /// config, for the sake of [`Model::inspect`].
     #[must_use]
     pub fn only_for(self, formats: &[Format]) -> Self {
         Self { formats: formats.to_vec(), ..self }

@@ -16,11 +16,15 @@ pub(crate) struct Compare {
     pub size: u64,
     /// Each scheme's task, unless it keeps the tensor.
     pub encoders: Vec<Option<Arc<dyn Task>>>,
+    /// How many of the first values to take, if not all.
+    pub sample: Option<u64>,
 }
 
 impl Task for Compare {
     fn len(&self) -> u64 {
-        self.size
+        let Some(values) = self.sample else { return self.size };
+        let samples = self.encoders.iter().flatten().filter_map(|task| task.sample(values));
+        samples.map(|sample| sample.source_bytes).max().unwrap_or(0)
     }
 
     fn surveys(&self) -> bool {
@@ -40,6 +44,9 @@ impl Task for Compare {
             task: Arc::clone(task),
             worker: Ok(Arc::clone(task).start(options.measure(true))),
             next: 0,
+            end: self
+                .sample
+                .map_or(task.len(), |values| task.sample(values).map_or(0, |sample| sample.units)),
         };
         Box::new(Comparing {
             lanes: self.encoders.iter().map(|task| task.as_ref().map(lane)).collect(),
@@ -58,6 +65,7 @@ struct Lane {
     worker: Result<Box<dyn Worker>>,
     /// Its next unit in this pass.
     next: u64,
+    end: u64,
 }
 
 struct Comparing {
@@ -77,14 +85,14 @@ impl Worker for Comparing {
         let (read, length) = (self.offset + chunk.range.end, self.window.len());
         let offset_of = |offset: u64| length - (read - offset) as usize;
         let mut slowest = read;
-        for Lane { task, worker, next } in
+        for Lane { task, worker, next, end } in
             self.lanes.iter_mut().flatten().filter(|lane| !chunk.survey || lane.task.surveys())
         {
             if chunk.range.start == 0 {
                 *next = 0;
             }
-            while let (Ok(running), true) = (&mut *worker, *next < task.len()) {
-                let range = *next..task.chunk_end(*next, self.chunk_values).min(task.len());
+            while let (Ok(running), true) = (&mut *worker, *next < *end) {
+                let range = *next..task.chunk_end(*next, self.chunk_values).min(*end);
                 let piece = Chunk { survey: chunk.survey, range };
                 self.input.clear();
                 task.reads(&piece, &mut self.input);

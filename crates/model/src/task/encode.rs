@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use fewbits::Distortion;
 
-use super::{Scratch, Task, Worker, bytes_of, decode_finite};
+use super::{Sample, Scratch, Task, Worker, bytes_of, decode_finite};
 use crate::buffer::Buffer;
 use crate::floats::Float;
-use crate::scheme::{Codec, Encoder, Method, Part};
+use crate::scheme::{Codec, Encoder, Method, Part, row_length};
 use crate::source::Place;
 use crate::step::{Chunk, Regions};
 use crate::{Error, Result, RunOptions};
@@ -62,6 +62,12 @@ impl Task for Encode {
             task: self,
         })
     }
+
+    fn sample(&self, values: u64) -> Option<Sample> {
+        let values = self.codec.chunk_end(0, values).min(self.count);
+        let (source_bytes, columns) = (values * self.float.bytes(), row_length(&self.shape));
+        Some(Sample { units: values, source_bytes, values, columns, group: self.codec.group() })
+    }
 }
 
 struct Encoding {
@@ -101,6 +107,9 @@ impl Worker for Encoding {
             let outcome =
                 outcome.and_then(|()| with_slice!(values => Distortion::between(values, decoded, executor)));
             *distortion += outcome.map_err(|error| Error::from_encoder(error, first))?;
+            if let Some(originals) = &mut scratch.originals {
+                values.widen_into(originals.resize(chunk.len()));
+            }
         }
 
         for (index, span) in spans.iter().enumerate() {

@@ -4,6 +4,7 @@ mod compare;
 mod decode;
 mod encode;
 mod prepare;
+mod reveal;
 mod transfer;
 
 use std::ops::Range;
@@ -15,6 +16,7 @@ pub(crate) use compare::Compare;
 pub(crate) use decode::{Decode, Origin};
 pub(crate) use encode::{DECIMAL_WIDTH, Encode, Target};
 pub(crate) use prepare::{Preparation, Prepare};
+pub(crate) use reveal::Reveal;
 pub(crate) use transfer::Transfer;
 
 use crate::buffer::Buffer;
@@ -34,6 +36,22 @@ pub(crate) trait Task: Send + Sync {
     fn chunk_end(&self, start: u64, size: u64) -> u64;
     fn reads(&self, chunk: &Chunk, input: &mut Regions);
     fn start(self: Arc<Self>, options: RunOptions) -> Box<dyn Worker>;
+    /// What it takes to encode about so many of the tensor's first values. `None` for a task that encodes nothing.
+    fn sample(&self, _values: u64) -> Option<Sample> {
+        None
+    }
+}
+
+/// The start of a task, which can be run as if there were no more.
+#[derive(Clone, Copy)]
+pub(crate) struct Sample {
+    pub units: u64,
+    pub source_bytes: u64,
+    pub values: u64,
+    /// The length of a row, as the encoder gets it.
+    pub columns: u64,
+    /// As for [`Codec::group`].
+    pub group: Option<u64>,
 }
 
 /// A task under way.
@@ -55,7 +73,10 @@ pub(crate) trait Worker: Send {
 #[derive(Default)]
 pub(crate) struct Scratch {
     parts: Vec<Buffer>,
+    /// The last chunk that was measured, as it decodes.
     values: Buffer,
+    /// The same chunk as it was, if a task asks for it.
+    originals: Option<Buffer>,
     codec: Buffer,
 }
 

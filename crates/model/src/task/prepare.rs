@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{Scratch, Task, Worker, bytes_of};
+use super::{Sample, Scratch, Task, Worker, bytes_of};
 use crate::buffer::Buffer;
 use crate::floats::Float;
 use crate::scheme::{Codec, whole_units};
@@ -100,6 +100,22 @@ impl Task for Prepare {
             matrix: Buffer::default(),
             prepared: Buffer::default(),
         })
+    }
+
+    fn sample(&self, values: u64) -> Option<Sample> {
+        let count = self.inner.len();
+        match &self.preparation {
+            Preparation::Interleave { .. } => self.inner.sample(self.chunk_end(0, values)),
+            Preparation::Transpose { .. } => self.inner.sample(values).map(|inner| Sample {
+                units: count + inner.units,
+                source_bytes: count * self.float.bytes(),
+                ..inner
+            }),
+            Preparation::Decode(codec) => self
+                .inner
+                .sample(values)
+                .map(|inner| Sample { source_bytes: codec.spans(&(0..inner.units))[0].end, ..inner }),
+        }
     }
 }
 

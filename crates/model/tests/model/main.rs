@@ -9,6 +9,7 @@ mod headers;
 mod large;
 mod plans;
 mod round_trips;
+mod samples;
 mod schemes;
 mod sources;
 mod support;

@@ -6,7 +6,7 @@ use super::{RECORD_PREFIX, Record, VERSION, VERSION_KEY, is_reserved};
 use crate::floats::Float;
 use crate::format::contents::{Contents, Packed, Quantized, Stored};
 use crate::source::Tensor;
-use crate::{Error, ErrorKind, Format, Model, Result};
+use crate::{Error, ErrorKind, Format, Model, Result, Scheme};
 
 /// `contents` lists every stored tensor as a plain one, which is all there is to a file without a version.
 pub(crate) fn assemble<'a>(model: &'a Model, contents: Contents<'a>) -> Result<Contents<'a>> {
@@ -48,7 +48,7 @@ pub(crate) fn assemble<'a>(model: &'a Model, contents: Contents<'a>) -> Result<C
 
 fn unpack(record: &Record, stored: &BTreeMap<&str, &Tensor>) -> Result<Packed> {
     let Record { scheme, dtype, shape, parameters, .. } = record;
-    let scheme = Format::Fewbits.schemes().find(|known| known.name() == scheme).ok_or_else(|| {
+    let scheme = Scheme::named(scheme).filter(|known| known.preset().is_none()).ok_or_else(|| {
         ErrorKind::UnknownScheme.because(format!(
             "this release does not know the scheme \"{scheme}\"; update fewbits, or leave the tensor out with the option \"skip\""
         ))

@@ -32,7 +32,16 @@ pub(super) fn describe(model: &Model, pre_tokenizer_given: bool) -> Result<Descr
     let mut mapper = Mapper { architecture, export, sizes, left, description };
     let vocabulary = mapper.map(config.flag("tie_word_embeddings")?).map_err(|error| model.blame(error))?;
     let mut description = mapper.description;
-    tokenizer::describe(model, &config, vocabulary, pre_tokenizer_given, &mut description)?;
+    let convert = || {
+        let mut own = Description::default();
+        tokenizer::describe(model, &config, vocabulary, pre_tokenizer_given, &mut own)
+            .map(|()| (own.metadata, own.warnings))
+    };
+    let (keys, warnings) =
+        model.converted_tokenizer[usize::from(pre_tokenizer_given)].get_or_init(convert).clone()?;
+    description.metadata.extend(keys);
+    description.warnings.extend(warnings);
+    description.set_own("vocab_size", vocabulary as u32);
     Ok(description)
 }
 

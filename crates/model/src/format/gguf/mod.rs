@@ -7,17 +7,16 @@ mod quantize;
 mod rope;
 mod tokenizer;
 
-pub(crate) use quantize::quantize;
+pub(crate) use quantize::{quantize, quantize_tensor};
 
-use crate::gguf::{ALIGNMENT_KEY, Metadata, Value};
+use crate::gguf::{ALIGNMENT_KEY, ARCHITECTURE_KEY, Metadata, Value};
 use crate::recipe::GgufOptions;
 use crate::source::Tensor;
 use crate::task::Preparation;
-use crate::{ErrorKind, Model, Result};
+use crate::{Error, ErrorKind, Model, Result};
 
 const EMBEDDING: &str = "token_embd.weight";
 const OUTPUT: &str = "output.weight";
-const ARCHITECTURE_KEY: &str = "general.architecture";
 const PRE_TOKENIZER_KEY: &str = "tokenizer.ggml.pre";
 
 /// A model in llama.cpp's terms, before any type is chosen.
@@ -37,6 +36,26 @@ struct Entry<'a> {
     name: String,
     shape: Vec<u64>,
     preparation: Option<Preparation>,
+}
+
+impl<'a> Entry<'a> {
+    /// A model's tensors as they are, in the order of their file.
+    fn all(model: &'a Model) -> Vec<Self> {
+        let entry = |(name, source): (&'a String, &'a Tensor)| Self {
+            source_name: name,
+            source,
+            name: name.clone(),
+            shape: source.shape.clone(),
+            preparation: None,
+        };
+        let mut entries: Vec<_> = model.tensors.iter().map(entry).collect();
+        entries.sort_by_key(|entry| entry.source.place);
+        entries
+    }
+
+    fn blame(&self, model: &Model, error: Error) -> Error {
+        model.blame(error).in_tensor(self.source_name)
+    }
 }
 
 impl<'a> Description<'a> {
@@ -82,14 +101,7 @@ impl<'a> Description<'a> {
         let is_stale =
             |key: &str| key == ALIGNMENT_KEY || key.starts_with("split.") || key.starts_with("quantize.");
         description.metadata.retain(|key, _| !is_stale(key));
-        description.entries.extend(model.tensors.iter().map(|(name, source)| Entry {
-            source_name: name,
-            source,
-            name: name.clone(),
-            shape: source.shape.clone(),
-            preparation: None,
-        }));
-        description.entries.sort_by_key(|entry| entry.source.place);
+        description.entries = Entry::all(model);
         Ok(description)
     }
 

@@ -8,7 +8,7 @@ use super::mix::{self, Mixer};
 use super::{Description, EMBEDDING, Entry, OUTPUT};
 use crate::floats::Float;
 use crate::format::contents::unpack_blocks;
-use crate::gguf::{Descriptor, Layout, TensorType};
+use crate::gguf::{Descriptor, Layout, MAX_RANK, TensorType};
 use crate::plan::{Draft, Literal, Treatment};
 use crate::recipe::Rules;
 use crate::scheme::{Preset, Storage};
@@ -33,18 +33,41 @@ pub(crate) fn quantize(model: &Model, rules: &Rules) -> Result<Draft> {
     description.set("general.file_type", file_type);
     description.set("general.quantization_version", QUANTIZATION_VERSION);
     let mixer = Mixer::new(&description, rules.gguf.importance.is_some());
-    let Description { metadata, entries, constant, mut warnings } = description;
-
-    let in_entry = |entry: &Entry<'_>, error| model.blame(error).in_tensor(entry.source_name);
     let decide =
-        |entry| decide(entry, rules, &mixer, model.gguf.is_some()).map_err(|error| in_entry(entry, error));
+        |entry| decide(entry, rules, &mixer, model.gguf.is_some()).map_err(|error| entry.blame(model, error));
+    let Description { entries, warnings, .. } = &mut description;
     let decisions: Vec<Decision> = entries.iter().map(decide).collect::<Result<_>>()?;
     warnings.extend(rules.warnings(entries.iter().flat_map(|entry| [entry.source_name, &entry.name])));
     warnings.extend(fallback_warning(&decisions));
     if rules.gguf.importance.is_some() {
-        warnings.extend(importance_warning(&entries, &decisions)?);
+        warnings.extend(importance_warning(entries, &decisions)?);
     }
+    lay_out(model, description, decisions)
+}
 
+/// Gives the one tensor of `model` the preset's base type, without a fallback.
+pub(crate) fn quantize_tensor(model: &Model, rules: &Rules) -> Result<Draft> {
+    let (entries, storage) = (Entry::all(model), rules.default.preset().0);
+    let (tensor, stored) = (entries[0].source, TensorType::of(storage));
+    if Float::of(tensor.dtype).is_none()
+        || tensor.shape.len() > MAX_RANK as usize
+        || stored.size(&tensor.shape).unwrap_or(0) == 0
+    {
+        return Err(ErrorKind::InvalidOption.because(format!(
+            "the tensor cannot be quantized: it is {} {:?}, and {} takes floats with up to {MAX_RANK} axes, of which the last is a \
+             multiple of {}",
+            tensor.dtype,
+            tensor.shape,
+            stored.name,
+            storage.block().0
+        )));
+    }
+    let decision = Decision { stored, kept: None, instead_of: None, importance: None };
+    lay_out(model, Description { entries, ..Description::default() }, vec![decision])
+}
+
+fn lay_out(model: &Model, description: Description<'_>, decisions: Vec<Decision>) -> Result<Draft> {
+    let Description { metadata, entries, constant, warnings } = description;
     let constant = constant.map(|(name, values)| (name, [values.len() as u64], values));
     let descriptors = entries.iter().zip(&decisions);
     let mut descriptors: Vec<_> = descriptors
@@ -59,7 +82,7 @@ pub(crate) fn quantize(model: &Model, rules: &Rules) -> Result<Draft> {
 
     let treatments = entries.iter().zip(decisions).zip(offsets);
     let treatments = treatments.map(|((entry, decision), target)| {
-        treat(entry, decision, target).map_err(|error| in_entry(entry, error))
+        treat(entry, decision, target).map_err(|error| entry.blame(model, error))
     });
     Ok(Draft {
         output_bytes: file_size,

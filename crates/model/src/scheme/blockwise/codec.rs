@@ -55,6 +55,10 @@ impl BlockwiseCodec {
 }
 
 impl Codec for BlockwiseCodec {
+    fn group(&self) -> Option<u64> {
+        Some(self.parameters.block_size)
+    }
+
     fn parts(&self) -> Vec<Part> {
         let whole = self.layout(&(0..self.count)).into_iter();
         whole.map(|(role, dtype, span)| Part { role, dtype, shape: vec![span.end] }).collect()

@@ -1,6 +1,6 @@
 //! The 8-bit tables by name.
 
-use fewbits::blockwise::{Codebook, Sign};
+use fewbits::blockwise::Codebook;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -42,24 +42,7 @@ impl Table {
 }
 
 pub(super) fn built_in(name: &str) -> Result<Codebook, String> {
-    let digit = |character: &u8| u32::from(character.wrapping_sub(b'0'));
-    let codebook =
-        match name.split_once('-').map_or((name, None), |(family, kind)| (family, Some(kind.as_bytes()))) {
-            ("dynamic", None) => Some(Codebook::dynamic(Sign::Signed)),
-            ("dynamic", Some(b"unsigned")) => Some(Codebook::dynamic(Sign::Unsigned)),
-            ("linear", None) => Codebook::linear(Sign::Signed, 8).ok(),
-            ("linear", Some(b"unsigned")) => Codebook::linear(Sign::Unsigned, 8).ok(),
-            ("linear", Some(b"no-zero")) => Some(Codebook::linear_without_zero()),
-            ("linear", Some([bits, b'b', b'i', b't'])) => Codebook::linear(Sign::Signed, digit(bits)).ok(),
-            ("fp8", Some([b'e', e, b'm', m])) if digit(e) + digit(m) == 7 => {
-                Codebook::fp8(Sign::Signed, digit(e)).ok()
-            }
-            ("fp8", Some([b'u', b'e', e, b'm', m])) if digit(e) + digit(m) == 8 => {
-                Codebook::fp8(Sign::Unsigned, digit(e)).ok()
-            }
-            _ => None,
-        };
-    codebook.ok_or_else(|| {
+    Codebook::named(name).ok_or_else(|| {
         format!(
             "there is no table \"{name}\"; choose from dynamic, dynamic-unsigned, linear, linear-unsigned, \
              linear-no-zero, linear-2bit to linear-7bit, fp8-e1m6 to fp8-e7m0, fp8-ue1m7 to fp8-ue7m1 and quantile, \

@@ -88,7 +88,6 @@ pub(super) fn describe(
     if splitter::composes(&tokenizer) {
         set("normalizer.nfc", true.into());
     }
-    description.set_own("vocab_size", rows as u32);
     if let unused @ 1.. = vocabulary.unused() {
         let warning = format!(
             "the token embedding has {rows} rows, of which {unused} have no token and get an unused one"

@@ -1,0 +1,45 @@
+// A real model through the page.
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+
+import { launch } from "../support/browser.js";
+import { fromCommandAs, needsSmollm2, smollm2 } from "../support/models.js";
+import { choosePurpose, drop, openSite, quantize } from "../support/site.js";
+
+const browser = await launch();
+after(browser.close);
+
+test(
+  "dropped, it becomes the command's q4_k_m and answers a prompt, without a call to anyone",
+  needsSmollm2,
+  async (t) => {
+    const page = await openSite(t, browser, { host: "plain" });
+    const origins = new Set();
+    page.context().on("request", (request) => origins.add(new URL(request.url()).origin));
+    await drop(page, smollm2);
+    await page.getByText("269 MB becomes 105 MB").waitFor();
+    await page.getByText("181 of 211 matrices fall back").waitFor();
+    const expected = {
+      name: "SmolLM2-135M-Instruct-q4_k_m.gguf",
+      hash: await fromCommandAs("gguf", smollm2),
+    };
+    assert.deepEqual(await quantize(page), expected);
+
+    const isLlama = (path) => path.includes("wllama");
+    assert.ok(!page.server.requests.some(isLlama));
+    await page.getByLabel("Prompt").fill("What is the capital of Italy?");
+    await page.getByRole("button", { name: "Ask" }).click();
+    await page.locator("#answer[aria-busy=false]:visible, .try [role=alert]").waitFor({ timeout: 300_000 });
+    assert.match(await page.innerText(".try"), /Rome/);
+    assert.ok(page.server.requests.some(isLlama));
+    assert.deepEqual([...origins], [page.server.url]);
+  },
+);
+
+test("chosen, it becomes the command's NF4 checkpoint", needsSmollm2, async (t) => {
+  const page = await openSite(t, browser);
+  await page.setInputFiles("#folder", smollm2);
+  await choosePurpose(page, "transformers");
+  const hash = await fromCommandAs("zip", smollm2, "--format=transformers");
+  assert.deepEqual(await quantize(page), { name: "SmolLM2-135M-Instruct-nf4.zip", hash });
+});

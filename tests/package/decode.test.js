@@ -1,0 +1,132 @@
+// `fewbits/decode`, against the command's decoder.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { after, test } from "node:test";
+
+import { createEngine } from "fewbits";
+import { FewbitsError, open } from "fewbits/decode";
+
+import { serveHub } from "../support/hub.js";
+import { fewbits, place, sample, save, saveModel, wave } from "../support/models.js";
+
+const engine = await createEngine();
+after(() => engine.close());
+
+// The first takes several chunks, and the second ends in a short block and half a byte.
+const source = saveModel(
+  "source.safetensors",
+  { large: wave(300 * 1000), odd: wave(7 * 33), bias: wave(5) },
+  { large: [300, 10, 100], odd: [7, 33], bias: [5] },
+);
+
+function quantized(from, name, ...flags) {
+  fewbits("quantize", from, "-o", save(name, ""), "--force", ...flags);
+  return place(name);
+}
+
+async function assertDecodesAsCommand(path) {
+  fewbits("dequantize", path, "-o", place("restored.safetensors"), "--force", "--dtype=f32");
+  const [weights, expected] = [await open(path), await open(place("restored.safetensors"))];
+  const listed = fewbits("inspect", path).tensors.map(({ name, dtype, shape, scheme }) => ({
+    name,
+    dtype,
+    shape,
+    scheme,
+  }));
+  assert.deepEqual(weights.tensors, listed);
+  for (const { name } of listed) {
+    const [ours, theirs] = [await weights.get(name), await expected.get(name)].map(({ buffer }) =>
+      Buffer.from(buffer),
+    );
+    assert.ok(ours.equals(theirs), name);
+  }
+}
+
+test("every scheme decodes to the command's values", async (t) => {
+  const { schemes } = engine.formats.find(({ name }) => name === "fewbits");
+  const tables = ["quantile", "linear-3bit", "fp8-ue4m4"].map(
+    (table) => `blockwise8 --block-size=100 --codebook=${table}`,
+  );
+  for (const flags of [
+    ...schemes,
+    ...tables,
+    "nf4 --nested",
+    "blockwise8 --nested --block-size=7",
+    "affine8 --per-channel",
+  ]) {
+    await t.test(flags, () =>
+      assertDecodesAsCommand(quantized(source, "quantized.safetensors", "--scheme", ...flags.split(" "))),
+    );
+  }
+  const packed = await engine.quantize(wave(600), { scheme: "int8", shape: [6, 100] });
+  assert.deepEqual(await (await open(packed.bytes)).get("values"), await engine.dequantize(packed));
+});
+
+test("tensors that were kept come as floats", async () => {
+  assert.deepEqual(await (await open(source)).get("bias"), wave(5));
+  await assertDecodesAsCommand(quantized(sample, "brain.safetensors"));
+  fewbits("dequantize", place("brain.safetensors"), "-o", place("half.safetensors"), "--dtype=f16");
+  await assertDecodesAsCommand(quantized(place("half.safetensors"), "kept.safetensors", "--keep=*q_proj*"));
+});
+
+test("every kind of source opens, and of a URL only the tensor is fetched", async (t) => {
+  const path = quantized(source, "served/weights.safetensors");
+  const [hub, bytes, expected] = [
+    await serveHub(t, place("served")),
+    readFileSync(path),
+    await (await open(path)).get("odd"),
+  ];
+  for (const each of [
+    new Uint8Array(bytes).buffer,
+    bytes,
+    new Blob([bytes]),
+    new URL(`${hub.storage}/weights.safetensors`),
+  ]) {
+    const weights = await open(each);
+    assert.deepEqual(await Promise.all([weights.get("odd"), weights.get("odd")]), [expected, expected]);
+  }
+  const fetched = hub.requests
+    .map(({ range }) => range.match(/\d+/g))
+    .reduce((sum, [first, last]) => sum + (last - first + 1), 0);
+  assert.ok(fetched < 1500 && bytes.length > 150_000, `${fetched} bytes`);
+});
+
+test("damage gives a code, and an unknown scheme fails its tensor alone", async () => {
+  const good = readFileSync(quantized(source, "good.safetensors"), "latin1");
+  const edited = (before, after) => open(Buffer.from(good.replace(before, after), "latin1"));
+  await assert.rejects(open(Buffer.from("<!doctype html>")), { code: "foreign-file" });
+  await assert.rejects(open(Buffer.from(good.slice(0, -1), "latin1")), { code: "truncated" });
+  await assert.rejects(edited('version":"1"', 'version":"2"'), { code: "unknown-version" });
+  await assert.rejects(edited("{", "["), { code: "invalid-header" });
+  await assert.rejects(open(42), { code: "invalid-option" });
+  await assert.rejects((await edited("[300,10,100]", "[300,10,999]")).get("large"), {
+    code: "corrupt",
+    tensor: "large",
+  });
+  const newer = await edited("nf4", "nf5");
+  await assert.rejects(newer.get("large"), { code: "unknown-scheme" });
+  await assert.rejects(newer.get("absent"), { code: "not-found" });
+  assert.equal((await newer.get("odd")).length, 231);
+});
+
+test("no changed byte causes anything but one of our errors", async () => {
+  const small = saveModel("small.safetensors", { a: wave(640), b: wave(640), c: wave(640), d: wave(640) });
+  const good = readFileSync(
+    quantized(
+      small,
+      "mixed.safetensors",
+      "--nested",
+      "--set=b=rowwise4",
+      "--set=c=affine8",
+      "--set=d=feedback2",
+    ),
+  );
+  for (let offset = 0; offset < good.length; offset++) {
+    for (const byte of offset < 1400 ? Buffer.from('09"{') : [0xff]) {
+      const reading = open(Buffer.from(good).fill(byte, offset, offset + 1)).then((weights) =>
+        Promise.all(weights.tensors.map(({ name }) => weights.get(name))),
+      );
+      await reading.catch((error) => assert.ok(error instanceof FewbitsError, `${offset}: ${error.stack}`));
+    }
+  }
+});

@@ -1,0 +1,55 @@
+// The two kinds of file that a browser can write out of order.
+
+import type { FileOutput } from "../worker/output.js";
+
+/** Only workers have this, so TypeScript's DOM library does not. */
+interface SyncAccessHandle {
+  write(bytes: Uint8Array, options: { at: number }): number;
+  truncate(size: number): void;
+  flush(): void;
+  close(): void;
+}
+
+/** The fastest way to write, and the only one that takes shared memory. */
+export async function privateFile(
+  { folders, name }: { folders: string[]; name: string },
+  size: number,
+): Promise<FileOutput> {
+  let folder = await navigator.storage.getDirectory();
+  for (const child of folders) folder = await folder.getDirectoryHandle(child);
+  const handle = await folder.getFileHandle(name, { create: true });
+  const access = await (
+    handle as unknown as { createSyncAccessHandle(): Promise<SyncAccessHandle> }
+  ).createSyncAccessHandle();
+  try {
+    // A quota that is too small shows now, and not after minutes of work.
+    access.truncate(size);
+  } catch (error) {
+    access.close();
+    throw error;
+  }
+  return {
+    write(_, at, bytes) {
+      // Chromium can report a full disk by a wrong count, without throwing.
+      if (access.write(bytes, { at }) !== bytes.length)
+        throw new Error("the browser stored only a part of it");
+    },
+    commit() {
+      access.flush();
+      access.close();
+    },
+    abandon() {
+      access.close();
+    },
+  };
+}
+
+/** The browser writes to a twin of the file, and swaps it in on closing. */
+export async function callersFile(handle: FileSystemFileHandle): Promise<FileOutput> {
+  const stream = await handle.createWritable();
+  return {
+    write: (_, position, bytes) => stream.write({ type: "write", position, data: bytes.slice() }),
+    commit: () => stream.close(),
+    abandon: () => stream.abort(),
+  };
+}

@@ -1,0 +1,79 @@
+// Results that the engine keeps, in a folder of its own in the origin's private file system.
+
+import { invalid, writeFailed } from "../errors.js";
+import type { Store, Write } from "../platform.js";
+
+const PARENT = "fewbits";
+
+export class Scratch implements Store {
+  #folder: Promise<FileSystemDirectoryHandle> | undefined;
+  #unlock: (() => void) | undefined;
+  readonly #kept = new WeakSet<File>();
+
+  /** The browser itself makes a caller's file whole or nothing. */
+  writeTo<T>(output: unknown, write: Write<T>): Promise<T> {
+    if (output instanceof FileSystemFileHandle) return write(output);
+    throw invalid("the output must be a FileSystemFileHandle, because it is not written in order");
+  }
+
+  async keep<T>(extension: string, write: Write<T>): Promise<[T, File]> {
+    const folder = await (this.#folder ??= this.#open()).catch((error: unknown) => {
+      this.#folder = undefined;
+      throw writeFailed(error);
+    });
+    const name = crypto.randomUUID() + extension;
+    try {
+      const result = await write({ folders: [PARENT, folder.name], name });
+      const file = await (await folder.getFileHandle(name)).getFile();
+      this.#kept.add(file);
+      return [result, file];
+    } catch (error) {
+      await remove(folder, name);
+      throw error;
+    }
+  }
+
+  async release(file: File): Promise<void> {
+    if (this.#folder && this.#kept.delete(file)) await remove(await this.#folder, file.name);
+  }
+
+  async close(): Promise<void> {
+    const folder = await this.#folder?.catch(() => undefined);
+    this.#folder = undefined;
+    if (folder) await remove(await parent(), folder.name);
+    this.#unlock?.();
+  }
+
+  /** The folder's name is also a lock, which tells other tabs that it is in use. */
+  async #open(): Promise<FileSystemDirectoryHandle> {
+    const [folders, name] = [await parent(), crypto.randomUUID()];
+    this.#unlock = await new Promise<() => void>((locked, failed) => {
+      const hold = (): Promise<void> => new Promise(locked);
+      navigator.locks.request(`${PARENT}/${name}`, hold).catch(failed);
+    });
+    return folders.getDirectoryHandle(name, { create: true });
+  }
+}
+
+/** Removes what engines left in tabs that have since been closed. */
+export async function sweep(): Promise<void> {
+  try {
+    const folders = await parent();
+    for await (const name of folders.keys()) {
+      await navigator.locks.request(`${PARENT}/${name}`, { ifAvailable: true }, async (lock) => {
+        if (lock) await remove(folders, name);
+      });
+    }
+  } catch {
+    // Without storage nothing was left, and only a job that needs storage should fail for it.
+  }
+}
+
+async function parent(): Promise<FileSystemDirectoryHandle> {
+  return (await navigator.storage.getDirectory()).getDirectoryHandle(PARENT, { create: true });
+}
+
+/** What cannot be removed now, such as a file that a crashed worker has open, goes in a later sweep. */
+async function remove(folder: FileSystemDirectoryHandle, name: string): Promise<void> {
+  await folder.removeEntry(name, { recursive: true }).catch(() => undefined);
+}

@@ -1,0 +1,25 @@
+// The script of the engine's worker.
+
+import { invalid } from "../errors.js";
+import type { ToWorker } from "../protocol.js";
+import { serve } from "../worker/serve.js";
+import { BlobFile } from "./blob.js";
+import { loader } from "./loader.js";
+import { callersFile, privateFile } from "./output.js";
+
+const receive = serve({
+  ...loader,
+  send(message, transfer) {
+    postMessage(message, { transfer });
+  },
+  openBlob: (name, blob) => new BlobFile(name, blob as Blob),
+  list: () => Promise.reject(invalid("a browser has no paths")),
+  create: (destination, { outputBytes }) =>
+    "folders" in destination
+      ? privateFile(destination, outputBytes)
+      : callersFile(destination as FileSystemFileHandle),
+});
+
+onmessage = ({ data }: MessageEvent<ToWorker>) => {
+  receive(data);
+};

@@ -1,0 +1,84 @@
+// The stored arrays of one tensor, each checked before it is read.
+
+import { type ErrorCode, FewbitsError } from "../errors.js";
+import { type Readable, readPart } from "../io/readable.js";
+import type { Stored, TensorRecord } from "./header.js";
+
+const ARRAYS = {
+  F64: Float64Array,
+  F32: Float32Array,
+  F16: Uint16Array,
+  BF16: Uint16Array,
+  I64: BigInt64Array,
+  I32: Int32Array,
+  I16: Int16Array,
+  I8: Int8Array,
+  U64: BigUint64Array,
+  U32: Uint32Array,
+  U16: Uint16Array,
+  U8: Uint8Array,
+  BOOL: Uint8Array,
+};
+
+type Dtype = keyof typeof ARRAYS;
+
+export function isReadable(dtype: string): dtype is Dtype {
+  return Object.hasOwn(ARRAYS, dtype);
+}
+
+export class Parts {
+  readonly record: TensorRecord;
+  readonly count: number;
+  /** A row is one index of the first axis, with the other axes flattened. A vector is a single row. */
+  readonly rows: number;
+  readonly columns: number;
+  readonly #file: Readable;
+  readonly #tensor: string;
+  readonly #stored: Map<string, Stored>;
+
+  constructor(file: Readable, tensor: string, record: TensorRecord, stored: Map<string, Stored>) {
+    [this.#file, this.#tensor, this.record, this.#stored] = [file, tensor, record, stored];
+    const { shape } = record;
+    this.count = shape.reduce((count, extent) => count * extent, 1);
+    this.rows = shape.length > 1 ? (shape[0] ?? 0) : 1;
+    this.columns = this.count / this.rows;
+  }
+
+  /** `length` may be a test. */
+  async read<Type extends Dtype>(
+    role: string,
+    dtype: Type,
+    length: number | ((length: number) => boolean),
+  ): Promise<InstanceType<(typeof ARRAYS)[Type]>> {
+    const [part, Values] = [this.#stored.get(this.record.parts[role] ?? ""), ARRAYS[dtype]];
+    const actual = (part?.size ?? NaN) / Values.BYTES_PER_ELEMENT;
+    if (part?.dtype !== dtype || !(typeof length === "number" ? actual === length : length(actual))) {
+      throw this.corrupt(`its part "${role}" is missing, or has the wrong type or size`);
+    }
+    return new Values((await readPart(this.#file, part.offset, part.size)).buffer) as InstanceType<
+      (typeof ARRAYS)[Type]
+    >;
+  }
+
+  /** Its parameters, if it has no others than these. */
+  parameters(...known: string[]): Partial<Record<string, unknown>> {
+    const parameters = this.record.parameters ?? {};
+    if (Object.keys(parameters).some((key) => !known.includes(key)))
+      throw this.corrupt("it has an unknown parameter");
+    return parameters;
+  }
+
+  corrupt(cause: string): FewbitsError {
+    return this.failure("corrupt", `${cause}; the file is damaged, so get or make it again`);
+  }
+
+  failure(code: ErrorCode, cause: string): FewbitsError {
+    const [file, tensor] = [this.#file.name, this.#tensor];
+    return new FewbitsError({
+      code,
+      message: `${file}: tensor ${JSON.stringify(tensor)}: ${cause}`,
+      file,
+      tensor,
+    });
+  }
+}

@@ -1,0 +1,98 @@
+import { FewbitsError, invalid, messageOf, readFailed } from "../errors.js";
+import { type Readable, bufferFile } from "../io/readable.js";
+import { RemoteFile } from "../io/remote.js";
+import * as wasm from "../wasm/decoders/fewbits.js";
+import { readHeader } from "./header.js";
+import { Parts } from "./parts.js";
+import { decode } from "./schemes.js";
+import type { OpenOptions, Weights, WeightsSource } from "./types.js";
+
+/** What differs between a browser and Node. */
+export interface Surroundings {
+  /** The module's bytes, where its glue cannot fetch them. */
+  readModule?(): Promise<Uint8Array<ArrayBuffer>>;
+  locate(place: string | URL): Promise<Readable> | string | undefined;
+}
+
+let loading: Promise<unknown> | undefined;
+
+export async function openWeights(
+  surroundings: Surroundings,
+  source: WeightsSource,
+  options: OpenOptions,
+): Promise<Weights> {
+  loading ??= load(surroundings);
+  const opening = toFile(surroundings, source, options).then(async (file) => {
+    return { file, ...(await readHeader(file).finally(() => file.close?.())) };
+  });
+  const [{ file, stored, records, metadata }] = await Promise.all([opening, loading]);
+  const claimed = new Set([...records.values()].flatMap(({ parts }) => Object.values(parts)));
+  for (const [name, { dtype, shape }] of stored) {
+    if (!claimed.has(name))
+      records.set(name, { scheme: "", dtype, shape, parts: { values: name }, parameters: null });
+  }
+  const tensors = [...records].map(([name, { dtype, shape, scheme }]) => ({
+    name,
+    dtype,
+    shape,
+    scheme: scheme || null,
+  }));
+  // One at a time, because a file has one stream.
+  let idle: Promise<unknown> = Promise.resolve();
+  return {
+    tensors: tensors.sort((a, b) => (a.name < b.name ? -1 : 1)),
+    metadata,
+    async get(name) {
+      const record = records.get(name);
+      if (!record)
+        throw new FewbitsError({
+          code: "not-found",
+          message: `there is no tensor ${JSON.stringify(name)}`,
+          tensor: name,
+        });
+      const values = idle
+        .then(() => decode(wasm, new Parts(file, name, record, stored)))
+        .finally(() => file.close?.());
+      idle = values.then(
+        () => undefined,
+        () => undefined,
+      );
+      return values;
+    },
+  };
+}
+
+async function load(surroundings: Surroundings): Promise<void> {
+  try {
+    const bytes = await surroundings.readModule?.();
+    await wasm.default(bytes && { module_or_path: bytes });
+  } catch (error) {
+    loading = undefined;
+    throw new FewbitsError({ code: "unsupported", message: `the decoder did not load: ${messageOf(error)}` });
+  }
+}
+
+async function toFile(
+  surroundings: Surroundings,
+  source: WeightsSource,
+  { signal }: OpenOptions,
+): Promise<Readable> {
+  if (source instanceof ArrayBuffer) return bufferFile("buffer", new Uint8Array(source));
+  if (ArrayBuffer.isView(source))
+    return bufferFile("buffer", new Uint8Array(source.buffer, source.byteOffset, source.byteLength));
+  if (source instanceof Blob) {
+    const name = source instanceof File ? source.name : "blob";
+    const read = async (offset: number, target: Uint8Array): Promise<void> => {
+      try {
+        target.set(new Uint8Array(await source.slice(offset, offset + target.length).arrayBuffer()));
+      } catch (error) {
+        throw readFailed(name, error);
+      }
+    };
+    return { name, size: source.size, read };
+  }
+  const place = typeof source === "string" || source instanceof URL ? surroundings.locate(source) : undefined;
+  if (!place)
+    throw invalid("the source must be an ArrayBuffer, a typed array, a Blob, a URL or, in Node, a path");
+  return typeof place === "string" ? RemoteFile.open(place, { signal, readsAhead: false }) : place;
+}

@@ -1,0 +1,10 @@
+import { platform } from "./platform.js";
+import { startEngine } from "../engine.js";
+import type { Engine, EngineOptions } from "../types/engine.js";
+
+export * from "../public.js";
+
+/** Starts the workers. They keep the process alive only during a call. */
+export function createEngine(options: EngineOptions = {}): Promise<Engine> {
+  return startEngine(platform, options);
+}

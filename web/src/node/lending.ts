@@ -1,0 +1,15 @@
+// A Blob that is backed by a file cannot be sent to a worker, so all stay behind, and the worker asks for their bytes.
+
+export interface Lent {
+  index: number;
+  size: number;
+}
+
+export interface Asking {
+  asks: [index: number, start: number, end: number];
+}
+
+/** The bytes, or why they could not be read. */
+export interface Lending {
+  lends: ArrayBuffer | string;
+}

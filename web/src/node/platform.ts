@@ -1,0 +1,61 @@
+import { availableParallelism } from "node:os";
+import { env } from "node:process";
+import { type BroadcastChannel, Worker } from "node:worker_threads";
+
+import { messageOf } from "../errors.js";
+import { type Platform, openAlarm } from "../platform.js";
+import type { FromWorker, Reading } from "../protocol.js";
+import type { Asking, Lending, Lent } from "./lending.js";
+import { locate } from "./locate.js";
+import { DiskStore } from "./store.js";
+
+export const platform: Platform = {
+  cores: availableParallelism,
+  obstacle: () => undefined,
+  hub: () => ({ endpoint: env.HF_ENDPOINT === "" ? undefined : env.HF_ENDPOINT, token: env.HF_TOKEN }),
+  openStore: () => Promise.resolve(new DiskStore()),
+  locate,
+
+  spawn(listeners) {
+    // The caller's own flags, such as --input-type, can keep a worker from starting.
+    const worker = new Worker(new URL("./worker.js", import.meta.url), { execArgv: [] });
+    const alarm = openAlarm(listeners);
+    (alarm as unknown as BroadcastChannel).unref();
+    let blobs: Blob[] = [];
+    const lend = async ([index, start, end]: Asking["asks"]): Promise<void> => {
+      const lends = await (blobs[index]?.slice(start, end).arrayBuffer().catch(messageOf) ??
+        "its call has ended");
+      worker.postMessage({ lends } satisfies Lending, typeof lends === "string" ? [] : [lends]);
+    };
+    worker.on("message", (message: FromWorker | Asking) => {
+      if ("asks" in message) void lend(message.asks);
+      else listeners.onMessage(message);
+    });
+    worker.on("error", (error) => {
+      listeners.onCrash(messageOf(error));
+    });
+    worker.on("exit", (status) => {
+      listeners.onCrash(`it ended with status ${status}`);
+    });
+    return {
+      alarm: alarm.name,
+      post(message, transfer) {
+        if (message === "cancel") {
+          worker.postMessage(message);
+          return;
+        }
+        blobs = (message.request as Partial<Reading>).blobs ?? [];
+        const lent = blobs.map(({ size }, index): Lent => ({ index, size }));
+        worker.postMessage({ ...message, request: { ...message.request, blobs: lent } }, transfer);
+      },
+      setBusy(busy) {
+        if (busy) worker.ref();
+        else worker.unref();
+      },
+      terminate() {
+        void worker.terminate();
+        alarm.close();
+      },
+    };
+  },
+};

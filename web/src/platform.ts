@@ -1,0 +1,48 @@
+// What differs between a browser and Node, on the caller's side. `worker/host.ts` has the worker's side.
+
+import type { Destination, Entry, FromWorker, ToWorker } from "./protocol.js";
+
+export interface Platform {
+  cores(): number;
+  /** Why memory cannot be shared between threads, if it cannot. */
+  obstacle(): string | undefined;
+  spawn(listeners: Listeners): Thread;
+  /** The file that a string or a URL names. If `mayBeId`, nothing unless there is certainly such a file. */
+  locate(place: string | URL, mayBeId: boolean): Entry | undefined;
+  hub(): { endpoint?: string | undefined; token?: string | undefined };
+  openStore(): Promise<Store>;
+}
+
+export interface Listeners {
+  onMessage(message: FromWorker): void;
+  onCrash(cause: string): void;
+}
+
+/** The engine's worker. */
+export interface Thread {
+  /** The name of a BroadcastChannel. A pool thread that crashes leaves the worker blocked, so it reports there. */
+  readonly alarm: string;
+  post(message: ToWorker, transfer: ArrayBuffer[]): void;
+  /** Whether it should keep the process alive. */
+  setBusy?(busy: boolean): void;
+  terminate(): void;
+}
+
+export type Write<T> = (destination: Destination) => Promise<T>;
+
+/** Where outputs go. If `write` fails, nothing is left of them. */
+export interface Store {
+  writeTo<T>(output: unknown, write: Write<T>): Promise<T>;
+  /** Into a new file of the store's own. */
+  keep<T>(extension: string, write: Write<T>): Promise<[T, File]>;
+  release(file: File): Promise<void>;
+  close(): Promise<void>;
+}
+
+export function openAlarm(listeners: Listeners): BroadcastChannel {
+  const alarm = new BroadcastChannel(`fewbits-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`);
+  alarm.onmessage = ({ data }: MessageEvent<string>) => {
+    listeners.onCrash(data);
+  };
+  return alarm;
+}

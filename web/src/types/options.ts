@@ -1,0 +1,143 @@
+import type { Progress } from "./results.js";
+
+/**
+ * One safetensors or GGUF file, the files of a model's folder in any order, or a model id such as `owner/name`.
+ * In Node, a path may also be a folder or a shard index, and goes before an id of the same name.
+ */
+export type Source = SourceFile | Iterable<SourceFile>;
+
+/**
+ * A File or a Blob, a URL, or in Node a path. A URL's server must take Range requests. In a browser, a string may be
+ * relative to the page; start it with `./` if it could be taken for a model id.
+ */
+export type SourceFile = Blob | URL | string;
+
+/** In a browser a `FileSystemFileHandle`, and in Node a path. */
+export type Output = { readonly kind: "file"; readonly name: string } | string;
+
+/** The output of `transformers` is a folder. It arrives as a zip archive, except at a path that does not end in `.zip`. */
+export type FormatName = "fewbits" | "gguf" | "transformers";
+
+/** A scheme of any format. */
+export type SchemeName = FewbitsSchemeName | GgufSchemeName | "int8";
+
+/** The presets of llama.cpp. `q4_k` and `q5_k` stand for `q4_k_m` and `q5_k_m`. */
+export type GgufSchemeName =
+  `q${4 | 5}_${0 | 1 | "k" | "k_s" | "k_m"}` | "q6_k" | "q8_0" | "iq4_nl" | "f16" | "bf16" | "f32";
+
+/** The schemes of the `fewbits` format. */
+export type FewbitsSchemeName =
+  | "nf4"
+  | "fp4"
+  | "blockwise8"
+  | `rowwise${1 | 2 | 4 | 8}`
+  | `embedding${2 | 4 | 8}`
+  | "affine8"
+  | `feedback${1 | 2 | 4 | 8}`
+  | `fake${2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14 | 15 | 16}`;
+
+export interface SchemeOptions {
+  /** Values that share one scale: 64 by default at 4 bits, and 4096 at 8 bits. */
+  blockSize?: number | undefined;
+  /** Quantize the scales too. */
+  nested?: boolean | undefined;
+  /** For `blockwise8`: a table's name, such as `dynamic` or `quantile`, or 2 to 256 ascending entries in [-1, 1]. */
+  codebook?: string | readonly number[] | Float32Array | undefined;
+  /** For `rowwise`: round up or down at random, so that the error has no bias. */
+  stochastic?: boolean | undefined;
+  /** With `stochastic`: a whole number that decides the random numbers; 0 by default. */
+  seed?: number | undefined;
+  /** For `affine8` and `fake`: a range for each row, and not one for the tensor. */
+  perChannel?: boolean | undefined;
+  /** For `affine8`: make the zero point 0, where values have both signs. */
+  symmetric?: boolean | undefined;
+  /** For `feedback1`: split each row at zero, and not at its mean. */
+  zeroThreshold?: boolean | undefined;
+  /** For `fake`: leave out the lowest level. */
+  narrowRange?: boolean | undefined;
+}
+
+export interface TensorOptions extends SchemeOptions {
+  /** `nf4` by default. A preset of GGUF stands for its base type, and needs a last axis of whole blocks. */
+  scheme?: SchemeName | undefined;
+  /** A row is one index of the first axis. By default the values are a single row. */
+  shape?: readonly number[] | undefined;
+  /** What the bits of a `Uint16Array` mean. */
+  dtype?: "f32" | "f16" | "bf16" | undefined;
+  /** Cancels the call, which then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface SourceOptions {
+  /** The branch, tag or commit of a model id; `main` by default. */
+  revision?: string | undefined;
+  /** For gated and private models. It is sent to the origin of `endpoint` only. In Node, `HF_TOKEN` by default. */
+  token?: string | undefined;
+  /** The hub; by default Hugging Face, or in Node `HF_ENDPOINT`. */
+  endpoint?: string | undefined;
+  /** Cancels the call, which then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface ModelOptions extends SchemeOptions, SourceOptions {
+  /** By default the one that the output's name calls for, or else the first that takes the scheme. */
+  format?: FormatName | undefined;
+  /** By default `q4_k_m` for GGUF, and else `nf4`. */
+  scheme?: SchemeName | undefined;
+  /** The model's name, for a format that records one. By default, its id, or that of its folder. */
+  name?: string | undefined;
+  /** For GGUF: the file that `llama-imatrix` wrote, to spend precision where it matters. */
+  imatrix?: SourceFile | undefined;
+  /** For GGUF: llama.cpp's name for the rule that splits text, where the tokenizer is not recognized. */
+  preTokenizer?: string | undefined;
+  /** For GGUF: take a source that is quantized already, though the errors add up. */
+  requantize?: boolean | undefined;
+  /** Patterns, such as `*embed*`, of tensors to leave as they are. */
+  keep?: readonly string[] | undefined;
+  /** Other schemes for the tensors that match. Of several patterns that match, the last counts. */
+  set?: Readonly<Record<string, SchemeName>> | undefined;
+}
+
+export interface ProgressOptions {
+  /** Called some 25 times a second, and at the end. */
+  onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+export interface JobOptions extends ModelOptions, ProgressOptions {
+  /** It is not written in order, so it cannot be a stream. */
+  output?: Output | undefined;
+  /** Whether to measure each tensor's error; true by default. */
+  measure?: boolean | undefined;
+}
+
+export interface RestoreOptions extends SourceOptions, ProgressOptions {
+  output?: Output | undefined;
+  /** The type of every float tensor. By default each has its original one, or F32 from GGUF's blocks. */
+  dtype?: "f32" | "f16" | "bf16" | undefined;
+  /** Patterns of tensors to leave out. */
+  skip?: readonly string[] | undefined;
+}
+
+export interface CompareOptions extends Omit<ModelOptions, "scheme">, ProgressOptions {
+  /** By default, all of the format. */
+  schemes?: readonly SchemeName[] | undefined;
+  /**
+   * Estimates the errors from about so many values, in the first rows of up to 32 tensors. Sizes stay exact. A scheme
+   * with one range for a whole tensor then looks better than it is.
+   */
+  sample?: number | undefined;
+}
+
+export interface LinearOptions {
+  /** One number for each output. */
+  bias?: Float32Array | undefined;
+}
+
+export interface CompressorOptions {
+  /** Each row gets a range of its own. */
+  shape: readonly [rows: number, columns: number];
+  /** 1 by default. */
+  bits?: 1 | 2 | 4 | 8 | undefined;
+  /** At 1 bit: split each row at zero, and not at its mean. */
+  zeroThreshold?: boolean | undefined;
+}

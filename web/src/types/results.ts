@@ -1,0 +1,134 @@
+import type { FormatName, SchemeName } from "./options.js";
+
+export interface Progress {
+  /** The source bytes dealt with. A tensor that is read twice counts twice. */
+  done: number;
+  total: number;
+  tensor: string;
+}
+
+export interface PackedTensor {
+  scheme: SchemeName;
+  shape: number[];
+  /** A whole file with the one tensor `values`: GGUF for its presets, and else a `fewbits` file. */
+  bytes: Uint8Array<ArrayBuffer>;
+}
+
+export interface Report {
+  inputBytes: number;
+  outputBytes: number;
+  /** The files of an output that is a folder. */
+  files?: { name: string; size: number }[];
+  /** Over all tensors, kept ones too. */
+  bitsPerWeight: number;
+  /** Over all quantized tensors, if it was measured. */
+  error: Accuracy | null;
+  warnings: string[];
+  tensors: TensorReport[];
+}
+
+export interface TensorReport {
+  /** Its name in the source. */
+  name: string;
+  /** Its name in the output, if that is another. */
+  storedAs: string | null;
+  /** As safetensors names it, such as `BF16`. */
+  dtype: string;
+  shape: number[];
+  /** In GGUF, the tensor's own type, such as `q6_k`. */
+  scheme: SchemeName | null;
+  /** Why it has a wider type than the scheme asks for. */
+  fallback: string | null;
+  /** Why the tensor is not quantized. */
+  kept: string | null;
+  inputBytes: number;
+  outputBytes: number;
+  bitsPerWeight: number;
+  error: Accuracy | null;
+}
+
+export interface Accuracy {
+  rmse: number;
+  /** The ratio of signal to noise in decibels; null where there is no error. */
+  snrDb: number | null;
+  maxError: number;
+}
+
+export interface Inspection {
+  format: "safetensors" | "fewbits" | "gguf";
+  /** Of a `fewbits` file. */
+  formatVersion: number | null;
+  /** The `model_type` of its config, or what a GGUF file says. */
+  architecture: string | null;
+  /** The weight files. */
+  files: { name: string; size: number }[];
+  /** Their size together. */
+  bytes: number;
+  /** The number of elements in all tensors. */
+  weights: number;
+  bitsPerWeight: number;
+  /** Of an array in GGUF, only its length. */
+  metadata: Record<string, string>;
+  warnings: string[];
+  /** A quantized tensor appears once, as what it decodes to. */
+  tensors: TensorInfo[];
+}
+
+export interface TensorInfo {
+  name: string;
+  dtype: string;
+  shape: number[];
+  /** If it is quantized. A file may hold one that this release does not know. */
+  scheme: string | null;
+  bytes: number;
+  bitsPerWeight: number;
+  /** Why it cannot be decoded. */
+  problem: string | null;
+}
+
+/** What quantizing with one scheme would give. */
+export interface Candidate {
+  scheme: SchemeName;
+  inputBytes: number;
+  /** Exact; for a folder, the sum of its files. */
+  outputBytes: number;
+  bitsPerWeight: number;
+  /** A scheme keeps the tensors that it cannot take. */
+  quantizedTensors: number;
+  /** Over those tensors. */
+  error: Accuracy | null;
+  /** Why quantizing would fail. */
+  problem: string | null;
+}
+
+/** About 64 rows, in the order in which the format stores them. A statistic of the tensor is taken from these alone. */
+export interface Preview {
+  before: Float32Array;
+  after: Float32Array;
+  /** The length of a row. The last may be short. */
+  columns: number;
+  /** How many neighbouring values share one set of levels. */
+  groupSize: number;
+}
+
+export interface FormatInfo {
+  name: FormatName;
+  summary: string;
+  /** How an output's name ends, with the dot. */
+  extension: string;
+  schemes: SchemeName[];
+  defaultScheme: SchemeName;
+}
+
+export interface SchemeInfo {
+  name: SchemeName;
+  /** The library that defines it. */
+  origin: string;
+  summary: string;
+  settings: SettingInfo[];
+}
+
+/** An option of a scheme. `name` is its key in the options. */
+export type SettingInfo = { name: string; help: string } & (
+  { kind: "flag" | "integer" } | { kind: "table"; common: string[] }
+);

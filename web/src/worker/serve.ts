@@ -1,0 +1,49 @@
+// The engine's worker: it takes one call at a time from the caller's thread.
+
+import { type Failure, messageOf } from "../errors.js";
+import { type Request, type ToWorker, transferred } from "../protocol.js";
+import { calls } from "./calls.js";
+import type { Context, Host } from "./host.js";
+import { type Runtime, load } from "./load.js";
+
+/** Returns the handler of messages. */
+export function serve(host: Host): (message: ToWorker) => void {
+  let runtime: Runtime;
+  let current = new AbortController();
+
+  const answer = async ({ call, request }: Exclude<ToWorker, "cancel">): Promise<unknown> => {
+    if (call === "start") {
+      const { threads, alarm } = request as Request<"start">;
+      runtime = await load(host, threads, alarm);
+      return JSON.parse(runtime.wasm.capabilities());
+    }
+    const onProgress: Context["onProgress"] = (progress) => {
+      host.send({ progress }, []);
+    };
+    current = new AbortController();
+    return calls[call]({ ...runtime, host, signal: current.signal, onProgress }, request as never);
+  };
+
+  return (message) => {
+    if (message === "cancel") {
+      current.abort({ code: "closed", message: "the call was cancelled" } satisfies Failure);
+      return;
+    }
+    answer(message).then(
+      (answer) => {
+        host.send({ answer }, transferred(answer));
+      },
+      (error: unknown) => {
+        host.send({ failure: toFailure(error) }, []);
+      },
+    );
+  };
+}
+
+/** An error without one of our codes was not foreseen, and may have left the module in any state. */
+function toFailure(error: unknown): Failure {
+  const { code, message = "", file, tensor } = Object(error) as Partial<Failure>;
+  return typeof code === "string" && /^[a-z-]+$/.test(code)
+    ? { code, message, file, tensor }
+    : { code: "crashed", message: messageOf(error) };
+}

@@ -1,0 +1,32 @@
+// The page's side of the service worker.
+
+const RELOADED = "fewbits reloaded for isolation";
+const PATIENCE_MS = 3000;
+
+/** Where the host sends no isolation headers, the first visit loads again, through the service worker. */
+export async function isolate(): Promise<void> {
+  try {
+    const registering = navigator.serviceWorker.register("service-worker.js");
+    registering.catch(() => undefined);
+    if (crossOriginIsolated) sessionStorage.removeItem(RELOADED);
+    if (crossOriginIsolated || sessionStorage.getItem(RELOADED)) return;
+    const waiting = new Promise((resolve) => setTimeout(resolve, PATIENCE_MS));
+    if (!(await Promise.race([registering.then(() => navigator.serviceWorker.ready), waiting]))) return;
+    sessionStorage.setItem(RELOADED, "yes");
+    location.reload();
+    await new Promise((resolve) => setTimeout(resolve, PATIENCE_MS));
+  } catch {
+    // Without a service worker the engine uses one thread, and says why.
+  }
+}
+
+export function keepForOffline(threads: number): void {
+  if (!("serviceWorker" in navigator)) return;
+  const ask = (): void => {
+    void navigator.serviceWorker.ready.then(({ active }) =>
+      active?.postMessage(threads > 1 ? "threads" : "single"),
+    );
+  };
+  navigator.serviceWorker.addEventListener("controllerchange", ask);
+  ask();
+}

@@ -1,0 +1,2 @@
+export { heatMap, histogram } from "./tensor.js";
+export { tradeoff } from "./tradeoff.js";
