@@ -21,7 +21,7 @@ export function HubForm({ onOpen }: { onOpen: (text: string, hub: SourceOptions)
           type="text"
           name="id"
           aria-label="Model id or address"
-          placeholder="or a model id: owner/name"
+          placeholder="or a model id"
           required
           {...PLAIN}
         />
