@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
@@ -16,8 +15,7 @@ import {
   wave,
 } from "../support/models.js";
 import { checkWithPython, needsPython } from "../support/python.js";
-import { root } from "../support/server.js";
-import { choosePurpose, drop, openSite, quantize } from "../support/site.js";
+import { choosePurpose, drop, exposeMemory, openSite, quantize, wasmMebibytes } from "../support/site.js";
 
 const browser = await launch();
 after(browser.close);
@@ -73,16 +71,10 @@ test("a tensor of more than 2^31 values, and data past 4 GiB, go through the pag
     huge: 2 ** 31 + 64,
     last: wave(128_000),
   });
-  const script = readdirSync(join(root, "dist/site/assets")).find((name) => name.startsWith("worker-"));
-  const spy =
-    "WebAssembly.Memory = new Proxy(WebAssembly.Memory, { construct: (Memory, given) => (self.memory = new Memory(...given)) });";
-  const page = await openSite(t, browser, {
-    edit: { [`/some/path/assets/${script}`]: (text) => spy + text },
-  });
+  const page = await openSite(t, browser, { edit: exposeMemory() });
   await drop(page, path);
   assert.equal((await quantize(page, "nf4")).hash, await fromCommand(path));
-  const worker = page.workers().find((worker) => worker.url().endsWith(script));
-  const mebibytes = (await worker.evaluate(() => self.memory.buffer.byteLength)) / 2 ** 20;
+  const mebibytes = await wasmMebibytes(page);
   t.diagnostic(`${mebibytes} MiB of WebAssembly memory`);
   assert.ok(mebibytes > 4 && mebibytes <= 256);
 });

@@ -1,23 +1,30 @@
-"""Time the CPU kernels of bitsandbytes and libggml on one thread, and print the rates as JSON.
+"""Time the CPU kernels of bitsandbytes, libggml and FBGEMM on one thread, and print the rates as JSON.
 
-The argument is a file of 4096 x 4096 little-endian f32 values. Each call of bitsandbytes
-allocates its result, as it does for the library's users; freeing it is not timed.
+The arguments are texts joined by `|`, one of which a kernel's name must contain, and a file of
+4096 x 4096 little-endian f32 values. Each call of bitsandbytes and of FBGEMM, which is reached through
+PyTorch, allocates its result, as it does for their users; freeing it is not timed.
 """
 
 import json
 import logging
 import os
-import statistics
+import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
 
 import llama
 import numpy as np
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 SIZE = 4096
-REPEATS = 5
+ROUNDS = 8
 
 Kernels = Iterator[tuple[str, Callable[[], object]]]
 
@@ -31,16 +38,18 @@ def libggml(path: str) -> Kernels:
         yield f"{kind} decode", partial(llama.decode, kind, packed, decoded)
 
 
-def bitsandbytes(path: str) -> Kernels:
-    # Both are read on import. Left online, bitsandbytes downloads a kernel that is not timed here.
-    os.environ["OMP_NUM_THREADS"] = "1"
-    os.environ["HF_HUB_OFFLINE"] = "1"
-    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
+def tensor(path: str) -> "Tensor":
     import torch
-    from bitsandbytes import functional
 
     torch.set_num_threads(1)
-    matrix = torch.from_file(path, size=SIZE * SIZE, dtype=torch.float32).clone().view(SIZE, SIZE)
+    return torch.from_file(path, size=SIZE * SIZE, dtype=torch.float32).clone().view(SIZE, SIZE)
+
+
+def bitsandbytes(path: str) -> Kernels:
+    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
+    from bitsandbytes import functional
+
+    matrix = tensor(path)
     for table in ("nf4", "fp4"):
         encode = partial(functional.quantize_4bit, matrix, blocksize=64, quant_type=table)
         yield f"{table} encode", encode
@@ -50,25 +59,59 @@ def bitsandbytes(path: str) -> Kernels:
     yield "blockwise8 decode", partial(functional.dequantize_blockwise, *encode())
 
 
-def gigabytes_per_second(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    result = call()
-    seconds = time.perf_counter() - start
-    del result
-    return 4 * SIZE * SIZE / seconds / 1e9
+def fbgemm(path: str) -> Kernels:
+    import torch
+
+    if "fbgemm" not in torch.backends.quantized.supported_engines:
+        return
+    torch.backends.quantized.engine = "fbgemm"
+    matrix, ops = tensor(path), torch.ops.quantized
+    scales = matrix.abs().amax(dim=1).double() / 127
+    yield "affine encode", partial(torch.quantize_per_tensor, matrix, float(scales.max()), 128, torch.quint8)
+    for bits, name in {2: "2bit", 4: "4bit", 8: "byte"}.items():
+        yield f"embedding{bits} encode", partial(getattr(ops, f"embedding_bag_{name}_prepack"), matrix)
+    weights = torch.quantize_per_channel(matrix, scales, torch.zeros(SIZE, dtype=torch.int64), 0, torch.qint8)
+    packed = ops.linear_prepack(weights, None)
+    for rows in (1, 64, 512):
+        yield f"Linear, M = {rows}", partial(ops.linear_dynamic, matrix[:rows], packed, False)
 
 
-def timing(peer: str, kernel: str, call: Callable[[], object]) -> dict[str, object]:
-    rates = [gigabytes_per_second(call) for _ in range(REPEATS)]
-    return {
-        "kernel": kernel,
-        "backend": peer,
-        "threads": 1,
-        "best": max(rates),
-        "median": statistics.median(rates),
-    }
+def rates(kernel: str, call: Callable[[], object]) -> list[float]:
+    """Return billions a second of f32 bytes, or of a product's operations, in one call or more."""
+    work = SIZE * SIZE * (2 * int(kernel.split()[-1]) if kernel.startswith("Linear") else 4)
+    times: list[float] = []
+    while not times or (len(times) < 5 and sum(times) < 0.015):
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+        del result
+    return [work / seconds / 1e9 for seconds in times]
+
+
+def main(only: str, path: str) -> None:
+    # These are read on import. Left online, bitsandbytes downloads a kernel that is not timed here.
+    os.environ.update(OMP_NUM_THREADS="1", HF_HUB_OFFLINE="1")
+    warnings.filterwarnings("ignore", message=".*deprecated.*")
+    # FBGEMM settles its instruction set once in a process, so this script calls itself for the other one.
+    limited = "FBGEMM_ENABLE_INSTRUCTIONS" in os.environ
+    peers = {"bitsandbytes": bitsandbytes, "libggml": libggml, "FBGEMM": fbgemm}
+    calls = [
+        (name, kernel, call)
+        for name, peer in ({"FBGEMM without VNNI": fbgemm} if limited else peers).items()
+        for kernel, call in peer(path)
+        if any(text in kernel for text in only.split("|"))
+    ]
+    # In rounds, as our kernels are, so that a busy moment of the machine spoils no row.
+    rounds = [[rates(kernel, call) for _, kernel, call in calls] for _ in range(ROUNDS)]
+    timings = [
+        {"kernel": kernel, "backend": name, "threads": 1, "rates": list(chain(*taken))}
+        for (name, kernel, _), *taken in zip(calls, *rounds, strict=True)
+    ]
+    if not limited:
+        environment = {**os.environ, "FBGEMM_ENABLE_INSTRUCTIONS": "AVX512"}
+        timings += json.loads(subprocess.check_output([sys.executable, *sys.argv], env=environment))
+    json.dump(timings, sys.stdout)
 
 
 if __name__ == "__main__":
-    peers = (bitsandbytes, libggml)
-    json.dump([timing(peer.__name__, *kernel) for peer in peers for kernel in peer(sys.argv[1])], sys.stdout)
+    main(*sys.argv[1:])

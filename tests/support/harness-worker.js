@@ -1,14 +1,14 @@
 import { loader } from "/package/browser/loader.js";
 import { load } from "/package/worker/load.js";
 
-async function run({ verb, threads, names }) {
+async function run({ verb, only, threads, names }) {
   const { wasm } = await load(loader, threads, "alarm");
   const harness = new wasm.Harness();
   for (const name of names) {
     const response = await fetch(`/files/${name}`);
     harness.add(name, new Uint8Array(await response.arrayBuffer()));
   }
-  return harness[verb](threads);
+  return harness[verb](threads, only);
 }
 
 onmessage = ({ data }) => run(data).then(postMessage, reportError);

@@ -1,11 +1,12 @@
-// `harness.js MODULES VERB FILE...` runs tests/harness in Chromium, with one thread and with two, and
-// prints the results. The package's own loader starts the modules in MODULES, in place of its own.
+// `harness.js MODULES parity FILE...` or `MODULES bench ONLY FILE` runs tests/harness in Chromium, with one thread
+// and with two, and prints the results. The package's own loader starts the modules in MODULES, in place of its own.
 import { basename, dirname, join } from "node:path";
 
 import { launch } from "./browser.js";
 import { root, serve } from "./server.js";
 
 const [modules, verb, ...paths] = process.argv.slice(2);
+const only = verb === "bench" ? paths.shift() : undefined;
 const server = await serve({
   "/package/wasm/": modules,
   "/package/": join(root, "web/dist"),
@@ -28,7 +29,9 @@ try {
         worker.postMessage(request);
       });
     rows.push(
-      ...JSON.parse(await page.evaluate(run, { verb, threads, names: paths.map((path) => basename(path)) })),
+      ...JSON.parse(
+        await page.evaluate(run, { verb, only, threads, names: paths.map((path) => basename(path)) }),
+      ),
     );
   }
   process.stdout.write(JSON.stringify(rows));

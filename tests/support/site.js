@@ -1,6 +1,6 @@
 // Drives the built site as a person would.
 import assert from "node:assert/strict";
-import { rmSync, statSync } from "node:fs";
+import { readdirSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 
@@ -37,6 +37,25 @@ export async function openSite(test, browser, { host = "isolated", prepare, edit
     .getByText(host === "bare" ? /1 thread, because .* not cross-origin isolated/ : /2 threads\.$/)
     .waitFor();
   return page;
+}
+
+const workerScript = () =>
+  readdirSync(join(root, "dist/site/assets")).find((name) => name.startsWith("worker-"));
+
+/** The `edit` that `wasmMebibytes` needs. */
+export function exposeMemory() {
+  const spy =
+    "WebAssembly.Memory = new Proxy(WebAssembly.Memory, { construct: (Memory, given) => (self.memory = new Memory(...given)) });";
+  return { [`/some/path/assets/${workerScript()}`]: (text) => spy + text };
+}
+
+/** WebAssembly's memory never shrinks, so this is its peak. */
+export async function wasmMebibytes(page) {
+  const workers = page.workers().filter((worker) => worker.url().endsWith(workerScript()));
+  const sizes = await Promise.all(
+    workers.map((worker) => worker.evaluate(() => self.memory.buffer.byteLength)),
+  );
+  return sizes.reduce((sum, size) => sum + size, 0) / 2 ** 20;
 }
 
 /** Only in Chromium. */

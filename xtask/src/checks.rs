@@ -5,21 +5,29 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::setup::{self, GPT2, Peers, Rust, SMOLLM2};
-use crate::shell::{Run, announce, command, files_in, node, npm, root};
+use crate::shell::{Run, announce, command, files_in, node, npm, root, together};
 use crate::wasm::Module;
 use crate::{parity, web};
 
 const DENY_WARNINGS: [&str; 3] = ["--", "--deny", "warnings"];
 
 pub fn run(rust: &Rust, full: bool) -> Result<()> {
-    let chromium = setup::chromium()?;
-    let firefox = setup::optional("the tests in Firefox", setup::firefox())?;
-    let python = setup::python("python", &["ruff", "mypy", "safetensors", "numpy"]);
-    let python = setup::optional("the checks that need Python", python)?;
-    let peers = setup::optional("the tests against llama.cpp and transformers", Peers::set_up())?;
-    let model = setup::optional("the tests on a real model", SMOLLM2.folder())?;
+    let install = || {
+        let chromium = setup::chromium()?;
+        let firefox = setup::optional("the tests in Firefox", setup::firefox())?;
+        let python = setup::python("python", &["ruff", "mypy", "safetensors", "numpy"]);
+        let python = setup::optional("the checks that need Python", python)?;
+        let peers = setup::optional("the tests against llama.cpp and transformers", Peers::set_up())?;
+        Ok((
+            chromium,
+            firefox,
+            python,
+            peers,
+            setup::optional("the tests on a real model", SMOLLM2.folder())?,
+        ))
+    };
+    let ((chromium, firefox, python, peers, model), ()) = together(install, || lint_rust(rust))?;
     let model = model.iter().map(|folder| ("FEWBITS_MODEL", folder));
-    lint_rust(rust)?;
     prove_no_std(rust)?;
     announce("Rust tests");
     rust.cargo().args(["test", "--locked", "--workspace"]).run()?;
@@ -30,18 +38,22 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
         command(rust.target_dir.join("debug/examples").join(name)).run()?;
     }
 
-    web::pack(rust)?;
-    announce("Prettier, ESLint and tsc");
-    npm()?.args(["run", "--silent", "check"]).run()?;
+    let (fewbits, ()) = together(
+        || rust.build_release("fewbits"),
+        || {
+            web::pack(rust)?;
+            announce("Prettier, ESLint and tsc");
+            npm()?.args(["run", "--silent", "check"]).run()
+        },
+    )?;
     if let Some(python) = &python {
         announce("Ruff and mypy");
         for tool in [&["ruff", "format", "--check", "tests"][..], &["ruff", "check", "tests"], &["mypy"]] {
             command(python).arg("-m").args(tool).run()?;
         }
     }
-    parity::run(rust, &root().join("tests/vectors"))?;
+    parity::run(rust, &root().join("tests/vectors"), full)?;
 
-    let fewbits = rust.build_release("fewbits")?;
     if let Some(peers) = &peers {
         announce("Tests against llama.cpp and transformers");
         peers.python().env("FEWBITS", &fewbits).envs(model.clone()).args(["-m", "pytest"]).run()?;

@@ -1,5 +1,6 @@
 //! Runs `tests/harness` natively and in Chromium.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -20,6 +21,13 @@ pub struct Target {
     pub threads: usize,
 }
 
+impl Target {
+    /// With one thread.
+    pub fn native(backend: &str) -> Self {
+        Self { browser: false, backend: backend.to_owned(), threads: 1 }
+    }
+}
+
 impl fmt::Display for Target {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}{} x{}", if self.browser { "wasm " } else { "" }, self.backend, self.threads)
@@ -38,7 +46,7 @@ pub struct Row<T> {
 pub struct Harness {
     pub native: PathBuf,
     modules: PathBuf,
-    chromium: PathBuf,
+    pub chromium: PathBuf,
 }
 
 impl Harness {
@@ -51,17 +59,21 @@ impl Harness {
     }
 
     /// The native rows, then the browser's.
-    pub fn run<T: DeserializeOwned>(&self, verb: &str, files: &[PathBuf]) -> Result<Vec<Row<T>>> {
+    pub fn run<T: DeserializeOwned>(
+        &self,
+        verb: &str,
+        arguments: &[impl AsRef<OsStr>],
+    ) -> Result<Vec<Row<T>>> {
         announce(format_args!("Running {verb} natively and in Chromium"));
         let mut rows: Vec<Row<T>> =
-            serde_json::from_slice(&command(&self.native).arg(verb).args(files).capture()?)?;
+            serde_json::from_slice(&command(&self.native).arg(verb).args(arguments).capture()?)?;
         let mut browser = node()?;
         browser
             .env("CHROMIUM", &self.chromium)
             .arg("tests/support/harness.js")
             .arg(&self.modules)
             .arg(verb)
-            .args(files);
+            .args(arguments);
         for row in serde_json::from_slice::<Vec<Row<T>>>(&browser.capture()?)? {
             rows.push(Row { target: Target { browser: true, ..row.target }, ..row });
         }

@@ -29,7 +29,7 @@ enum Task {
     },
     /// Run formatters, linters, type checks, all tests, parity and the browser tests
     Test {
-        /// Also run every scheme on real models, and jobs of several gigabytes
+        /// Also run parity on NEON, every scheme on real models, and jobs of several gigabytes
         #[arg(long)]
         full: bool,
     },
@@ -45,12 +45,8 @@ enum Task {
         #[arg(long, num_args = 2, value_names = ["EVALUATION", "CALIBRATION"])]
         texts: Vec<PathBuf>,
     },
-    /// Time the kernels beside their peers and the memory limits
-    Bench {
-        /// Print the timings as JSON
-        #[arg(long)]
-        json: bool,
-    },
+    /// Time the kernels and whole jobs, beside their peers and the memory limits
+    Bench(bench::Options),
     /// Make the npm package's tarball and the static site, in dist
     Pack,
 }
@@ -71,13 +67,13 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Test { full } => checks::run(&rust, full),
         Task::Parity { vectors } => {
-            parity::run(&rust, &vectors.unwrap_or_else(|| root().join("tests/vectors")))
+            parity::run(&rust, &vectors.unwrap_or_else(|| root().join("tests/vectors")), true)
         }
         Task::Divergence { texts } => {
             let texts = texts.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
             checks::divergence(&rust, &Peers::set_up()?, &texts)
         }
         Task::Pack => web::pack(&rust),
-        Task::Bench { json } => bench::run(&rust, json),
+        Task::Bench(options) => bench::run(&rust, &options),
     }
 }

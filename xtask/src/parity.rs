@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use crate::harness::{Harness, Row, Target};
-use crate::setup::Rust;
-use crate::shell::files_in;
+use crate::setup::{self, Aarch64, Rust};
+use crate::shell::{Run, announce, files_in};
 use crate::table;
 
 #[derive(Deserialize)]
@@ -29,11 +29,23 @@ enum Outcome {
     Failed(String),
 }
 
-pub fn run(rust: &Rust, vectors: &Path) -> Result<()> {
+/// With `emulate`, a machine without NEON runs that under QEMU.
+pub fn run(rust: &Rust, vectors: &Path, emulate: bool) -> Result<()> {
     let files = files_in(vectors, ".safetensors")?;
     ensure!(!files.is_empty(), "there is no vector file in {}", vectors.display());
-    let columns: Vec<Row<Column>> = Harness::build(rust)?.run("parity", &files)?;
-    let (table, failures) = compare(&columns, &expected_targets());
+    let mut columns: Vec<Row<Column>> = Harness::build(rust)?.run("parity", &files)?;
+    let emulator = match emulate && !cfg!(target_arch = "aarch64") {
+        true => setup::optional("NEON", Aarch64::set_up(rust))?,
+        false => None,
+    };
+    if let Some(emulator) = &emulator {
+        announce("Running parity on AArch64, under QEMU");
+        emulator.cargo("clippy", "fewbits").args(["--", "--deny", "warnings"]).prepare()?;
+        emulator.cargo("build", "fewbits-harness").prepare()?;
+        let emulated = emulator.program("harness").arg("parity-of-best").args(&files).capture()?;
+        columns.extend(serde_json::from_slice::<Vec<_>>(&emulated)?);
+    }
+    let (table, failures) = compare(&columns, &expected_targets(emulator.is_some()));
     table::print(&table);
     for failure in failures.iter().take(20) {
         println!("{}", failure.escape_debug().to_string().replace("\\\"", "\""));
@@ -46,7 +58,7 @@ pub fn run(rust: &Rust, vectors: &Path) -> Result<()> {
 
 /// Each column, and whether this CPU can run it. That is asked of the standard library and not of the
 /// core, so that a backend which the core fails to detect counts as a failure.
-fn expected_targets() -> Vec<(Target, bool)> {
+fn expected_targets(emulates_neon: bool) -> Vec<(Target, bool)> {
     #[cfg(target_arch = "x86_64")]
     let (avx2, avx512, vnni) = {
         use std::arch::is_x86_feature_detected as has;
@@ -63,6 +75,7 @@ fn expected_targets() -> Vec<(Target, bool)> {
         (false, "avx2", avx2),
         (false, "avx512", avx512),
         (false, "avx512vnni", avx512 && vnni),
+        (false, "neon", emulates_neon || cfg!(target_arch = "aarch64")),
         (true, "scalar", true),
         (true, "simd128", true),
     ];
@@ -121,18 +134,14 @@ fn fault(case: &Case, reference: &Case) -> Option<String> {
 mod tests {
     use super::*;
 
-    fn target(backend: &str) -> Target {
-        Target { browser: false, backend: backend.to_owned(), threads: 1 }
-    }
-
     fn column(backend: &str, vector: Outcome, digest: &str) -> Row<Column> {
         let case = |name: &str, outcome| Case { group: "nf4".to_owned(), name: name.to_owned(), outcome };
         let cases = vec![case("vector", vector), case("random", Outcome::Digest(digest.to_owned()))];
-        Row { target: target(backend), result: Column { cases } }
+        Row { target: Target::native(backend), result: Column { cases } }
     }
 
     fn failures(columns: &[Row<Column>], has_avx2: bool) -> Vec<String> {
-        compare(columns, &[(target("scalar"), true), (target("avx2"), has_avx2)]).1
+        compare(columns, &[(Target::native("scalar"), true), (Target::native("avx2"), has_avx2)]).1
     }
 
     #[test]

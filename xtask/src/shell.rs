@@ -76,6 +76,17 @@ impl Run for Command {
     }
 }
 
+/// Runs both at once. An optimized build spends most of its time on one core.
+pub fn together<A: Send, B>(
+    first: impl FnOnce() -> Result<A> + Send,
+    second: impl FnOnce() -> Result<B>,
+) -> Result<(A, B)> {
+    std::thread::scope(|scope| {
+        let (first, second) = (scope.spawn(first), second());
+        Ok((first.join().expect("steps do not panic")?, second?))
+    })
+}
+
 fn describe(command: &Command) -> String {
     let words: Vec<_> =
         [command.get_program()].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy).collect();

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::setup::Rust;
-use crate::shell::{Run, announce, files_in};
+use crate::shell::{Run, announce, files_in, together};
 
 pub const TARGET: &str = "wasm32-unknown-unknown";
 
@@ -78,8 +78,8 @@ impl Module {
 
 /// Writes `single/fewbits.js`, `threads/fewbits.js` and what they load into `folder`.
 pub fn build(rust: &Rust, package: &str, folder: &Path) -> Result<()> {
-    for module in Module::BOTH {
-        announce(format_args!("Building {package} for WebAssembly ({})", module.name()));
+    announce(format_args!("Building {package} for WebAssembly, with and without threads"));
+    let build = |module: Module| {
         module.cargo(rust, "build", package, "release").prepare()?;
         let output = folder.join(module.name());
         bind(&module.built(rust, package, "release"), &output)?;
@@ -90,8 +90,9 @@ pub fn build(rust: &Rust, package: &str, folder: &Path) -> Result<()> {
                 fs::write(snippet.join("src/workerHelpers.js"), WORKER_HELPERS)?;
             }
         }
-    }
-    Ok(())
+        Ok(())
+    };
+    together(|| build(Module::Single), || build(Module::Threads)).map(drop)
 }
 
 /// Writes `decoders/fewbits.js` and its module into `folder`.

@@ -6,7 +6,7 @@ use half::{bf16, f16};
 
 use crate::Result;
 use crate::error::check_finite_from;
-use crate::simd::{LANES, Lanes};
+use crate::simd::{LANES, Lanes, ahead};
 
 #[derive(Clone, Copy)]
 pub enum Elements<'a> {
@@ -32,6 +32,11 @@ impl<'a> Elements<'a> {
 
     pub(crate) fn slice(self, range: Range<usize>) -> Self {
         with_slice!(self, values => crate::Element::erase(&values[range]))
+    }
+
+    #[inline(always)]
+    pub(crate) fn ahead_of(self, start: usize) -> *const f32 {
+        with_slice!(self, values => ahead(&values[start..]).cast())
     }
 
     /// `first` is the index of this slice's first value in the whole input.

@@ -63,11 +63,21 @@ impl Executor {
         let (front, back) = work.split_at(middle);
         #[cfg(feature = "parallel")]
         if self.parallel {
-            let (front, back) = rayon::join(|| self.run(front), || self.run(back));
-            return W::merge(front, back);
+            let ([mut front, mut back], [mut first, mut second]) = ([Some(front), Some(back)], [None, None]);
+            join(&mut || first = front.take().map(|work| self.run(work)), &mut || {
+                second = back.take().map(|work| self.run(work))
+            });
+            let (first, second) = first.zip(second).expect("both halves have run");
+            return W::merge(first, second);
         }
         W::merge(self.run(front), self.run(back))
     }
+}
+
+/// Not generic, so that rayon's machinery is compiled once, and not once for each kernel.
+#[cfg(feature = "parallel")]
+fn join(first: &mut (dyn FnMut() + Send), second: &mut (dyn FnMut() + Send)) {
+    rayon::join(first, second);
 }
 
 impl Default for Executor {

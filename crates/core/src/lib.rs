@@ -41,6 +41,9 @@
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
+#[macro_use]
+mod simd;
+
 pub mod affine;
 pub mod blockwise;
 pub mod embedding;
@@ -57,7 +60,6 @@ mod error;
 mod executor;
 mod extremes;
 mod rows;
-mod simd;
 mod strided;
 
 pub use distortion::Distortion;

@@ -4,7 +4,7 @@
 //! low end. So sixteen neighbouring values go to the same slot of sixteen neighbouring words, and
 //! vectors need no shuffle.
 
-use crate::simd::{LANE_NUMBERS, LANES, Simd, store_some, window};
+use crate::simd::{LANE_NUMBERS, LANES, Simd, store_some};
 
 /// `count` codes of `bits` bits, at most 32, in words of 1, 4 or 8 bytes.
 #[derive(Clone, Copy)]
@@ -136,31 +136,40 @@ impl Strided {
         }
     }
 
+    /// Goes over the words once for each slot, so that the values come in order.
     #[inline(always)]
     pub fn unpack_vectors<S: Simd>(self, simd: S, packed: &[u8], sink: &mut impl CodeSink<S>) {
-        let (words, slots) = (self.words(), self.slots_per_lane());
-        for (group, source) in packed.chunks(LANES * self.word_bytes).enumerate() {
-            let mut start = group * LANES;
-            for half in 0..self.word_bytes.div_ceil(4) {
-                let lanes = match self.word_bytes {
-                    1 => simd.widen_u8(simd.load_u8(&window(source, 0))),
-                    4 => simd.load_i32(&bytemuck::must_cast(window::<[u8; 4]>(source.as_chunks().0, 0))),
-                    _ => {
-                        let pairs: [[i32; 2]; LANES] =
-                            bytemuck::must_cast(window::<[u8; 8]>(source.as_chunks().0, 0));
-                        simd.load_i32(&pairs.map(|pair| pair[half]))
-                    }
-                };
-                for slot in 0..slots as u32 {
-                    if start >= self.count {
-                        break;
-                    }
-                    let codes = simd.shift_right_unsigned(lanes, slot * self.bits)
-                        & simd.splat_i32(self.mask().cast_signed());
-                    sink.take(simd, start, (source.len() / self.word_bytes).min(self.count - start), codes);
-                    start += words;
-                }
+        match self.word_bytes {
+            1 => self.unpack_words::<S, 1>(simd, packed.as_chunks().0, sink),
+            4 => self.unpack_words::<S, 4>(simd, packed.as_chunks().0, sink),
+            _ => self.unpack_words::<S, 8>(simd, packed.as_chunks().0, sink),
+        }
+    }
+
+    #[inline(always)]
+    fn unpack_words<S: Simd, const N: usize>(self, simd: S, words: &[[u8; N]], sink: &mut impl CodeSink<S>) {
+        for (slot, first) in (0..self.count).step_by(words.len()).enumerate() {
+            let (whole, rest) = words[..words.len().min(self.count - first)].as_chunks();
+            let bit = slot * self.bits as usize;
+            for (group, words) in whole.iter().enumerate() {
+                sink.take(simd, first + group * LANES, LANES, self.codes_at(simd, words, bit));
+            }
+            if !rest.is_empty() {
+                let mut words = [[0; N]; LANES];
+                words[..rest.len()].copy_from_slice(rest);
+                sink.take(simd, first + whole.len() * LANES, rest.len(), self.codes_at(simd, &words, bit));
             }
         }
+    }
+
+    /// The code that starts at this bit of each word.
+    #[inline(always)]
+    fn codes_at<S: Simd, const N: usize>(self, simd: S, words: &[[u8; N]; LANES], bit: usize) -> S::I32 {
+        let lanes = match N {
+            1 => simd.widen_u8(simd.load_u8(&words.as_flattened().as_chunks().0[0])),
+            4 => simd.load_i32(&bytemuck::pod_read_unaligned(words.as_flattened())),
+            _ => simd.load_i32(&words.map(|word| i32::from_le_bytes(word.as_chunks().0[bit / 32]))),
+        };
+        simd.shift_right_unsigned(lanes, bit as u32 % 32) & simd.splat_i32(self.mask().cast_signed())
     }
 }

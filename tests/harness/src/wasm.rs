@@ -29,7 +29,7 @@ impl Harness {
         Ok(serde_json::to_string(&crate::parity::run(&self.0, threads))?)
     }
 
-    pub fn bench(&self, threads: usize) -> Result<String, JsError> {
-        Ok(serde_json::to_string(&crate::bench::run(&self.0[0].1, threads, &|| now() / 1e3)?)?)
+    pub fn bench(&self, threads: usize, only: &str) -> Result<String, JsError> {
+        Ok(serde_json::to_string(&crate::bench::run(&self.0[0].1, threads, only, &|| now() / 1e3)?)?)
     }
 }

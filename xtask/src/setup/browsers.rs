@@ -55,17 +55,7 @@ fn installed(names: &[&str]) -> Option<PathBuf> {
 }
 
 fn from_debian(package: &str, names: &[&str]) -> Option<PathBuf> {
-    which::which("apt-get")
-        .ok()
-        .filter(|_| command("id").arg("-u").capture().is_ok_and(|user| user == b"0\n"))?;
-    announce(format_args!("Installing the system package {package} with apt-get"));
-    let apt = |arguments: &[&str]| {
-        command("apt-get").env("DEBIAN_FRONTEND", "noninteractive").args(arguments).prepare()
-    };
-    apt(&["update", "-qq"])
-        .and_then(|()| apt(&["install", "-y", "-qq", package]))
-        .ok()
-        .and_then(|()| installed(names))
+    super::debian_packages(&[package]).ok().and_then(|()| installed(names))
 }
 
 fn downloaded() -> Option<PathBuf> {

@@ -1,5 +1,6 @@
 //! Finds what the tasks need, and installs what is missing.
 
+mod aarch64;
 mod browsers;
 mod conda;
 mod peers;
@@ -9,14 +10,15 @@ mod rust;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+pub use aarch64::Aarch64;
 pub use browsers::{chromium, firefox};
 pub use peers::Peers;
 pub use python::python;
 pub use rust::Rust;
 
-use crate::shell::{Run, announce, node, npm, root, toolchain};
+use crate::shell::{Run, announce, command, node, npm, root, toolchain};
 
 pub fn node_packages() -> Result<()> {
     let lock = fs::read_to_string(root().join("package-lock.json"))?;
@@ -24,6 +26,21 @@ pub fn node_packages() -> Result<()> {
         announce("Installing the npm packages into node_modules");
         npm()?.args(["ci", "--loglevel=error"]).prepare()
     })
+}
+
+fn debian_packages(packages: &[&str]) -> Result<()> {
+    let names = packages.join(" ");
+    ensure!(
+        which::which("apt-get").is_ok() && command("id").arg("-u").capture()? == b"0\n",
+        "installing packages needs root: run `sudo apt-get install {names}` or your system's like"
+    );
+    announce(format_args!("Installing {names} with apt-get"));
+    command("apt-get").args(["update", "-qq"]).prepare()?;
+    command("apt-get")
+        .env("DEBIAN_FRONTEND", "noninteractive")
+        .args(["install", "-y", "-qq"])
+        .args(packages)
+        .prepare()
 }
 
 /// A model on Hugging Face, with the files that we use.

@@ -30,6 +30,11 @@ impl Peers {
         Ok(Self { python: python("peers", &PYTHON_PACKAGES)?, llama })
     }
 
+    /// The program `llama-NAME`.
+    pub fn llama_tool(&self, name: &str) -> PathBuf {
+        self.llama.join(format!("bin/llama-{name}"))
+    }
+
     /// A Python that has the packages, and knows where llama.cpp is.
     pub fn python(&self) -> Command {
         let mut python = command(&self.python);

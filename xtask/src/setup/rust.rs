@@ -6,15 +6,19 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use wait_timeout::ChildExt;
 
 use super::conda::conda;
 use crate::shell::{Run, announce, command, root, toolchain};
 use crate::wasm::TARGET;
 
-const CONDA_PACKAGES: [&str; 3] =
-    ["rust=1.96.0", "rust-src=1.96.0", "rust-std-wasm32-unknown-unknown=1.96.0"];
+const CONDA_PACKAGES: [&str; 4] = [
+    "rust=1.96.0",
+    "rust-src=1.96.0",
+    "rust-std-wasm32-unknown-unknown=1.96.0",
+    "rust-std-aarch64-unknown-linux-gnu=1.96.0",
+];
 
 /// Behind some firewalls rustup neither fails nor ends.
 const RUSTUP_PATIENCE: Duration = Duration::from_secs(240);
@@ -41,10 +45,23 @@ impl Rust {
     }
 
     fn is_complete(&self) -> bool {
-        let sysroot = command("rustc").args(["--print", "sysroot"]).capture().unwrap_or_default();
-        let libraries = PathBuf::from(String::from_utf8_lossy(&sysroot).trim()).join("lib/rustlib");
-        [TARGET, "src/rust/library"].iter().all(|part| libraries.join(part).is_dir())
+        [TARGET, "src/rust/library"].iter().all(|part| self.has_library(part))
             && ["clippy", "fmt"].iter().all(|tool| self.cargo().args([tool, "--version"]).succeeds())
+    }
+
+    fn has_library(&self, name: &str) -> bool {
+        let mut rustc = command("rustc");
+        rustc.envs(self.path.iter().map(|path| ("PATH", path))).args(["--print", "sysroot"]);
+        let sysroot = rustc.capture().unwrap_or_default();
+        PathBuf::from(String::from_utf8_lossy(&sysroot).trim()).join("lib/rustlib").join(name).is_dir()
+    }
+
+    pub fn add_target(&self, target: &str) -> Result<()> {
+        if !self.has_library(target) {
+            announce(format_args!("Adding the target {target} with rustup"));
+            ensure!(rustup(&["target", "add", target]), "rustup could not add the target {target}");
+        }
+        Ok(())
     }
 
     pub fn cargo(&self) -> Command {
@@ -68,14 +85,14 @@ impl Rust {
 
 fn add_with_rustup() -> bool {
     announce(format_args!("Adding the target {TARGET}, rust-src, clippy and rustfmt with rustup"));
-    let calls: [&[&str]; 2] =
-        [&["target", "add", TARGET], &["component", "add", "rust-src", "clippy", "rustfmt"]];
-    calls.into_iter().all(|arguments| {
-        let Ok(mut rustup) = command("rustup").args(arguments).stdout(std::io::stderr()).spawn() else {
-            return false;
-        };
-        let status = rustup.wait_timeout(RUSTUP_PATIENCE).ok().flatten();
-        let _ = rustup.kill().and_then(|()| rustup.wait());
-        status.is_some_and(|status| status.success())
-    })
+    rustup(&["target", "add", TARGET]) && rustup(&["component", "add", "rust-src", "clippy", "rustfmt"])
+}
+
+fn rustup(arguments: &[&str]) -> bool {
+    let Ok(mut rustup) = command("rustup").args(arguments).stdout(std::io::stderr()).spawn() else {
+        return false;
+    };
+    let status = rustup.wait_timeout(RUSTUP_PATIENCE).ok().flatten();
+    let _ = rustup.kill().and_then(|()| rustup.wait());
+    status.is_some_and(|status| status.success())
 }

@@ -57,9 +57,10 @@ impl<T: Element> Kernel for Encode<'_, T> {
     fn vector<S: Simd>(self, simd: S) -> bool {
         let codebook = self.scheme.codebook;
         match (codebook.nibbles(), self.buckets) {
+            (Some(_), _) if S::PERMUTES_32 => self.with_search(simd, &Bisection::<4>::new(codebook)),
             (Some(codes), _) => self.with_search(simd, &Quarters::new(codebook, codes)),
-            (None, Some(buckets)) => self.with_search(simd, buckets),
-            (None, None) => self.with_search(simd, &Bisection::new(codebook)),
+            (None, Some(buckets)) if !S::PERMUTES_32 => self.with_search(simd, buckets),
+            (None, _) => self.with_search(simd, &Bisection::<8>::new(codebook)),
         }
     }
 }
@@ -81,7 +82,19 @@ impl<T: Element> Encode<'_, T> {
                 let scale = simd.splat(reciprocal(absmax));
                 let (vectors, rest) = block.as_chunks::<LANES>();
                 let (whole, rest_codes) = codes.split_at_mut(vectors.len() * BYTES);
-                for (x, codes) in vectors.iter().zip(whole.as_chunks_mut().0) {
+                let whole = whole.as_chunks_mut().0;
+                let fours = if S::PERMUTES_32 { vectors.len() / 4 } else { 0 };
+                for (x, codes) in vectors.as_chunks::<4>().0[..fours].iter().zip(whole.as_chunks_mut::<4>().0)
+                {
+                    *codes = search.codes_of_four(
+                        simd,
+                        each!(i in 4 => {
+                            simd.prefetch(x[i].as_ptr().wrapping_add(span_values));
+                            T::load(simd, &x[i]) * scale
+                        }),
+                    );
+                }
+                for (x, codes) in vectors.iter().zip(whole).skip(4 * fours) {
                     simd.prefetch(x.as_ptr().wrapping_add(span_values));
                     *codes = search.codes(simd, T::load(simd, x) * scale);
                 }

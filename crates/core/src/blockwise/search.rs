@@ -4,11 +4,23 @@
 use core::array;
 
 use super::Codebook;
-use crate::simd::{LANES, Simd, padded};
+use crate::simd::{Floats, LANES, Simd, padded};
 
 /// Turns sixteen scaled values into `BYTES` bytes of codes.
 pub(super) trait Search<const BYTES: usize> {
     fn codes<S: Simd>(&self, simd: S, values: S::F32) -> [u8; BYTES];
+
+    /// The same for four vectors, whose steps a long search takes in turn, so that none waits for the last.
+    #[inline(always)]
+    fn codes_of_four<S: Simd>(&self, simd: S, values: [S::F32; 4]) -> [[u8; BYTES]; 4] {
+        each!(i in 4 => self.codes(simd, values[i]))
+    }
+}
+
+#[inline(always)]
+fn nibbles<S: Simd>(simd: S, code_of_rank: &[u8; 16], ranks: S::I32) -> [u8; LANES / 2] {
+    let codes = simd.lookup_u8(simd.load_u8(code_of_rank), simd.narrow(ranks));
+    padded(&simd.to_array_u8(simd.join_pairs(codes, [16, 1]))[..LANES / 2])
 }
 
 /// For 4-bit tables: three comparisons find the quarter of the table, and three more the entry. Each
@@ -42,33 +54,90 @@ impl Search<{ LANES / 2 }> for Quarters {
         for thresholds in &self.inside {
             rank = simd.increment_where(simd.greater(values, simd.lookup_4(thresholds, quarter)), rank);
         }
-        let codes = simd.lookup_u8(simd.load_u8(&self.code_of_rank), simd.narrow(rank));
-        padded(&simd.to_array_u8(simd.join_pairs(codes, [16, 1]))[..LANES / 2])
+        nibbles(simd, &self.code_of_rank, rank)
     }
 }
 
-/// For any 8-bit table: a binary search in every lane, which finds one bit of the rank per look-up.
-pub(super) struct Bisection {
-    threshold_bits: [i32; 256],
+/// For any table: a binary search in every lane, which finds one bit of the rank at each step.
+///
+/// Every look-up is in 32 thresholds, by the first five bits. Later bits choose between several such tables.
+pub(super) struct Bisection<const BITS: usize> {
+    /// One for each of the first six steps, two for the seventh and four for the eighth.
+    tables: [[f32; 32]; 12],
+    code_of_rank: [u8; 16],
 }
 
-impl Bisection {
+impl<const BITS: usize> Bisection<BITS> {
+    /// The bits of a rank that are past the index of a look-up.
+    const LATER: usize = BITS.saturating_sub(5);
+
     pub fn new(codebook: &Codebook) -> Self {
-        Self {
-            threshold_bits: array::from_fn(|rank| codebook.unclamped_threshold(rank).to_bits().cast_signed()),
+        let mut tables = [[0.0; 32]; 12];
+        let steps =
+            (0..BITS).flat_map(|step| (0..1 << step.saturating_sub(5)).map(move |choice| (step, choice)));
+        for (table, (step, choice)) in tables.iter_mut().zip(steps) {
+            let bit = BITS - 1 - step;
+            let middle =
+                |index: usize| (index << Self::LATER | choice << (bit + 1) | ((1 << bit) - 1)) % (1 << BITS);
+            *table = array::from_fn(|index| codebook.unclamped_threshold(middle(index).min((1 << BITS) - 2)));
         }
+        Self { tables, code_of_rank: codebook.nibbles().copied().unwrap_or_default() }
+    }
+
+    #[inline(always)]
+    fn ranks<S: Simd, const N: usize>(&self, simd: S, values: [S::F32; N]) -> [S::I32; N] {
+        let mut ranks = [simd.splat_i32(0); N];
+        for step in 0..BITS - Self::LATER {
+            let table = &self.tables[step];
+            for (rank, &x) in ranks.iter_mut().zip(&values) {
+                let threshold = if step == 0 { simd.splat(table[0]) } else { simd.lookup_32(table, *rank) };
+                *rank = add_if_above(simd, x, threshold, *rank, 1 << (BITS - Self::LATER - 1 - step));
+            }
+        }
+        if BITS == 8 {
+            for (rank, &x) in ranks.iter_mut().zip(&values) {
+                let sixth = simd.lookup_32(&self.tables[5], *rank);
+                let [a, b] = each!(i in 2 => simd.lookup_32(&self.tables[6 + i], *rank));
+                let [c, d, e, f] = each!(i in 4 => simd.lookup_32(&self.tables[8 + i], *rank));
+                let seventh = sixth.if_less(x, b, a);
+                let eighth = sixth.if_less(x, seventh.if_less(x, f, e), seventh.if_less(x, d, c));
+                *rank = simd.shift_left(*rank, 3);
+                for (threshold, amount) in [(sixth, 4), (seventh, 2), (eighth, 1)] {
+                    *rank = add_if_above(simd, x, threshold, *rank, amount);
+                }
+            }
+        }
+        ranks
     }
 }
 
-impl Search<LANES> for Bisection {
+#[inline(always)]
+fn add_if_above<S: Simd>(simd: S, x: S::F32, threshold: S::F32, rank: S::I32, amount: i32) -> S::I32 {
+    simd.to_bits(threshold.if_less(x, simd.with_bits(rank + simd.splat_i32(amount)), simd.with_bits(rank)))
+}
+
+impl Search<{ LANES / 2 }> for Bisection<4> {
+    #[inline(always)]
+    fn codes<S: Simd>(&self, simd: S, values: S::F32) -> [u8; LANES / 2] {
+        nibbles(simd, &self.code_of_rank, self.ranks(simd, [values])[0])
+    }
+
+    #[inline(always)]
+    fn codes_of_four<S: Simd>(&self, simd: S, values: [S::F32; 4]) -> [[u8; LANES / 2]; 4] {
+        let ranks = self.ranks(simd, values);
+        each!(i in 4 => nibbles(simd, &self.code_of_rank, ranks[i]))
+    }
+}
+
+impl Search<LANES> for Bisection<8> {
     #[inline(always)]
     fn codes<S: Simd>(&self, simd: S, values: S::F32) -> [u8; LANES] {
-        let mut high_bits = simd.splat_i32(0);
-        for bit in (0..8).rev() {
-            let middle = simd.shift_left(high_bits, bit + 1) + simd.splat_i32((1 << bit) - 1);
-            let threshold = simd.with_bits(simd.gather(&self.threshold_bits, middle));
-            high_bits = simd.increment_where(simd.greater(values, threshold), high_bits + high_bits);
-        }
-        simd.to_array_u8(simd.narrow(high_bits))
+        simd.to_array_u8(simd.narrow(self.ranks(simd, [values])[0]))
+    }
+
+    #[inline(always)]
+    fn codes_of_four<S: Simd>(&self, simd: S, values: [S::F32; 4]) -> [[u8; LANES]; 4] {
+        let ranks = self.ranks(simd, values);
+        each!(i in 4 => simd.to_array_u8(simd.narrow(ranks[i])))
     }
 }

@@ -7,7 +7,7 @@ use super::nudge::{Channels, Grid};
 use crate::element::{Vector, clamp};
 use crate::error::check_finite_from;
 use crate::rows::{InOut, InRows, RUN, RowKernel};
-use crate::simd::{Floats, LANES, Simd, load_window, store_some};
+use crate::simd::{Floats, LANES, Simd, load_at, load_window, store_some};
 use crate::{Float, Real, Result};
 
 #[derive(Clone, Copy)]
@@ -86,6 +86,8 @@ impl<R: Real, T: Float<Wide = R>> RowKernel<InOut<'_, T, T>> for Pass<'_, R> {
             match channels {
                 Channels::One(grid) => self.operation.on_vectors(simd, Channels::One(grid), input, target),
                 Channels::Many(fields) => {
+                    // Cut to one length, they need one test of the bounds between them.
+                    let fields = fields.map(|field| &field[..target.len()]);
                     self.operation.on_vectors(simd, Channels::Many(fields), input, target)
                 }
             }
@@ -115,20 +117,39 @@ impl Operation {
         input: &[T],
         target: &mut [T],
     ) {
-        for start in (0..target.len()).step_by(LANES) {
-            let source = if input.is_empty() { &*target } else { input };
-            simd.prefetch(source.as_ptr().wrapping_add(RUN + start));
-            let (x, grid) = (load_window(simd, source, start), channels.vector(simd, start));
-            let y = match self {
-                Self::Snap(arithmetic) => snap_vector::<S, R>(simd, x, grid, arithmetic),
-                Self::Mask => {
-                    let (zero, one) = (R::default().splat(simd), R::of(1.0).splat(simd));
-                    let inside = x.if_less(grid.low, zero, grid.high.if_less(x, zero, one));
-                    load_window(simd, target, start) * grid.low.if_less(grid.high, inside, one)
-                }
-            };
-            store_some(T::store(simd, y), &mut target[start..]);
+        let whole = target.len() / LANES;
+        for start in (0..whole).map(|vector| vector * LANES) {
+            simd.prefetch(input.as_ptr().wrapping_add(RUN + start));
+            simd.prefetch(target.as_ptr().wrapping_add(RUN + start));
+            let y = self.on_vector::<S, R, T, true>(simd, channels, input, target, start);
+            target[start..][..LANES].copy_from_slice(&y);
         }
+        if whole * LANES < target.len() {
+            let y = self.on_vector::<S, R, T, false>(simd, channels, input, target, whole * LANES);
+            store_some(y, &mut target[whole * LANES..]);
+        }
+    }
+
+    #[inline(always)]
+    fn on_vector<S: Simd, R: Real, T: Float<Wide = R>, const WHOLE: bool>(
+        self,
+        simd: S,
+        channels: Channels<'_, R>,
+        input: &[T],
+        target: &[T],
+        start: usize,
+    ) -> [T; LANES] {
+        let x = load_at::<S, T, WHOLE>(simd, if input.is_empty() { target } else { input }, start);
+        let grid = channels.vector::<S, WHOLE>(simd, start);
+        let y = match self {
+            Self::Snap(arithmetic) => snap_vector::<S, R>(simd, x, grid, arithmetic),
+            Self::Mask => {
+                let (zero, one) = (R::default().splat(simd), R::of(1.0).splat(simd));
+                let inside = x.if_less(grid.low, zero, grid.high.if_less(x, zero, one));
+                load_at::<S, T, WHOLE>(simd, target, start) * grid.low.if_less(grid.high, inside, one)
+            }
+        };
+        T::store(simd, y)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Fake;
 use crate::element::Vector;
 use crate::error::check_parameter;
-use crate::simd::{Simd, load_window};
+use crate::simd::{Simd, load_at};
 use crate::{Real, Result};
 
 pub(super) const FIELDS: usize = 5;
@@ -83,12 +83,12 @@ impl<'a, R: Real> Channels<'a, R> {
 
     /// The grids of the sixteen values from `start`.
     #[inline(always)]
-    pub fn vector<S: Simd>(&self, simd: S, start: usize) -> Grid<Vector<R, S>> {
+    pub fn vector<S: Simd, const WHOLE: bool>(&self, simd: S, start: usize) -> Grid<Vector<R, S>> {
         let mut vectors = [R::default().splat(simd); FIELDS];
         for (index, vector) in vectors.iter_mut().enumerate() {
             *vector = match self {
                 Self::One(grid) => grid.to_fields()[index].splat(simd),
-                Self::Many(fields) => load_window(simd, fields[index], start),
+                Self::Many(fields) => load_at::<S, R, WHOLE>(simd, fields[index], start),
             };
         }
         Grid::from_fields(vectors)

@@ -4,7 +4,7 @@ use super::Feedback;
 use super::grid::Grid;
 use crate::error::{check_length, product, whole_rows};
 use crate::rows::{InOut, InRows, RowKernel};
-use crate::simd::{Floats, Simd, load_window, store_some};
+use crate::simd::{Floats, Simd, ahead, load_window, store_some};
 use crate::strided::CodeSink;
 use crate::{Error, Real, Result};
 
@@ -80,6 +80,7 @@ impl<R: Real, S: Simd> CodeSink<S> for Target<'_, R> {
         if self.add {
             values = values + load_window(simd, self.values, start);
         }
+        simd.prefetch(ahead(&self.values[start..]));
         store_some(values.to_array(), &mut self.values[start..][..count]);
     }
 }

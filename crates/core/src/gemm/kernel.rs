@@ -1,5 +1,8 @@
 //! The product: its definition, and the vector kernel.
 
+use core::array;
+use core::ops::Range;
+
 use super::Gemm;
 use super::output::{Columns, Output};
 use super::weights::Line;
@@ -23,6 +26,13 @@ pub(super) struct Block<'a, O: Output> {
     pub rows: [&'a mut [O::Element]; ROWS],
 }
 
+/// Sixteen columns of a block.
+struct Panel<'a> {
+    column: usize,
+    lines: &'a [Line],
+    columns: Columns,
+}
+
 impl<'a, O: Output> Block<'a, O> {
     /// The tiles from a row's first code in this group on, and the row's sum.
     #[inline(always)]
@@ -33,61 +43,74 @@ impl<'a, O: Output> Block<'a, O> {
         (&activations.tiles[start..], activations.row_sums[self.group * packing.rows + row])
     }
 
-    /// The weights that meet each tile, with that tile's distance from the group's first.
     #[inline(always)]
-    fn by_tile(&self, column: usize) -> impl Iterator<Item = (usize, &'a [Line])> + use<'a, O> {
-        let packing = self.gemm.activations.packing;
-        let lines = self.gemm.weights.panel(self.group, self.first_column + column).1;
-        lines
-            .chunks(packing.shape.columns() / 4)
-            .enumerate()
-            .map(move |(tile, lines)| (tile * packing.tile_len(), lines))
+    fn panel(&self, column: usize) -> Panel<'a> {
+        let first = self.first_column + column;
+        let lines = self.gemm.weights.panel(self.group, first).1;
+        Panel { column, lines, columns: Columns::new(self.gemm, self.group, first) }
     }
 
-    /// Rows are taken `N` at a time, so that each vector of weights is loaded once for all of them.
+    /// Each tile's distance from the group's first, and the lines of a panel that meet it.
     #[inline(always)]
-    fn multiply<S: Simd, const N: usize>(&mut self, simd: S) {
+    fn tiles(&self) -> impl Iterator<Item = (usize, Range<usize>)> + use<O> {
+        let packing = self.gemm.activations.packing;
+        let (per_tile, lines) = (packing.shape.columns() / 4, packing.group_columns.div_ceil(4));
+        (0..lines.div_ceil(per_tile))
+            .map(move |tile| (tile * packing.tile_len(), tile * per_tile..lines.min((tile + 1) * per_tile)))
+    }
+
+    /// Takes `N` rows and `P` panels at a time, so that each load serves several products.
+    #[inline(always)]
+    fn multiply<S: Simd, const N: usize, const P: usize>(&mut self, simd: S) {
         let rows: [_; ROWS] =
-            core::array::from_fn(|row| if row < self.count { self.activations(row) } else { (&[][..], 0) });
-        for column in (0..self.rows[0].len()).step_by(LANES) {
-            let columns = Columns::new(self.gemm, self.group, self.first_column + column);
+            array::from_fn(|row| if row < self.count { self.activations(row) } else { (&[][..], 0) });
+        let width = self.rows[0].len();
+        for column in (0..width).step_by(P * LANES) {
+            // Past the end, the last panel is computed again.
+            let panels =
+                array::from_fn(|panel| self.panel((column + panel * LANES).min((width - 1) / LANES * LANES)));
             let (groups, rest) = rows[..self.count].as_chunks::<N>();
             for (index, group) in groups.iter().enumerate() {
-                self.finish(simd, group, index * N, column, &columns);
+                self.finish::<S, N, P>(simd, group, index * N, &panels);
             }
             for (index, &row) in rest.iter().enumerate() {
-                self.finish(simd, &[row], groups.len() * N + index, column, &columns);
+                self.finish::<S, 1, P>(simd, &[row], groups.len() * N + index, &panels);
             }
         }
     }
 
     #[inline(always)]
-    fn finish<S: Simd, const N: usize>(
+    fn finish<S: Simd, const N: usize, const P: usize>(
         &mut self,
         simd: S,
         rows: &[(&[u8], i32); N],
         first: usize,
-        column: usize,
-        columns: &Columns,
+        panels: &[Panel<'a>; P],
     ) {
-        let mut sums = [simd.splat_i32(0); N];
-        for (offset, lines) in self.by_tile(column) {
+        let mut sums = [[simd.splat_i32(0); P]; N];
+        for (offset, range) in self.tiles() {
+            let lines = panels.each_ref().map(|panel| &panel.lines[range.start..][..range.len()]);
             let mut quads: [&[[u8; 4]]; N] = [&[]; N];
             for row in 0..N {
-                quads[row] = &rows[row].0[offset..].as_chunks().0[..lines.len()];
+                quads[row] = &rows[row].0[offset..].as_chunks().0[..range.len()];
             }
-            for (index, line) in lines.iter().enumerate() {
-                let weights = simd.load_i32(&bytemuck::must_cast(*line));
+            for index in 0..range.len() {
+                let mut weights = [simd.splat_i32(0); P];
+                for panel in 0..P {
+                    weights[panel] = simd.load_i32(&bytemuck::must_cast(lines[panel][index]));
+                }
                 for row in 0..N {
-                    sums[row] = simd.dot(sums[row], quads[row][index], weights);
+                    for panel in 0..P {
+                        sums[row][panel] = simd.dot(sums[row][panel], quads[row][index], weights[panel]);
+                    }
                 }
             }
         }
         for row in 0..N {
-            store_some(
-                self.stage.vector(simd, columns, sums[row], rows[row].1),
-                &mut self.rows[first + row][column..],
-            );
+            for (panel, sums) in panels.iter().zip(sums[row]) {
+                let results = self.stage.vector(simd, &panel.columns, sums, rows[row].1);
+                store_some(results, &mut self.rows[first + row][panel.column..]);
+            }
         }
     }
 }
@@ -98,12 +121,12 @@ impl<O: Output> Kernel for Block<'_, O> {
 
     fn scalar(self) {
         for column in (0..self.rows[0].len()).step_by(LANES) {
-            let columns = Columns::new(self.gemm, self.group, self.first_column + column);
+            let Panel { lines, columns, .. } = self.panel(column);
             for row in 0..self.count {
                 let (codes, row_sum) = self.activations(row);
                 let mut sums = [0; LANES];
-                for (offset, lines) in self.by_tile(column) {
-                    for (line, codes) in lines.iter().zip(codes[offset..].as_chunks::<4>().0) {
+                for (offset, range) in self.tiles() {
+                    for (line, codes) in lines[range].iter().zip(codes[offset..].as_chunks::<4>().0) {
                         for (sum, weights) in sums.iter_mut().zip(line.as_chunks::<4>().0) {
                             *sum += (0..4)
                                 .map(|k| i32::from(codes[k]) * i32::from(weights[k].cast_signed()))
@@ -120,10 +143,10 @@ impl<O: Output> Kernel for Block<'_, O> {
 
     #[inline(always)]
     fn vector<S: Simd>(mut self, simd: S) {
-        match S::DOT_ROWS {
-            8 => self.multiply::<S, 8>(simd),
-            4 => self.multiply::<S, 4>(simd),
-            _ => self.multiply::<S, 2>(simd),
+        match S::DOT_SUMS {
+            16 => self.multiply::<S, 8, 2>(simd),
+            4 => self.multiply::<S, 4, 1>(simd),
+            _ => self.multiply::<S, 2, 1>(simd),
         }
     }
 }
@@ -139,7 +162,7 @@ impl<O: Output> Divisible for Block<'_, O> {
     }
 
     fn granule(&self) -> usize {
-        LANES
+        2 * LANES
     }
 
     fn split_at(mut self, middle: usize) -> (Self, Self) {

@@ -46,15 +46,10 @@ pub(super) fn unpack(block: BlockType, bytes: &[u8], codes: &mut [u8]) {
         Q4_1 => split_nibbles::<16>(&bytes[4..], codes),
         Q5_0 | Q5_1 => {
             let (high, low) = bytes[block.bytes() - 20..].split_at(4);
-            let mut fifth_bits = [[0; 8]; 4];
-            for (eight, &high) in fifth_bits.iter_mut().zip(high) {
-                // Byte i keeps bit i of its copy, and the addition carries that to the byte's top.
-                let bits = (u64::from(high) * LOWEST_BITS) & 0x8040_2010_0804_0201;
-                *eight = (((bits + 0x7f * LOWEST_BITS) >> 7 & LOWEST_BITS) << 4).to_le_bytes();
-            }
             split_nibbles::<16>(low, codes);
-            for (code, bit) in codes[..32].iter_mut().zip(fifth_bits.as_flattened()) {
-                *code |= bit;
+            let high = u32::from_le_bytes(bytemuck::pod_read_unaligned(high));
+            for (i, code) in codes[..32].iter_mut().enumerate() {
+                *code |= if high & 1 << i == 0 { 0 } else { 16 };
             }
         }
         Q4_K | Q5_K => {
@@ -77,9 +72,12 @@ pub(super) fn unpack(block: BlockType, bytes: &[u8], codes: &mut [u8]) {
 /// Between signed levels and codes that count from -128.
 #[inline(always)]
 fn flip_signs(from: &[u8], to: &mut [u8]) {
-    for (to, from) in to[..32].iter_mut().zip(&from[..32]) {
-        *to = from ^ 0x80;
+    // Through a copy, which the compiler knows to overlap with neither.
+    let mut bytes: [u8; 32] = bytemuck::pod_read_unaligned(&from[..32]);
+    for byte in &mut bytes {
+        *byte ^= 0x80;
     }
+    to[..32].copy_from_slice(&bytes);
 }
 
 /// Byte `i` of `N` gets the low four bits of the codes `i` and `N + i`.

@@ -80,15 +80,20 @@ impl Encode<'_> {
             if !fits.sums.iter().fold(true, |finite, sum| finite & sum.is_finite()) {
                 values.check_finite(range.clone(), first)?;
             }
-            let overflow = |index| Error::Overflow { unit: "block", index };
-            fits.store(lanes, block, searches, importance.is_some(), bytes)
-                .map_err(|index| overflow((first + range.start) / block.values() + index))?;
-            fits.round(lanes, block, x, &mut codes);
-            for (codes, bytes) in
-                codes.as_flattened().chunks(block.values()).zip(bytes.chunks_mut(block.bytes()))
-            {
-                codes::pack(block, codes, bytes);
-            }
+            let next = values.ahead_of(range.start);
+            let stored = specialized!(block => {
+                let stored = fits.store(lanes, block, searches, importance.is_some(), bytes);
+                if stored.is_ok() {
+                    fits.round(lanes, block, x, next, &mut codes);
+                    let blocks = codes.as_flattened().chunks_exact(block.values());
+                    for (codes, bytes) in blocks.zip(bytes.chunks_exact_mut(block.bytes())) {
+                        codes::pack(block, codes, bytes);
+                    }
+                }
+                stored
+            });
+            let first_block = (first + range.start) / block.values();
+            stored.map_err(|index| Error::Overflow { unit: "block", index: first_block + index })?;
         }
         Ok(())
     }
@@ -177,7 +182,7 @@ impl Fits {
             lanes.store_f16(lanes.load(&self.offsets[first..]), &mut halves[1][first..]);
         }
         let count = block.values() / block.group();
-        for (index, bytes) in tile.chunks_mut(block.bytes()).enumerate() {
+        for (index, bytes) in tile.chunks_exact_mut(block.bytes()).enumerate() {
             let groups = index * count..(index + 1) * count;
             let (scales, offsets) = (&mut self.scales[groups.clone()], &mut self.offsets[groups.clone()]);
             let (scale, offset) = (halves[0][index], halves[1][index]);
@@ -207,6 +212,7 @@ impl Fits {
         lanes: L,
         block: BlockType,
         tile: &[[f32; N]; LANES],
+        next: *const f32,
         codes: &mut [[u8; N]; LANES],
     ) {
         let (zero, mut inverses) = (lanes.splat(0.0), [0.0; LANES]);
@@ -218,20 +224,19 @@ impl Fits {
             );
         }
         let (bias, top_code) = (lanes.splat(block.zero_code() + 0.5), block.top_code());
+        let half = lanes.splat(0.5_f32.next_down());
         for group in 0..LANES {
             let (offset, inverse) = (lanes.splat(self.offsets[group]), lanes.splat(inverses[group]));
             for i in (0..N).step_by(L::COUNT) {
                 let level = (lanes.load(&tile[group][i..]) - offset) * inverse;
-                let code = match block {
-                    IQ4_NL => nearest(lanes, level, &CODES),
-                    Q8_0 => {
-                        // Half away from zero. Adding a whole half would round the float just below it up.
-                        let size = (lanes.abs(level) + lanes.splat(0.5_f32.next_down())).floor();
-                        lanes.clamp(level.if_less(zero, zero - size, size) + lanes.splat(128.0), 0.0, 255.0)
-                    }
-                    _ => lanes.clamp(level + bias, 0.0, top_code).floor(),
+                let (code, least) = match block {
+                    IQ4_NL => (nearest(lanes, level, &CODES), 0),
+                    // Half away from zero. Adding a whole half would round the float just below it up.
+                    Q8_0 => (level + level.if_less(zero, zero - half, half), -128),
+                    _ => (lanes.clamp(level + bias, 0.0, top_code), 0),
                 };
-                lanes.store_bytes(code, &mut codes[group][i..]);
+                lanes.prefetch(next.wrapping_add(group * N + i));
+                lanes.store_bytes(code, -least, &mut codes[group][i..]);
             }
         }
     }

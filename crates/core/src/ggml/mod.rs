@@ -16,6 +16,21 @@
 //! Without importance, Q8_0, Q4_0, Q4_1, Q5_0 and Q5_1 have ggml's exact bytes. Everything else searches for
 //! its scales, as ggml does, and a later release may find better ones.
 
+/// Evaluates `body` in a copy of its own for each type, where `block` is a constant that settles every choice.
+macro_rules! specialized {
+    ($block:ident => $body:expr) => {
+        specialized!($block in [Q8_0, Q4_0, Q4_1, Q5_0, Q5_1, IQ4_NL, Q4_K, Q5_K, Q6_K] => $body)
+    };
+    ($block:ident in [$($type:ident),*] => $body:expr) => {
+        match $block {
+            $(BlockType::$type => {
+                let $block = BlockType::$type;
+                $body
+            })*
+        }
+    };
+}
+
 mod codes;
 mod decode;
 mod encode;
@@ -23,7 +38,7 @@ mod scales;
 mod search;
 
 use crate::error::{check_length, check_parameter, product, whole_rows};
-use crate::rows::InRows;
+use crate::rows::{InRows, RUN};
 use crate::{Element, Executor, Result};
 
 /// A type of block, by ggml's name.
@@ -162,10 +177,9 @@ impl<'a> Ggml<'a> {
     pub fn decode(&self, packed: &[u8], values: &mut [f32]) -> Result<()> {
         let blocks = whole_rows("packed", packed.len(), self.block.bytes())?;
         check_length("values", values.len(), product(blocks, self.block.values())?)?;
-        let run = decode::RUN;
         let (count, buffers) =
-            (values.len().div_ceil(run), (InRows(packed, self.packed_len(run)), InRows(values, run)));
-        self.executor.for_rows(&decode::Decode(self.block), count, run, buffers)
+            (values.len().div_ceil(RUN), (InRows(packed, self.packed_len(RUN)), InRows(values, RUN)));
+        self.executor.for_rows(&decode::Decode(self.block), count, RUN, buffers)
     }
 
     /// [`encode`](Self::encode) into a new buffer.

@@ -136,7 +136,7 @@ impl<L: Lanes, const N: usize> Group<'_, L, N> {
         for (&x, &weight) in self.x.iter().zip(weights) {
             total_x = total_x + weight * x;
         }
-        let low = low.min(zero);
+        let low = self.at_most_zero(low);
         let mut best = Fit { scale: (high - low) / lanes.splat(top_code), offset: low };
         let mut least = lanes.splat(f32::INFINITY);
         for trial in 0..=trials {
@@ -157,7 +157,7 @@ impl<L: Lanes, const N: usize> Group<'_, L, N> {
                 let free_offset = (square * total_x - levels * cross) / determinant;
                 scale = zero.if_less(free_offset, cross / square, free_scale);
                 scale = zero.if_less(determinant, scale, best.scale);
-                offset = zero.if_less(determinant, free_offset.min(zero), best.offset);
+                offset = zero.if_less(determinant, self.at_most_zero(free_offset), best.offset);
             }
             // The weighted squared error, less a constant.
             let mixed = offset * levels - cross;
@@ -168,6 +168,13 @@ impl<L: Lanes, const N: usize> Group<'_, L, N> {
             least = error.min(least);
         }
         best
+    }
+
+    /// Never -0, which a plain minimum with 0 would keep on AArch64, where the compiler picks its own instruction.
+    #[inline(always)]
+    fn at_most_zero(&self, x: L::F) -> L::F {
+        let zero = self.lanes.splat(0.0);
+        zero - (zero - x).max(zero)
     }
 
     #[inline(always)]

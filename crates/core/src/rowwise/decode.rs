@@ -2,7 +2,7 @@
 
 use super::{HEADER_BYTES, Rowwise};
 use crate::rows::{InOut, InRows, RowKernel};
-use crate::simd::{Floats, Simd, store_some};
+use crate::simd::{Floats, Simd, ahead, store_some};
 use crate::strided::CodeSink;
 use crate::{Error, Real, Result};
 
@@ -61,6 +61,7 @@ impl<S: Simd> CodeSink<S> for Row<'_> {
     #[inline(always)]
     fn take(&mut self, simd: S, start: usize, count: usize, codes: S::I32) {
         let values = simd.i32_to_f32(codes) * simd.splat(self.step) + simd.splat(self.low);
+        simd.prefetch(ahead(&self.values[start..]));
         store_some(values.to_array(), &mut self.values[start..][..count]);
     }
 }

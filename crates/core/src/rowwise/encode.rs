@@ -138,6 +138,6 @@ impl<S: Simd, T: Element, N: Numbers> CodeSource<S> for Stochastic<'_, T, N> {
         let Self(row, numbers) = self;
         let positions =
             row.positions::<S, WHOLE>(simd, start) + numbers.vector_at::<S, WHOLE>(simd, row.first + start);
-        simd.round_small(positions.floor().max(simd.splat(0.0)).min(simd.splat(row.top_code)))
+        simd.truncate(positions.max(simd.splat(0.0)).min(simd.splat(row.top_code)))
     }
 }

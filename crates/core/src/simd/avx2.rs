@@ -34,7 +34,7 @@ integers!(I32([__m256i; 2]) {
 });
 
 impl Simd for Avx2 {
-    const DOT_ROWS: usize = 4;
+    const DOT_SUMS: usize = 4;
 
     type F32 = F32;
     type F64 = F64;
@@ -123,6 +123,10 @@ impl Simd for Avx2 {
         fn round_to_f32(self, vector: F64) -> F32 {
             let quarters = each!(i in 4 => _mm256_cvtpd_ps(vector.0[i]));
             F32(each!(i in 2 => _mm256_set_m128(quarters[2 * i + 1], quarters[2 * i])))
+        }
+
+        fn truncate(self, vector: F32) -> I32 {
+            I32(each!(i in 2 => _mm256_cvttps_epi32(vector.0[i])))
         }
 
         fn i32_to_f32(self, vector: I32) -> F32 {
@@ -216,12 +220,6 @@ impl Simd for Avx2 {
             let bytes = each!(i in 4 => _mm256_shuffle_epi8(table[i], index));
             let [low, high] = each!(i in 2 => _mm256_unpacklo_epi8(bytes[2 * i], bytes[2 * i + 1]));
             self.with_bits(I32([_mm256_unpacklo_epi16(low, high), _mm256_unpackhi_epi16(low, high)]))
-        }
-
-        fn lookup_bytes(self, table: &[f32; 256], index: &[u8; LANES]) -> F32 {
-            let index = self.widen_u8(self.load_u8(index));
-            // Sound: a byte is below the table's length.
-            F32(each!(i in 2 => _mm256_i32gather_ps::<4>(table.as_ptr(), index.0[i])))
         }
 
         fn gather<const N: usize>(self, table: &[i32; N], index: I32) -> I32 {

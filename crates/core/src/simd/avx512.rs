@@ -41,7 +41,8 @@ integers!(I32([__m512i; 1]) {
 });
 
 impl<const VNNI: bool> Simd for Avx512<VNNI> {
-    const DOT_ROWS: usize = 8;
+    const DOT_SUMS: usize = 16;
+    const PERMUTES_32: bool = true;
 
     type F32 = F32;
     type F64 = F64;
@@ -126,6 +127,10 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
             F32([_mm512_insertf32x8::<1>(_mm512_castps256_ps512(low), high)])
         }
 
+        fn truncate(self, vector: F32) -> I32 {
+            I32([_mm512_cvttps_epi32(vector.0[0])])
+        }
+
         fn i32_to_f32(self, vector: I32) -> F32 {
             F32([_mm512_cvtepi32_ps(vector.0[0])])
         }
@@ -208,9 +213,9 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
             F32([_mm512_permutexvar_ps(_mm512_cvtepu8_epi32(index), table.0[0])])
         }
 
-        fn lookup_bytes(self, table: &[f32; 256], index: &[u8; LANES]) -> F32 {
-            // Sound: a byte is below the table's length.
-            F32([_mm512_i32gather_ps::<4>(_mm512_cvtepu8_epi32(self.load_u8(index)), table.as_ptr())])
+        fn lookup_32(self, table: &[f32; 32], index: I32) -> F32 {
+            let [low, high] = each!(i in 2 => self.load(&table.as_chunks().0[i]).0[0]);
+            F32([_mm512_permutex2var_ps(low, index.0[0], high)])
         }
 
         fn gather<const N: usize>(self, table: &[i32; N], index: I32) -> I32 {

@@ -3,6 +3,8 @@
 use core::fmt;
 
 use super::Kernel;
+#[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+use super::neon::Neon;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 use super::simd128::Simd128;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
@@ -10,7 +12,7 @@ use super::{avx2::Avx2, avx512::Avx512};
 
 /// An instruction set that this CPU has. There is no way to name one that it lacks.
 ///
-/// On x86-64 the CPU is asked at run time, also without `std`. WebAssembly cannot ask: there
+/// On x86-64 the CPU is asked at run time, also without `std`, and AArch64 always has NEON. WebAssembly cannot ask: there
 /// `simd128` is available when the module is built with `-C target-feature=+simd128`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Backend(Level);
@@ -26,6 +28,8 @@ enum Level {
     Vnni(Avx512<true>),
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
     Simd128(Simd128),
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+    Neon(Neon),
 }
 
 impl Backend {
@@ -49,11 +53,13 @@ impl Backend {
             Avx512::<true>::detect().map(Level::Vnni),
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             Some(Level::Simd128(Simd128)),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+            Some(Level::Neon(Neon)),
         ];
         levels.into_iter().flatten().map(Self)
     }
 
-    /// `scalar`, `avx2`, `avx512` (F, BW, DQ and VL), `avx512vnni` or `simd128`.
+    /// `scalar`, `avx2`, `avx512` (F, BW, DQ and VL), `avx512vnni`, `neon` or `simd128`.
     pub fn name(self) -> &'static str {
         match self.0 {
             Level::Scalar => "scalar",
@@ -65,6 +71,8 @@ impl Backend {
             Level::Vnni(_) => "avx512vnni",
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             Level::Simd128(_) => "simd128",
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+            Level::Neon(_) => "neon",
         }
     }
 
@@ -85,6 +93,8 @@ impl Backend {
             }
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             Level::Simd128(simd) => kernel.vector(simd),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+            Level::Neon(simd) => kernel.vector(simd),
         }
     }
 }

@@ -23,8 +23,9 @@ pub(crate) trait Lanes: Copy {
     fn load_bytes(self, bytes: &[u8]) -> Self::F;
     /// `table[index]`, for indices below 16.
     fn look_up(self, table: &[u8; 16], indices: &[u8]) -> Self::F;
-    /// For whole numbers in 0..=255.
-    fn store_bytes(self, x: Self::F, bytes: &mut [u8]);
+    /// Rounds towards zero and adds `bias`, which must give 0..=255.
+    fn store_bytes(self, x: Self::F, bias: i32, bytes: &mut [u8]);
+    fn prefetch<T>(self, address: *const T);
     /// Gives each lane one of the rows from `first` on: `columns[i]` gets their values at `i`.
     fn transpose<const N: usize>(self, rows: &[[f32; N]; LANES], first: usize, columns: &mut [Self::F; N]);
 
@@ -106,9 +107,11 @@ impl Lanes for One {
         table[usize::from(indices[0] & 15)].into()
     }
 
-    fn store_bytes(self, x: f32, bytes: &mut [u8]) {
-        bytes[0] = x as u8;
+    fn store_bytes(self, x: f32, bias: i32, bytes: &mut [u8]) {
+        bytes[0] = (x as i32 + bias) as u8;
     }
+
+    fn prefetch<T>(self, _: *const T) {}
 
     fn transpose<const N: usize>(self, rows: &[[f32; N]; LANES], first: usize, columns: &mut [f32; N]) {
         *columns = rows[first];
@@ -169,8 +172,14 @@ impl<S: Simd> Lanes for Sixteen<S> {
     }
 
     #[inline(always)]
-    fn store_bytes(self, x: S::F32, bytes: &mut [u8]) {
-        bytes[..LANES].copy_from_slice(&self.0.to_array_u8(self.0.narrow(self.0.round_small(x))));
+    fn store_bytes(self, x: S::F32, bias: i32, bytes: &mut [u8]) {
+        let codes = self.0.truncate(x) + self.0.splat_i32(bias);
+        bytes[..LANES].copy_from_slice(&self.0.to_array_u8(self.0.narrow(codes)));
+    }
+
+    #[inline(always)]
+    fn prefetch<T>(self, address: *const T) {
+        self.0.prefetch(address);
     }
 
     #[inline(always)]

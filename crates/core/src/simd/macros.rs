@@ -9,6 +9,7 @@ macro_rules! each {
     ($i:ident in 2 => $body:expr) => { each!(@ $i in [0, 1] => $body) };
     ($i:ident in 4 => $body:expr) => { each!(@ $i in [0, 1, 2, 3] => $body) };
     ($i:ident in 8 => $body:expr) => { each!(@ $i in [0, 1, 2, 3, 4, 5, 6, 7] => $body) };
+    ($i:ident in 16 => $body:expr) => { each!(@ $i in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] => $body) };
     (@ $i:ident in [$($index:literal),*] => $body:expr) => { [$({ let $i: usize = $index; $body }),*] };
 }
 

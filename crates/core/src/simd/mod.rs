@@ -1,6 +1,6 @@
 //! The SIMD layer: all `unsafe` code of this crate, and no scheme logic.
 //!
-//! A vector always has sixteen lanes: one AVX-512 register, two of AVX2 or four of simd128. So a
+//! A vector always has sixteen lanes: one AVX-512 register, two of AVX2 or four of NEON or simd128. So a
 //! kernel is written once, over arrays of a fixed length, and adds in the same order everywhere.
 //!
 //! A value of a [`Simd`] type is a token: it can only be made on a CPU that has the instructions,
@@ -26,6 +26,8 @@ mod avx512;
 mod backend;
 mod ends;
 mod lanes;
+#[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+mod neon;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 mod simd128;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
@@ -36,6 +38,12 @@ pub(crate) use ends::{load_at, load_window, padded, store_some, window};
 pub(crate) use lanes::{Lanes, One, Sixteen};
 
 pub const LANES: usize = 16;
+
+/// Where a stream through memory will be soon. CPUs do not prefetch past the end of a page by themselves.
+#[inline(always)]
+pub(crate) fn ahead<T>(values: &[T]) -> *const T {
+    values.as_ptr().wrapping_byte_add(4096)
+}
 
 /// One call of a kernel, with its arguments. Both forms must give the same bits.
 pub(crate) trait Kernel {
@@ -77,8 +85,10 @@ pub trait Integers:
 
 /// The vector operations that kernels use.
 pub trait Simd: Copy {
-    /// How many vectors of sums fit in the registers beside the operands of [`Simd::dot`]: 2, 4 or 8.
-    const DOT_ROWS: usize;
+    /// How many vectors of sums fit in the registers beside the operands of [`Simd::dot`]: 2, 4 or 16.
+    const DOT_SUMS: usize;
+    /// Whether [`Simd::lookup_32`] is one instruction, which makes tables in registers faster than any in memory.
+    const PERMUTES_32: bool = false;
 
     type F32: Floats<f32>;
     type F64: Floats<f64>;
@@ -99,7 +109,7 @@ pub trait Simd: Copy {
     fn load_u8(self, bytes: &[u8; LANES]) -> Self::U8;
     /// The four columns from `4 * quad` of sixteen rows.
     fn load_columns<const N: usize>(self, rows: &[[f32; N]; LANES], quad: usize) -> [Self::F32; 4];
-    /// Hints that the values at this address, which need not be valid, will be read soon.
+    /// Hints that the values at this address, which need not be valid, will be read or written soon.
     fn prefetch<T>(self, address: *const T);
 
     /// Rounds finite lanes to the nearest, ties to even.
@@ -121,6 +131,8 @@ pub trait Simd: Copy {
     fn with_bits(self, bits: Self::I32) -> Self::F32;
     fn widen(self, vector: Self::F32) -> Self::F64;
     fn round_to_f32(self, vector: Self::F64) -> Self::F32;
+    /// Towards zero, for magnitudes up to 2^22.
+    fn truncate(self, vector: Self::F32) -> Self::I32;
     fn i32_to_f32(self, vector: Self::I32) -> Self::F32;
     fn i32_to_f64(self, vector: Self::I32) -> Self::F64;
     /// The low 32 of each lane's 64 bits.
@@ -156,10 +168,20 @@ pub trait Simd: Copy {
     fn nibble_table(self, table: &[f32; 16]) -> Self::NibbleTable;
     /// `table[index]` within registers, for lanes in 0..16.
     fn lookup_nibbles(self, table: Self::NibbleTable, index: Self::U8) -> Self::F32;
-    /// `table[index]` from memory.
-    fn lookup_bytes(self, table: &[f32; 256], index: &[u8; LANES]) -> Self::F32;
     /// `table[index mod N]` from memory. `N` is a power of two.
     fn gather<const N: usize>(self, table: &[i32; N], index: Self::I32) -> Self::I32;
+
+    /// `table[index]`, by single loads, which beat both a gather and a tree of permutes.
+    #[inline(always)]
+    fn lookup_bytes(self, table: &[f32; 256], index: &[u8; LANES]) -> Self::F32 {
+        self.load(&each!(i in 16 => table[usize::from(index[i])]))
+    }
+
+    /// `table[index mod 32]`.
+    #[inline(always)]
+    fn lookup_32(self, table: &[f32; 32], index: Self::I32) -> Self::F32 {
+        self.with_bits(self.gather::<32>(bytemuck::must_cast_ref(table), index))
+    }
 
     /// The bits of each lane's magnitude. As integers they order like the magnitudes, with infinity
     /// and NaN on top, so one integer maximum both finds the largest value and notices a bad one.

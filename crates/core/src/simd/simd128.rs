@@ -31,7 +31,7 @@ floats!(F64([v128; 8]) of f64 {
 integers!(I32([v128; 4]) { i32x4_add, i32x4_sub, i32x4_mul, v128_and, v128_or, v128_xor });
 
 impl Simd for Simd128 {
-    const DOT_ROWS: usize = 2;
+    const DOT_SUMS: usize = 2;
 
     type F32 = F32;
     type F64 = F64;
@@ -44,6 +44,12 @@ impl Simd for Simd128 {
 
     #[inline(always)]
     fn prefetch<T>(self, _: *const T) {}
+
+    /// Only unusual tables are searched with this, so it is not worth a copy at each use.
+    #[inline(never)]
+    fn lookup_32(self, table: &[f32; 32], index: I32) -> F32 {
+        self.load(&self.to_array_i32(index).map(|index| table[index as usize % 32]))
+    }
 
     operations! {
         fn splat(self, value: f32) -> F32 {
@@ -142,6 +148,10 @@ impl Simd for Simd128 {
         fn round_to_f32(self, vector: F64) -> F32 {
             let pairs = each!(i in 8 => f32x4_demote_f64x2_zero(vector.0[i]));
             F32(each!(i in 4 => i64x2_shuffle::<0, 2>(pairs[2 * i], pairs[2 * i + 1])))
+        }
+
+        fn truncate(self, vector: F32) -> I32 {
+            self.round_small(F32(each!(i in 4 => f32x4_trunc(vector.0[i]))))
         }
 
         fn i32_to_f32(self, vector: I32) -> F32 {

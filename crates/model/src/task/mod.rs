@@ -10,7 +10,7 @@ mod transfer;
 use std::ops::Range;
 use std::sync::Arc;
 
-use fewbits::{Distortion, Executor};
+use fewbits::{Distortion, Executor, min_max};
 
 pub(crate) use compare::Compare;
 pub(crate) use decode::{Decode, Origin};
@@ -89,7 +89,9 @@ fn decode_finite(
     executor: Executor,
 ) -> fewbits::Result<()> {
     codec.decode(parts, values, scratch, executor)?;
-    values.iter_mut().for_each(|value| *value = value.clamp(f32::MIN, f32::MAX));
+    if min_max(values, executor).is_err() {
+        values.iter_mut().for_each(|value| *value = value.clamp(f32::MIN, f32::MAX));
+    }
     Ok(())
 }
 

@@ -48,25 +48,31 @@ pub enum Outcome {
 
 /// Runs the vector files, given by name and contents, and the random cases, on every backend.
 pub fn run(vector_files: &[(String, Vec<u8>)], threads: usize) -> Vec<Column> {
-    let column = |executor: fewbits::Executor| {
-        let mut cases: Vec<Case> =
-            vector_files.iter().flat_map(|(name, bytes)| vectors::check(name, bytes, executor)).collect();
-        for family in [
-            blockwise::random::cases,
-            blockwise::int8::cases,
-            rowwise::cases,
-            affine::cases,
-            fake::cases,
-            feedback::cases,
-            ggml::cases,
-            files::cases,
-            models::cases,
-        ] {
-            cases.extend(family(executor));
-        }
-        Column { backend: executor.backend().name().to_owned(), threads, cases }
-    };
-    crate::executors(threads).map(column).collect()
+    crate::executors(threads).map(|executor| column(vector_files, threads, executor)).collect()
+}
+
+/// The same on the best backend alone, for an emulator, where everything is slow.
+pub fn run_best(vector_files: &[(String, Vec<u8>)], threads: usize) -> Vec<Column> {
+    Vec::from_iter(crate::executors(threads).last().map(|executor| column(vector_files, threads, executor)))
+}
+
+fn column(vector_files: &[(String, Vec<u8>)], threads: usize, executor: fewbits::Executor) -> Column {
+    let mut cases: Vec<Case> =
+        vector_files.iter().flat_map(|(name, bytes)| vectors::check(name, bytes, executor)).collect();
+    for family in [
+        blockwise::random::cases,
+        blockwise::int8::cases,
+        rowwise::cases,
+        affine::cases,
+        fake::cases,
+        feedback::cases,
+        ggml::cases,
+        files::cases,
+        models::cases,
+    ] {
+        cases.extend(family(executor));
+    }
+    Column { backend: executor.backend().name().to_owned(), threads, cases }
 }
 
 /// Numbers of rows and their lengths: on both sides of every vector boundary, of values and of words that

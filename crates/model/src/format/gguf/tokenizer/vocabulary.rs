@@ -23,8 +23,8 @@ enum Kind {
 /// One token for each row of the embedding, all different.
 pub(super) struct Vocabulary {
     tokens: Vec<(String, Kind)>,
-    /// The ids, in the order of their tokens.
-    sorted: Vec<u32>,
+    /// Each token's checksum and id, by checksum and then by text, so that a search seldom compares texts.
+    sorted: Vec<(u32, u32)>,
 }
 
 impl Vocabulary {
@@ -75,10 +75,14 @@ impl Vocabulary {
         }
 
         let text_of = |id: u32| tokens[id as usize].0.as_str();
-        let mut sorted: Vec<u32> = (0..rows as u32).collect();
-        sorted.sort_by_key(|&id| text_of(id));
-        match sorted.windows(2).find(|pair| text_of(pair[0]) == text_of(pair[1])) {
-            Some(&[a, b]) => Err(format!(
+        let mut sorted: Vec<_> =
+            (0..rows as u32).map(|id| (crc32fast::hash(text_of(id).as_bytes()), id)).collect();
+        sorted.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| text_of(a.1).cmp(text_of(b.1))));
+        match sorted
+            .windows(2)
+            .find(|pair| pair[0].0 == pair[1].0 && text_of(pair[0].1) == text_of(pair[1].1))
+        {
+            Some(&[(_, a), (_, b)]) => Err(format!(
                 "the ids {a} and {b} are both \"{:.40}\", which llama.cpp refuses; rename one",
                 text_of(a)
             )),
@@ -87,10 +91,11 @@ impl Vocabulary {
     }
 
     pub fn id(&self, token: &str) -> Option<u32> {
-        self.sorted
-            .binary_search_by_key(&token, |&id| &self.tokens[id as usize].0)
-            .ok()
-            .map(|rank| self.sorted[rank])
+        let wanted = crc32fast::hash(token.as_bytes());
+        let order = |&(checksum, id): &(u32, u32)| {
+            checksum.cmp(&wanted).then_with(|| self.text(id).cmp(&Some(token)))
+        };
+        self.sorted.binary_search_by(order).ok().map(|rank| self.sorted[rank].1)
     }
 
     pub fn text(&self, id: u32) -> Option<&str> {

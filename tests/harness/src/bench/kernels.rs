@@ -1,0 +1,172 @@
+//! The calls that are timed.
+
+use fewbits::affine::{Affine, Calibration, Matrix, Packing, TileShape};
+use fewbits::blockwise::{Blockwise, Codebook, Sign};
+use fewbits::embedding::Embedding;
+use fewbits::fake::{Fake, View};
+use fewbits::feedback::Feedback;
+use fewbits::gemm::Linear;
+use fewbits::ggml::{BlockType, Ggml};
+use fewbits::rowwise::{Noise, Rounding, Rowwise};
+use fewbits::{Element, Executor, Result, min_max};
+
+use super::{SIDE, Stopwatch};
+
+pub(super) struct Bench<'a, 'b> {
+    pub watch: &'a mut Stopwatch<'b>,
+    pub y: &'a mut [f32],
+    pub bytes: &'a mut [u8],
+    pub executor: Executor,
+}
+
+fn is_f32<T>() -> bool {
+    size_of::<T>() == size_of::<f32>()
+}
+
+fn named<T>(kernel: &str) -> String {
+    if is_f32::<T>() { kernel.to_owned() } else { format!("{kernel}, bf16") }
+}
+
+impl Bench<'_, '_> {
+    pub fn schemes<T: Element + bytemuck::Pod>(&mut self, x: &[T]) -> Result<()> {
+        self.blockwise(x)?;
+        self.ggml(x)?;
+        self.rows(x)?;
+        self.affine(x)?;
+        self.fake(x)?;
+        self.feedback(x)
+    }
+
+    /// An encoder into `length` bytes, and its decoder, which has one output type only.
+    fn pair<T>(
+        &mut self,
+        scheme: &str,
+        length: usize,
+        mut encode: impl FnMut(&mut [u8]) -> Result<()>,
+        decode: impl Fn(&[u8], &mut [f32]) -> Result<()>,
+    ) -> Result<()> {
+        let (packed, encoder, decoder) =
+            (&mut self.bytes[..length], named::<T>(&format!("{scheme} encode")), format!("{scheme} decode"));
+        self.watch.time(&encoder, || encode(packed))?;
+        if !is_f32::<T>() || !self.watch.wants(&decoder) {
+            return Ok(());
+        }
+        if !self.watch.wants(&encoder) {
+            encode(packed)?;
+        }
+        self.watch.time(&decoder, || decode(packed, self.y))
+    }
+
+    fn blockwise<T: Element>(&mut self, x: &[T]) -> Result<()> {
+        for (name, codebook, size) in [
+            ("nf4", Codebook::nf4(), 64),
+            ("fp4", Codebook::fp4(), 64),
+            ("blockwise8", Codebook::dynamic(Sign::Signed), 4096),
+        ] {
+            let scheme = Blockwise::new(&codebook, size)?.with_executor(self.executor);
+            let absmax = std::cell::RefCell::new(vec![0.0; scheme.absmax_len(x.len())]);
+            self.pair::<T>(
+                name,
+                scheme.codes_len(x.len()),
+                |codes| scheme.encode(x, codes, &mut absmax.borrow_mut()),
+                |codes, y| scheme.decode(codes, &absmax.borrow(), y),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn ggml<T: Element>(&mut self, x: &[T]) -> Result<()> {
+        for block in BlockType::all() {
+            let (scheme, name) =
+                (Ggml::new(block).with_executor(self.executor), format!("{block:?}").to_lowercase());
+            let length = scheme.packed_len(x.len());
+            self.pair::<T>(
+                &name,
+                length,
+                |packed| scheme.encode(x, packed),
+                |packed, y| scheme.decode(packed, y),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn rows<T: Element>(&mut self, x: &[T]) -> Result<()> {
+        for bits in [1, 2, 4, 8] {
+            let scheme = Rowwise::new(bits, SIDE)?.with_executor(self.executor);
+            let (name, length) = (format!("rowwise{bits}"), SIDE * scheme.row_len());
+            let nearest = |packed: &mut [u8]| scheme.encode(x, Rounding::Nearest, packed);
+            self.pair::<T>(&name, length, nearest, |packed, y| scheme.decode(packed, y))?;
+            self.watch.time(&named::<T>(&format!("{name} stochastic encode")), || {
+                scheme.encode(x, Rounding::Seeded(Noise::new(0, 0)), &mut self.bytes[..length])
+            })?;
+        }
+        for bits in [2, 4, 8] {
+            let scheme = Embedding::new(bits, SIDE)?.with_executor(self.executor);
+            let (name, length) = (format!("embedding{bits}"), SIDE * scheme.row_len());
+            self.pair::<T>(
+                &name,
+                length,
+                |packed| scheme.encode(x, packed),
+                |packed, y| scheme.decode(packed, y),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn affine<T: Element>(&mut self, x: &[T]) -> Result<()> {
+        let (executor, (min, max)) = (self.executor, min_max(x, Executor::new())?);
+        let affine = Affine::<u8>::choose(min, max, Calibration::new())?;
+        self.pair::<T>(
+            "affine",
+            x.len(),
+            |codes| affine.encode(x, codes, executor),
+            |codes, y| affine.decode(codes, y, executor),
+        )?;
+        let (matrix, packing) = (Matrix::new(x, SIDE, SIDE)?, Packing::new(SIDE, SIDE, 1, TileShape::AVX2)?);
+        let (mut tiles, mut row_sums) = (vec![1; packing.tiles_len()], vec![0; SIDE]);
+        self.watch.time(&named::<T>("affine tiles encode"), || {
+            packing.pack(&matrix, affine, &mut tiles, &mut row_sums, executor)
+        })
+    }
+
+    pub fn linear(&mut self, x: &[f32]) -> Result<()> {
+        let layer = Linear::quantize(x, SIDE)?.with_executor(self.executor);
+        for rows in [1, 64, 512] {
+            let (kernel, operations) =
+                (format!("Linear, M = {rows}"), 2.0 * rows as f64 * (SIDE * SIDE) as f64);
+            let (x, y) = (&x[..rows * SIDE], &mut self.y[..rows * SIDE]);
+            self.watch.time_work(&kernel, operations, || layer.forward(x, y))?;
+        }
+        Ok(())
+    }
+
+    fn fake<T: Element + bytemuck::Pod>(&mut self, x: &[T]) -> Result<()> {
+        let (fake, (min, max)) = (Fake::new(8)?.with_executor(self.executor), min_max(x, Executor::new())?);
+        let (mut scratch, shape) = (vec![0.0; Fake::scratch_len(SIDE)], [SIDE, SIDE]);
+        let per_channel = fake.per_channel(1, &[min; SIDE], &[max; SIDE], &mut scratch)?;
+        let y: &mut [T] = &mut bytemuck::cast_slice_mut(self.y)[..x.len()];
+        for (kernel, grids) in
+            [("fake per tensor", fake.per_tensor(min, max)?), ("fake per channel", per_channel)]
+        {
+            self.watch.time(&named::<T>(kernel), || {
+                grids.forward(View::new(x, &shape)?, View::new(&mut *y, &shape)?)
+            })?;
+        }
+        Ok(())
+    }
+
+    fn feedback<T: Element>(&mut self, x: &[T]) -> Result<()> {
+        for bits in [1, 8] {
+            let scheme = Feedback::new(bits, SIDE)?.with_executor(self.executor);
+            // Not zeros, whose pages the system would only supply in the timed call.
+            let mut residual = vec![1e-3; x.len()];
+            self.pair::<T>(
+                &format!("feedback{bits}"),
+                SIDE * scheme.column_len(),
+                |packed| scheme.encode(x, Some(&mut residual), packed),
+                |packed, y| scheme.decode(packed, y),
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! Times the kernels on a matrix of real weights, into buffers that exist already.
+
+mod kernels;
+mod stopwatch;
+
+use std::hint::black_box;
+
+use fewbits::{Backend, Executor, Result, bf16, min_max};
+
+use kernels::Bench;
+use stopwatch::Stopwatch;
+pub use stopwatch::Timing;
+
+const SIDE: usize = 4096;
+
+/// Everything is timed in each, so that a busy moment of the machine spoils no row.
+const ROUNDS: usize = 8;
+
+/// Times the kernels whose name contains `only` on every backend and, with one thread, the memory. `clock` gives
+/// seconds.
+///
+/// # Errors
+/// If `matrix` is not 4096 × 4096 finite values.
+pub fn run(
+    matrix: &[u8],
+    threads: usize,
+    only: &str,
+    clock: &(dyn Fn() -> f64 + Sync),
+) -> Result<Vec<Timing>> {
+    let x: Vec<f32> = matrix.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
+    let narrow: Vec<bf16> = x.iter().copied().map(bf16::from_f32).collect();
+    let (mut y, mut bytes) = (vec![1.0; x.len()], vec![1; x.len() + x.len() / 16]);
+    let mut watch = Stopwatch::new(clock, threads, only);
+    for round in 0..ROUNDS {
+        if threads == 1 {
+            limits(&mut watch, &x, &mut y)?;
+        }
+        for executor in crate::executors(threads) {
+            // The scalar backend is slow, and only a baseline.
+            let is_baseline = executor.backend() == Backend::SCALAR && Backend::available().count() > 1;
+            if is_baseline && (threads > 1 || round > 0) {
+                continue;
+            }
+            watch.backend = executor.backend().name();
+            let mut bench =
+                Bench { watch: &mut watch, y: black_box(&mut y), bytes: black_box(&mut bytes), executor };
+            bench.linear(&x)?;
+            // In all else, this backend runs the code of `avx512`.
+            if executor.backend().name() != "avx512vnni" {
+                bench.schemes(&x)?;
+                if !is_baseline {
+                    bench.schemes(&narrow)?;
+                }
+            }
+        }
+    }
+    Ok(watch.timings())
+}
+
+fn limits(watch: &mut Stopwatch<'_>, x: &[f32], y: &mut [f32]) -> Result<()> {
+    watch.limit("read", || min_max(black_box(x), Executor::new()).map(drop))?;
+    watch.limit("write", || {
+        black_box(&mut *y).fill(1.5);
+        Ok(())
+    })?;
+    watch.limit("copy", || {
+        black_box(&mut *y).copy_from_slice(x);
+        Ok(())
+    })
+}
+
+/// The first 4096 × 4096 values of a model's largest tensor, which must be BF16, as the bytes of `f32`s.
+///
+/// # Errors
+/// If the model has no such tensor.
+pub fn matrix(model: &[u8]) -> anyhow::Result<Vec<u8>> {
+    let tensors = safetensors::SafeTensors::deserialize(model)?.tensors();
+    let largest = tensors.iter().map(|(_, tensor)| tensor).max_by_key(|tensor| tensor.data().len());
+    let data = largest
+        .filter(|tensor| tensor.dtype() == safetensors::Dtype::BF16)
+        .and_then(|tensor| tensor.data().get(..2 << 24));
+    let data = data.ok_or_else(|| anyhow::anyhow!("the model has no BF16 tensor of 2^24 values"))?;
+    Ok(data.as_chunks().0.iter().flat_map(|&[low, high]| [0, 0, low, high]).collect())
+}

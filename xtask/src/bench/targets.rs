@@ -1,0 +1,155 @@
+//! The speeds that we mean to reach, each a ratio within one run. A row that is missed fails nothing.
+
+use super::jobs::{COMMAND, Jobs, LARGE, LLAMA, PAGE, SMALL};
+use super::rates::{FBGEMM_WITHOUT_VNNI, Rates};
+use super::{Results, figure};
+use crate::harness::Target;
+
+/// Kernels whose time goes into arithmetic, so that a second thread should nearly halve it.
+const COMPUTE_BOUND: [&str; 6] =
+    ["blockwise8 encode", "iq4_nl encode", "q4_k encode", "q5_k encode", "q6_k encode", "Linear, M = 512"];
+
+/// A multiple of the kernel's peer, or a share of a memory limit.
+#[derive(Clone, Copy)]
+enum Goal {
+    Peer(f64),
+    Limit(f64, &'static str),
+}
+
+fn goal(kernel: &str) -> Option<Goal> {
+    let starts = |names: &[&str]| names.iter().any(|name| kernel.starts_with(name));
+    Some(match kernel {
+        _ if kernel.ends_with("decode") => Goal::Limit(0.7, "write"),
+        _ if kernel.contains("stochastic") => Goal::Limit(0.25, "read"),
+        _ if starts(&["blockwise8"]) => Goal::Peer(20.0),
+        _ if starts(&["nf4", "fp4"]) => Goal::Peer(100.0),
+        _ if starts(&["rowwise"]) => Goal::Limit(0.5, "read"),
+        _ if starts(&["feedback"]) => Goal::Limit(0.15, "read"),
+        _ if starts(&["fake"]) => Goal::Limit(0.8, "copy"),
+        _ if starts(&["affine encode", "embedding", "Linear"]) => Goal::Peer(1.0),
+        _ if starts(&["q4_0", "q8_0"]) => Goal::Peer(5.0),
+        _ if starts(&["q4_k", "q5_k", "q6_k", "iq4_nl"]) => Goal::Peer(15.0),
+        _ => return None,
+    })
+}
+
+/// A rate to compare with, and its name.
+type Base = (&'static str, f64);
+
+impl Goal {
+    /// The factor, and what it multiplies.
+    fn resolve(self, rates: &Rates, kernel: &str) -> Option<(f64, Base)> {
+        match self {
+            Self::Limit(share, limit) => Some((share, (limit, rates.limit(limit)?))),
+            Self::Peer(factor) => {
+                let (peer, read) = (rates.peer(kernel)?, rates.limit("read")?);
+                // Memory speeds differ fivefold between machines, and no multiple of a slow peer outruns them.
+                let capped = factor > 1.0 && factor * peer.1 > 0.6 * read;
+                Some(if capped { (0.6, ("read", read)) } else { (factor, peer) })
+            }
+        }
+    }
+}
+
+fn verdict(holds: bool) -> String {
+    if holds { "holds" } else { "MISSED" }.to_owned()
+}
+
+/// The target, what was measured, and the verdict.
+fn at_least(rate: Option<f64>, goal: Option<(f64, Base)>) -> [String; 3] {
+    let Some((rate, (factor, (name, base)))) = rate.zip(goal) else {
+        return ["", "", "skipped"].map(String::from);
+    };
+    let name =
+        if ["read", "write", "copy"].contains(&name) { format!("{name} limit") } else { name.to_owned() };
+    [format!("{} × {name}", figure(factor)), figure(rate / base), verdict(rate >= factor * base)]
+}
+
+fn at_most(measured: Option<f64>, limit: f64, unit: &str) -> [String; 3] {
+    let Some(measured) = measured else { return ["", "", "skipped"].map(String::from) };
+    [format!("at most {limit} {unit}"), figure(measured), verdict(measured <= limit)]
+}
+
+type Rows = Vec<(String, [String; 3])>;
+
+fn native(rates: &Rates, rows: &mut Rows) {
+    for (kernel, goal) in rates.kernels().into_iter().filter_map(|kernel| Some((kernel, goal(kernel)?))) {
+        let (chosen, goal) = (rates.chosen(kernel), goal.resolve(rates, kernel));
+        let is_product = kernel.starts_with("Linear");
+        let targets = ["avx512vnni", "avx512", "avx2", "neon"].map(Target::native);
+        for (target, rate) in targets.iter().filter_map(|target| Some((target, rates.best(kernel, target)?)))
+        {
+            let goal = match target.backend.as_str() {
+                "avx2" => goal.map(|(factor, base)| (factor * if is_product { 0.2 } else { 0.4 }, base)),
+                "avx512" if is_product => {
+                    let peer = rates.best(kernel, &Target::native(FBGEMM_WITHOUT_VNNI));
+                    peer.map(|rate| (0.6, (FBGEMM_WITHOUT_VNNI, rate)))
+                }
+                _ if chosen.as_ref() == Some(target) => goal,
+                _ => continue,
+            };
+            rows.push((format!("{kernel}, {}", target.backend), at_least(Some(rate), goal)));
+        }
+    }
+}
+
+fn threads_and_browser(rates: &Rates, rows: &mut Rows) {
+    let simd128 = Target { browser: true, ..Target::native("simd128") };
+    for kernel in COMPUTE_BOUND {
+        for one in rates.chosen(kernel).into_iter().flat_map(|native| [native, simd128.clone()]) {
+            let two = Target { threads: 2, ..one.clone() };
+            let goal = rates.best(kernel, &one).map(|rate| (1.7, ("one thread", rate)));
+            rows.push((format!("{kernel}, {two}"), at_least(rates.best(kernel, &two), goal)));
+        }
+    }
+    for (kernel, factor) in [("blockwise8 encode", 2.0), ("nf4 encode", 20.0), ("q4_k encode", 4.0)] {
+        if let Some(rate) = rates.best(kernel, &simd128) {
+            let goal = rates.peer(kernel).map(|peer| (factor, peer));
+            rows.push((format!("{kernel}, {simd128}"), at_least(Some(rate), goal)));
+        }
+    }
+}
+
+fn whole_jobs(jobs: &Jobs, rows: &mut Rows) {
+    let speed = |job| jobs.seconds(job).map(f64::recip);
+    for (job, factor) in [(COMMAND, 5.0), (PAGE, 1.0)] {
+        let goal = speed(LLAMA).map(|speed| (factor, ("llama-quantize", speed)));
+        rows.push((job.to_owned(), at_least(speed(job), goal)));
+    }
+    let growth = |figure: fn(&Jobs, &str) -> Option<f64>| Some(figure(jobs, LARGE)? / figure(jobs, SMALL)?);
+    rows.push(("ten times the model: time".to_owned(), at_most(growth(Jobs::seconds), 11.0, "×")));
+    rows.push(("ten times the model: memory".to_owned(), at_most(growth(Jobs::mebibytes), 1.1, "×")));
+    for &(module, kilobytes) in &jobs.modules {
+        rows.push((format!("the module `{module}`, gzipped"), at_most(Some(kilobytes), 400.0, "kB")));
+    }
+}
+
+pub fn table(results: &Results) -> Vec<Vec<String>> {
+    let mut rows = vec![("work".to_owned(), ["target", "measured", ""].map(String::from))];
+    native(&results.kernels, &mut rows);
+    threads_and_browser(&results.kernels, &mut rows);
+    if results.jobs.seconds(COMMAND).is_some() {
+        whole_jobs(&results.jobs, &mut rows);
+    }
+    rows.into_iter().map(|(work, cells)| [work].into_iter().chain(cells).collect()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn nf4_row(ours: f64, theirs: f64) -> Vec<String> {
+        let rows = [("read", "memory", 20.0), ("nf4 encode", "avx512", ours), ("nf4 encode", "bitsandbytes", theirs)]
+            .map(|(kernel, backend, rate)| json!({"kernel": kernel, "backend": backend, "threads": 1, "rates": [rate]}));
+        let kernels = Rates(serde_json::from_value(json!(rows)).unwrap());
+        table(&Results { kernels, jobs: Jobs::default() }).remove(1).split_off(1)
+    }
+
+    #[test]
+    fn a_multiple_of_a_peer_is_capped_by_the_read_limit() {
+        assert_eq!(nf4_row(9.0, 0.1), ["100 × bitsandbytes", "90.0", "MISSED"]);
+        assert_eq!(nf4_row(13.0, 0.2), ["0.60 × read limit", "0.65", "holds"]);
+    }
+}
