@@ -1,8 +1,7 @@
-import { loader } from "/package/browser/loader.js";
 import { load } from "/package/worker/load.js";
 
 async function run({ verb, only, threads, names }) {
-  const { wasm } = await load(loader, threads, "alarm");
+  const { wasm } = await load({ send: (message) => postMessage(message) }, threads);
   const harness = new wasm.Harness();
   for (const name of names) {
     const response = await fetch(`/files/${name}`);

@@ -21,12 +21,14 @@ try {
     await page.goto(`${server.url}/blank`);
     const run = (request) =>
       new Promise((resolve, reject) => {
-        const worker = new Worker("/harness-worker.js", { type: "module" });
-        worker.onmessage = ({ data }) => resolve(data);
-        worker.onerror = (event) => reject(new Error(event.message));
-        globalThis.alarm = new BroadcastChannel("alarm");
-        globalThis.alarm.onmessage = ({ data }) => reject(new Error(data));
-        worker.postMessage(request);
+        const start = (script, message) => {
+          const worker = new Worker(script, { type: "module" });
+          worker.onmessage = ({ data }) =>
+            data.poolThread ? start("/package/browser/pool.js", data.poolThread) : resolve(data);
+          worker.onerror = (event) => reject(new Error(event.message));
+          worker.postMessage(message);
+        };
+        start("/harness-worker.js", request);
       });
     rows.push(
       ...JSON.parse(

@@ -2,7 +2,7 @@
 
 import { type Failure, FewbitsError } from "./errors.js";
 import type { Platform, Thread } from "./platform.js";
-import { type Answer, type Calls, type FromWorker, type Request, transferred } from "./protocol.js";
+import { type Answer, type Calls, type Reply, type Request, transferred } from "./protocol.js";
 import type { ProgressOptions } from "./types/options.js";
 
 export interface Watchers extends ProgressOptions {
@@ -11,23 +11,21 @@ export interface Watchers extends ProgressOptions {
 
 export class Bridge {
   readonly #worker: Thread;
-  #receive: ((message: FromWorker) => void) | undefined;
+  #receive: ((message: Reply) => void) | undefined;
   #ended: Failure | undefined;
 
   constructor(platform: Platform) {
     this.#worker = platform.spawn({
       onMessage: (message) => {
-        if ("failure" in message && message.failure.code === "crashed") this.end(message.failure);
+        if ("poolThread" in message) {
+          if (!this.ended) this.#worker.addPoolThread(message.poolThread);
+        } else if ("failure" in message && message.failure.code === "crashed") this.end(message.failure);
         else this.#receive?.(message);
       },
       onCrash: (cause) => {
         this.end({ code: "crashed", message: `the engine's worker failed: ${cause}` });
       },
     });
-  }
-
-  get alarm(): string {
-    return this.#worker.alarm;
   }
 
   get ended(): boolean {

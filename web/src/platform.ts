@@ -1,6 +1,6 @@
 // What differs between a browser and Node, on the caller's side. `worker/host.ts` has the worker's side.
 
-import type { Destination, Entry, FromWorker, ToWorker } from "./protocol.js";
+import type { Destination, Entry, FromWorker, PoolStart, ToWorker } from "./protocol.js";
 
 export interface Platform {
   cores(): number;
@@ -18,10 +18,9 @@ export interface Listeners {
   onCrash(cause: string): void;
 }
 
-/** The engine's worker. */
+/** The engine's worker, with its pool. */
 export interface Thread {
-  /** The name of a BroadcastChannel. A pool thread that crashes leaves the worker blocked, so it reports there. */
-  readonly alarm: string;
+  addPoolThread(start: PoolStart): void;
   post(message: ToWorker, transfer: ArrayBuffer[]): void;
   /** Whether it should keep the process alive. */
   setBusy?(busy: boolean): void;
@@ -37,12 +36,4 @@ export interface Store {
   keep<T>(extension: string, write: Write<T>): Promise<[T, File]>;
   release(file: File): Promise<void>;
   close(): Promise<void>;
-}
-
-export function openAlarm(listeners: Listeners): BroadcastChannel {
-  const alarm = new BroadcastChannel(`fewbits-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`);
-  alarm.onmessage = ({ data }: MessageEvent<string>) => {
-    listeners.onCrash(data);
-  };
-  return alarm;
 }

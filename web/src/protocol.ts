@@ -33,6 +33,13 @@ export interface Capabilities {
   schemes: SchemeInfo[];
 }
 
+/** What each thread of rayon's pool starts from. */
+export interface PoolStart {
+  module: WebAssembly.Module;
+  memory: WebAssembly.Memory;
+  receiver: number;
+}
+
 /** `recipe` is the JSON that `web/crate/request.rs` reads. */
 type Planning = Reading & { recipe: string };
 
@@ -47,7 +54,7 @@ interface Handle {
 
 /** What each call takes and gives. */
 export interface Calls {
-  start(request: { threads: number; alarm: string }): Capabilities;
+  start(request: { threads: number }): Capabilities;
 
   quantize(request: Data & { dtype: string; shape: number[]; recipe: string }): Data & { report: Report };
   dequantize(request: Data): Data;
@@ -78,7 +85,10 @@ export type Answer<Name extends keyof Calls> = ReturnType<Calls[Name]>;
 
 export type ToWorker = { call: keyof Calls; request: object } | "cancel";
 
-export type FromWorker = { progress: Progress } | { answer: unknown } | { failure: Failure };
+export type Reply = { progress: Progress } | { answer: unknown } | { failure: Failure };
+
+/** `poolThread` asks for one more thread. */
+export type FromWorker = Reply | { poolThread: PoolStart };
 
 /** Tensor data moves between the threads, and is not copied. */
 export function transferred(message: unknown): ArrayBuffer[] {

@@ -26,7 +26,7 @@ async function withThreads(platform: Platform, threads: number, fallback?: strin
   try {
     bridge = new Bridge(platform);
     return {
-      ...(await bridge.call("start", { threads, alarm: bridge.alarm })),
+      ...(await bridge.call("start", { threads })),
       bridge,
       threads,
       fallback,

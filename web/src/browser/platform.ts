@@ -1,4 +1,4 @@
-import { type Platform, openAlarm } from "../platform.js";
+import type { Platform } from "../platform.js";
 import type { FromWorker } from "../protocol.js";
 import { toUrl } from "./locate.js";
 import { Scratch, sweep } from "./scratch.js";
@@ -19,27 +19,32 @@ export const platform: Platform = {
   },
 
   spawn(listeners) {
+    const workers: Worker[] = [];
+    const watch = (worker: Worker): Worker => {
+      worker.onerror = (event) => {
+        event.preventDefault();
+        // A script that cannot be loaded gives an event without a message.
+        listeners.onCrash(
+          event.message || "its script did not load; on an isolated page it needs the isolation headers too",
+        );
+      };
+      workers.push(worker);
+      return worker;
+    };
     // Bundlers only recognize a worker that is made in exactly this form.
-    const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
-    const alarm = openAlarm(listeners);
+    const worker = watch(new Worker(new URL("./worker.js", import.meta.url), { type: "module" }));
     worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
       listeners.onMessage(data);
     };
-    worker.onerror = (event) => {
-      event.preventDefault();
-      // A script that cannot be loaded gives an event without a message.
-      listeners.onCrash(
-        event.message || "its script did not load; on an isolated page it needs the isolation headers too",
-      );
-    };
     return {
-      alarm: alarm.name,
+      addPoolThread(start) {
+        watch(new Worker(new URL("./pool.js", import.meta.url), { type: "module" })).postMessage(start);
+      },
       post(message, transfer) {
         worker.postMessage(message, transfer);
       },
       terminate() {
-        worker.terminate();
-        alarm.close();
+        for (const worker of workers) worker.terminate();
       },
     };
   },

@@ -1,9 +1,8 @@
 // The script of a pool thread.
 
-import { type PoolStart, joinPool } from "../worker/pool.js";
+import type { PoolStart } from "../protocol.js";
+import { joinPool } from "../worker/pool.js";
 
 onmessage = ({ data }: MessageEvent<PoolStart>) => {
-  joinPool(data, () => {
-    postMessage("ready");
-  });
+  joinPool(data);
 };

@@ -4,11 +4,9 @@ import { invalid } from "../errors.js";
 import type { ToWorker } from "../protocol.js";
 import { serve } from "../worker/serve.js";
 import { BlobFile } from "./blob.js";
-import { loader } from "./loader.js";
 import { callersFile, privateFile } from "./output.js";
 
 const receive = serve({
-  ...loader,
   send(message, transfer) {
     postMessage(message, { transfer });
   },

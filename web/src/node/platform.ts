@@ -1,10 +1,10 @@
 import { availableParallelism } from "node:os";
 import { env } from "node:process";
-import { type BroadcastChannel, Worker } from "node:worker_threads";
+import { Worker } from "node:worker_threads";
 
 import { messageOf } from "../errors.js";
-import { type Platform, openAlarm } from "../platform.js";
-import type { FromWorker, Reading } from "../protocol.js";
+import type { Platform } from "../platform.js";
+import type { FromWorker, PoolStart, Reading } from "../protocol.js";
 import type { Asking, Lending, Lent } from "./lending.js";
 import { locate } from "./locate.js";
 import { DiskStore } from "./store.js";
@@ -17,10 +17,20 @@ export const platform: Platform = {
   locate,
 
   spawn(listeners) {
-    // The caller's own flags, such as --input-type, can keep a worker from starting.
-    const worker = new Worker(new URL("./worker.js", import.meta.url), { execArgv: [] });
-    const alarm = openAlarm(listeners);
-    (alarm as unknown as BroadcastChannel).unref();
+    const workers: Worker[] = [];
+    const startWorker = (script: string, workerData?: PoolStart): Worker => {
+      // The caller's own flags, such as --input-type, can keep a worker from starting.
+      const worker = new Worker(new URL(script, import.meta.url), { execArgv: [], workerData });
+      worker.on("error", (error) => {
+        listeners.onCrash(messageOf(error));
+      });
+      worker.on("exit", (status) => {
+        listeners.onCrash(`it ended with status ${status}`);
+      });
+      workers.push(worker);
+      return worker;
+    };
+    const worker = startWorker("./worker.js");
     let blobs: Blob[] = [];
     const lend = async ([index, start, end]: Asking["asks"]): Promise<void> => {
       const lends = await (blobs[index]?.slice(start, end).arrayBuffer().catch(messageOf) ??
@@ -31,14 +41,10 @@ export const platform: Platform = {
       if ("asks" in message) void lend(message.asks);
       else listeners.onMessage(message);
     });
-    worker.on("error", (error) => {
-      listeners.onCrash(messageOf(error));
-    });
-    worker.on("exit", (status) => {
-      listeners.onCrash(`it ended with status ${status}`);
-    });
     return {
-      alarm: alarm.name,
+      addPoolThread(start) {
+        startWorker("./pool.js", start).unref();
+      },
       post(message, transfer) {
         if (message === "cancel") {
           worker.postMessage(message);
@@ -53,8 +59,7 @@ export const platform: Platform = {
         else worker.unref();
       },
       terminate() {
-        void worker.terminate();
-        alarm.close();
+        for (const worker of workers) void worker.terminate();
       },
     };
   },

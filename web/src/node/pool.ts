@@ -1,7 +1,8 @@
 // The script of a pool thread.
 
-import { parentPort, workerData } from "node:worker_threads";
+import { workerData } from "node:worker_threads";
 
-import { type PoolStart, joinPool } from "../worker/pool.js";
+import type { PoolStart } from "../protocol.js";
+import { joinPool } from "../worker/pool.js";
 
-joinPool(workerData as PoolStart, () => parentPort?.postMessage("ready"));
+joinPool(workerData as PoolStart);

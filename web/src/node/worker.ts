@@ -1,8 +1,7 @@
 // The script of the engine's worker.
 
-import { once } from "node:events";
 import { readFile } from "node:fs/promises";
-import { Worker, parentPort } from "node:worker_threads";
+import { parentPort } from "node:worker_threads";
 
 import { readFailed } from "../errors.js";
 import type { ToWorker } from "../protocol.js";
@@ -15,11 +14,6 @@ let onLent: ((bytes: Lending["lends"]) => void) | undefined;
 
 const receive = serve({
   readModule: (name) => readFile(new URL(`../wasm/${name}/fewbits_bg.wasm`, import.meta.url)),
-  async spawn(start) {
-    const worker = new Worker(new URL("./pool.js", import.meta.url), { workerData: start });
-    await once(worker, "message");
-    return worker;
-  },
   send: (message, transfer) => parentPort?.postMessage(message, transfer),
   list,
   create: (destination, plan, input) =>

@@ -1,8 +1,8 @@
 // Loads one of the two WebAssembly modules, and starts the threaded one's pool.
 
+import type { PoolStart } from "../protocol.js";
 import * as single from "../wasm/single/fewbits.js";
 import * as threaded from "../wasm/threads/fewbits.js";
-import type { PoolStart } from "./pool.js";
 
 /** The exports that the two modules share. */
 export type Bindings = Pick<
@@ -18,8 +18,8 @@ export interface Runtime {
 export interface Loader {
   /** A module's bytes, where its glue cannot fetch them. */
   readModule?(name: "single" | "threads"): Promise<Uint8Array<ArrayBuffer>>;
-  /** Starts a thread of the pool, and gives its worker once that is ready. */
-  spawn(start: PoolStart): Promise<unknown>;
+  /** The caller's thread starts the pool: it hears of a crash while this one is blocked, and Firefox can hang on nested workers. */
+  send(message: { poolThread: PoolStart }, transfer: []): void;
 }
 
 interface PoolParts {
@@ -28,18 +28,19 @@ interface PoolParts {
   builder: threaded.wbg_rayon_PoolBuilder;
 }
 
-/** Firefox collects a worker that nothing refers to, and the threads use the builder's channel. */
+/** The threads use the builder's channel, which would be freed with it. */
 const alive: unknown[] = [];
 
-/** `alarm` names the BroadcastChannel on which a pool thread reports its crash. */
-export async function load(loader: Loader, threads: number, alarm: string): Promise<Runtime> {
+export async function load(loader: Loader, threads: number): Promise<Runtime> {
   const bytes = await loader.readModule?.(threads === 1 ? "single" : "threads");
   const given = bytes && { module_or_path: bytes };
   if (threads === 1) return { wasm: single, memory: (await single.default(given)).memory };
   await threaded.default(given);
   const { module, memory, builder } = (await threaded.initThreadPool(threads)) as PoolParts;
-  const start = { module, memory, receiver: builder.receiver(), alarm };
-  alive.push(builder, await Promise.all(Array.from({ length: threads }, () => loader.spawn(start))));
+  const poolThread = { module, memory, receiver: builder.receiver() };
+  for (let thread = 0; thread < threads; thread++) loader.send({ poolThread }, []);
+  alive.push(builder);
+  // Waits until every thread runs.
   builder.build();
   return { wasm: threaded, memory };
 }

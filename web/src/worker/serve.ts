@@ -13,8 +13,7 @@ export function serve(host: Host): (message: ToWorker) => void {
 
   const answer = async ({ call, request }: Exclude<ToWorker, "cancel">): Promise<unknown> => {
     if (call === "start") {
-      const { threads, alarm } = request as Request<"start">;
-      runtime = await load(host, threads, alarm);
+      runtime = await load(host, (request as Request<"start">).threads);
       return JSON.parse(runtime.wasm.capabilities());
     }
     const onProgress: Context["onProgress"] = (progress) => {
