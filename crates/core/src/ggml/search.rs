@@ -71,8 +71,8 @@ impl<L: Lanes, const N: usize> Group<'_, L, N> {
             Q4_1 | Q5_1 | Q4_K | Q5_K => {
                 let stretches = match block {
                     _ if with_importance => (-0.9, 0.05, 37),
-                    Q5_K => (-0.5, 0.1, 16),
-                    _ => (-1.0, 0.1, 21),
+                    Q5_K => (-1.0, 0.2, 11),
+                    _ => (-1.05, 0.15, 14),
                 };
                 self.search_scale_and_offset(block.top_code(), stretches, weights)
             }
@@ -99,13 +99,16 @@ impl<L: Lanes, const N: usize> Group<'_, L, N> {
         let (lanes, zero, peak) = (self.lanes, self.lanes.splat(0.0), self.peak());
         let lowest = if TABLE { f32::from(LEVELS[0]) } else { -block.zero_code() };
         let (mut best, mut best_gain) = (peak / lanes.splat(lowest), zero);
-        for trial in 0..if TABLE { 16_u8 } else { 19 } {
-            let target = match (TABLE, f32::from(trial)) {
-                // The table is lopsided, so its other end is worth a try.
-                (true, 0.0) => -lowest,
-                (true, trial) => lowest + trial - 8.0,
-                (false, trial) => lowest + 0.1 * (9.0 - trial),
-            };
+        // With more levels the error changes faster along the scale, so a wide sweep finds more than a fine one.
+        let (first, step, trials) = match block {
+            IQ4_NL => (-8.0, 1.0, 16_u8),
+            Q6_K => (-0.4, 0.4, 9),
+            _ => (0.9, -0.1, 19),
+        };
+        for trial in 0..trials {
+            // The table is lopsided, so its other end is worth a try.
+            let target =
+                if TABLE && trial == 0 { -lowest } else { lowest + (first + step * f32::from(trial)) };
             let (inverse, mut cross, mut square) = (self.divide(target, peak), zero, zero);
             for (&x, &weight) in self.x.iter().zip(weights) {
                 let level = match TABLE {
@@ -139,8 +142,8 @@ impl<L: Lanes, const N: usize> Group<'_, L, N> {
         let low = self.at_most_zero(low);
         let mut best = Fit { scale: (high - low) / lanes.splat(top_code), offset: low };
         let mut least = lanes.splat(f32::INFINITY);
-        for trial in 0..=trials {
-            let steps = if trial == 0 { top_code } else { top_code + first + step * f32::from(trial - 1) };
+        for trial in 0..trials {
+            let steps = top_code + first + step * f32::from(trial);
             let inverse = self.divide(steps, high - best.offset);
             let (mut levels, mut cross, mut square) = (zero, zero, zero);
             for (&x, &weight) in self.x.iter().zip(weights) {
@@ -149,16 +152,12 @@ impl<L: Lanes, const N: usize> Group<'_, L, N> {
                 (levels, cross, square) =
                     (levels + weighted, cross + weighted * x, square + weighted * level);
             }
-            // The first trial only measures the plain stretch.
-            let (mut scale, mut offset) = (best.scale, best.offset);
-            if trial > 0 {
-                let determinant = total * square - levels * levels;
-                let free_scale = (total * cross - total_x * levels) / determinant;
-                let free_offset = (square * total_x - levels * cross) / determinant;
-                scale = zero.if_less(free_offset, cross / square, free_scale);
-                scale = zero.if_less(determinant, scale, best.scale);
-                offset = zero.if_less(determinant, self.at_most_zero(free_offset), best.offset);
-            }
+            let determinant = total * square - levels * levels;
+            let free_scale = (total * cross - total_x * levels) / determinant;
+            let free_offset = (square * total_x - levels * cross) / determinant;
+            let scale = zero.if_less(free_offset, cross / square, free_scale);
+            let scale = zero.if_less(determinant, scale, best.scale);
+            let offset = zero.if_less(determinant, self.at_most_zero(free_offset), best.offset);
             // The weighted squared error, less a constant.
             let mixed = offset * levels - cross;
             let error =
