@@ -103,7 +103,7 @@ fn lint_rust(rust: &Rust) -> Result<()> {
     }
     for module in Module::BOTH {
         // The harness depends on every crate that goes into the package.
-        module.cargo(rust, "clippy", "fewbits-harness", "release").args(DENY_WARNINGS).run()?;
+        module.cargo(rust, "clippy", "fewbits-harness", "dev").args(DENY_WARNINGS).run()?;
     }
     rust.cargo().env("RUSTDOCFLAGS", "--deny warnings").args(["doc", "--locked", "--no-deps"]).run()
 }

@@ -53,7 +53,7 @@ impl Harness {
     pub fn build(rust: &Rust) -> Result<Self> {
         let (chromium, modules) = (chromium()?, rust.target_dir.join("harness"));
         web::build_package(rust)?;
-        wasm::build(rust, "fewbits-harness", &modules)?;
+        wasm::build(rust, "fewbits-harness", "", &modules)?;
         announce("Building the native harness");
         Ok(Self { native: rust.build_release("harness")?, modules, chromium })
     }

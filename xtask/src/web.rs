@@ -11,7 +11,7 @@ use crate::wasm;
 /// Into `web/dist`.
 pub fn build_package(rust: &Rust) -> Result<()> {
     let modules = root().join("web/src/wasm");
-    wasm::build(rust, "fewbits-web", &modules)?;
+    wasm::build(rust, "fewbits-web", "small", &modules)?;
     wasm::build_decoders(rust, &modules)?;
     announce("Building the npm package");
     npm()?.args(["run", "build", "--silent", "--workspace", "web"]).prepare()

@@ -30,11 +30,12 @@
 //! | [`fake`] | TensorFlow, libnd4j | training with quantization in the loop |
 //! | [`feedback`] | CNTK | gradients in as little as 1 bit |
 //!
-//! | feature (all on by default) | adds |
+//! | feature | adds |
 //! | --- | --- |
 //! | `alloc` | forms that allocate their result |
 //! | `std` | hardware conversions in the re-exported half-precision types |
 //! | `parallel` | `Executor::parallel`, on rayon |
+//! | `small-wasm`, the only one off by default | with simd128, modules without the scalar kernels: [`Backend::SCALAR`] runs the vector ones |
 
 #![no_std]
 
@@ -59,6 +60,9 @@ mod elements;
 mod error;
 mod executor;
 mod extremes;
+#[cfg(all(feature = "small-wasm", feature = "alloc", target_arch = "wasm32"))]
+#[doc(hidden)]
+pub mod precompiled;
 mod rows;
 mod strided;
 

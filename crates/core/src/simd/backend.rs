@@ -78,6 +78,8 @@ impl Backend {
 
     pub(crate) fn run<K: Kernel>(self, kernel: K) -> K::Output {
         match self.0 {
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            Level::Scalar if cfg!(feature = "small-wasm") => Simd128.run(kernel),
             Level::Scalar => kernel.scalar(),
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             Level::Avx2(simd) => simd.run(kernel),
@@ -92,7 +94,7 @@ impl Backend {
                 }
             }
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-            Level::Simd128(simd) => kernel.vector(simd),
+            Level::Simd128(simd) => simd.run(kernel),
             #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
             Level::Neon(simd) => kernel.vector(simd),
         }

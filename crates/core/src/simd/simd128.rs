@@ -11,6 +11,14 @@ use super::{LANES, Simd};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Simd128;
 
+impl Simd128 {
+    /// A generic function that is never inlined is compiled by the first crate that uses it: see `precompiled`.
+    #[cfg_attr(feature = "small-wasm", inline(never))]
+    pub(super) fn run<K: super::Kernel>(self, kernel: K) -> K::Output {
+        kernel.vector(self)
+    }
+}
+
 // The "pseudo" minimum and maximum are one x86 instruction each; the others treat NaN, and are slow.
 floats!(F32([v128; 4]) of f32 {
     f32x4_add, f32x4_sub, f32x4_mul, f32x4_div,
@@ -70,9 +78,7 @@ impl Simd for Simd128 {
         }
 
         fn load_f16(self, values: &[f16; LANES]) -> F32 {
-            // Sound: both types are 32 plain bytes.
-            let words = into_high_halves(transmute::<[f16; LANES], [v128; 2]>(*values));
-            F32(each!(i in 4 => widen_f16(words[i])))
+            load_f16(values)
         }
 
         fn load_bf16(self, values: &[bf16; LANES]) -> F32 {
@@ -294,6 +300,15 @@ fn interleave_words(a: v128, b: v128) -> [v128; 2] {
 fn into_high_halves(words: [v128; 2]) -> [v128; 4] {
     let [[a, b], [c, d]] = each!(i in 2 => interleave_words(i32x4_splat(0), words[i]));
     [a, b, c, d]
+}
+
+/// WebAssembly has no instruction for this, and a copy at each use makes a module much larger.
+#[cfg_attr(feature = "small-wasm", inline(never))]
+#[cfg_attr(not(feature = "small-wasm"), inline(always))]
+fn load_f16(values: &[f16; LANES]) -> F32 {
+    // SAFETY: both types are 32 plain bytes.
+    let words = into_high_halves(unsafe { transmute::<[f16; LANES], [v128; 2]>(*values) });
+    F32(each!(i in 4 => widen_f16(words[i])))
 }
 
 /// Widens the f16 in the upper half of each lane. No operand is ever subnormal, which is slow on x86.

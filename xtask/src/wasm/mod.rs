@@ -1,5 +1,7 @@
 //! Builds a crate as the two WebAssembly modules, with their JavaScript glue.
 
+mod waits;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,6 +20,12 @@ const THREAD_FLAGS: &str = "-Ctarget-feature=+simd128,+atomics,+bulk-memory \
     -Clink-arg=--shared-memory -Clink-arg=--import-memory -Clink-arg=--max-memory=1073741824 \
     -Clink-arg=--export=__wasm_init_tls -Clink-arg=--export=__tls_size \
     -Clink-arg=--export=__tls_align -Clink-arg=--export=__tls_base";
+
+/// That of the engine's modules, which are built for size.
+const PROFILE: &str = "web";
+
+/// These leave out the texts of panics, which nothing would show.
+const SIZE_FLAGS: &str = "-Zunstable-options -Cpanic=immediate-abort";
 
 /// In place of wasm-bindgen-rayon's own start-up script, which works either with a bundler or without
 /// one. `web/src/worker/load.ts` starts the workers instead.
@@ -58,15 +66,18 @@ impl Module {
             .arg("--target-dir")
             .arg(rust.target_dir.join(self.name()))
             .env_remove("CARGO_ENCODED_RUSTFLAGS");
-        match self {
-            Self::Single => cargo.env("RUSTFLAGS", "-Ctarget-feature=+simd128"),
-            // The standard library must be rebuilt with atomics, which stable cargo only does when asked so.
-            Self::Threads => cargo.env("RUSTFLAGS", THREAD_FLAGS).env("RUSTC_BOOTSTRAP", "1").args([
-                "--features",
-                "threads",
-                "-Zbuild-std=std,panic_abort",
-            ]),
-        };
+        let flags = if self == Self::Single { "-Ctarget-feature=+simd128" } else { THREAD_FLAGS };
+        // Atomics, and rebuilding the standard library for them and for size, are not stable yet.
+        cargo.envs((profile == PROFILE || self == Self::Threads).then_some(("RUSTC_BOOTSTRAP", "1")));
+        if profile == PROFILE {
+            cargo.env("RUSTFLAGS", format!("{flags} {SIZE_FLAGS}"));
+            cargo.args(["-Zbuild-std=std,panic_abort", "-Zbuild-std-features=optimize_for_size"]);
+        } else {
+            cargo.env("RUSTFLAGS", flags);
+        }
+        if self == Self::Threads {
+            cargo.args(["--features", "threads"]);
+        }
         cargo
     }
 
@@ -77,12 +88,12 @@ impl Module {
 }
 
 /// Writes `single/fewbits.js`, `threads/fewbits.js` and what they load into `folder`.
-pub fn build(rust: &Rust, package: &str, folder: &Path) -> Result<()> {
+pub fn build(rust: &Rust, package: &str, features: &str, folder: &Path) -> Result<()> {
     announce(format_args!("Building {package} for WebAssembly, with and without threads"));
     let build = |module: Module| {
-        module.cargo(rust, "build", package, "release").prepare()?;
+        module.cargo(rust, "build", package, PROFILE).args(["--features", features]).prepare()?;
         let output = folder.join(module.name());
-        bind(&module.built(rust, package, "release"), &output)?;
+        bind(&module.built(rust, package, PROFILE), &output)?;
         if module == Module::Threads {
             let glue = fs::read_to_string(output.join("fewbits.js"))?;
             ensure!(glue.contains("shared:true"), "the threaded module's memory is not shared");
@@ -105,7 +116,7 @@ pub fn build_decoders(rust: &Rust, folder: &Path) -> Result<()> {
 
 fn bind(module: &Path, output: &Path) -> Result<()> {
     let _ = fs::remove_dir_all(output);
-    Bindgen::new()
+    let mut bound = Bindgen::new()
         .input_path(module)
         .out_name("fewbits")
         .web(true)?
@@ -113,5 +124,7 @@ fn bind(module: &Path, output: &Path) -> Result<()> {
         .omit_default_module_path(false)
         .remove_name_section(true)
         .remove_producers_section(true)
-        .generate(output)
+        .generate_output()?;
+    waits::isolate(bound.wasm_mut());
+    bound.emit(output)
 }
