@@ -2,7 +2,7 @@
 
 use crate::error::check_finite;
 use crate::executor::Divisible;
-use crate::simd::{Kernel, LANES, Simd, ahead};
+use crate::simd::{Kernel, LANES, Simd};
 use crate::{Element, Executor, Result};
 
 /// The least and the greatest of `values`, with -0 counted as +0. Both are 0 if there is no value.
@@ -43,7 +43,6 @@ impl<T: Element> Kernel for Extremes<'_, T> {
         // the least that is. Infinity and NaN lie beyond both.
         let (mut signed, mut unsigned) = (last, last);
         for x in vectors {
-            simd.prefetch(ahead(x));
             let bits = simd.to_bits(T::load(simd, x));
             (signed, unsigned) = (simd.max_i32(signed, bits), simd.max_u32(unsigned, bits));
         }

@@ -56,7 +56,7 @@ impl<T: Element, Q: Code> RowKernel<Buffers<'_, T, Q>> for Calibration {
         ((InRows(values, _), InRows(codes, _)), InRows(affine, _)): Buffers<'_, T, Q>,
     ) -> Result<()> {
         affine[0] = self.for_row(index, values, Extremes(values).scalar())?;
-        Encode { quantizer: affine[0].quantizer(), values, codes, ahead: values.len() }.scalar();
+        Encode { quantizer: affine[0].quantizer(), values, codes, ahead: Some(values.len()) }.scalar();
         Ok(())
     }
 
@@ -68,7 +68,7 @@ impl<T: Element, Q: Code> RowKernel<Buffers<'_, T, Q>> for Calibration {
         ((InRows(values, _), InRows(codes, _)), InRows(affine, _)): Buffers<'_, T, Q>,
     ) -> Result<()> {
         affine[0] = self.for_row(index, values, Extremes(values).vector(simd))?;
-        Encode { quantizer: affine[0].quantizer(), values, codes, ahead: values.len() }.vector(simd);
+        Encode { quantizer: affine[0].quantizer(), values, codes, ahead: Some(values.len()) }.vector(simd);
         Ok(())
     }
 }

@@ -53,8 +53,8 @@ pub(super) struct Encode<'a, T> {
     pub quantizer: Quantizer,
     pub values: &'a [T],
     pub codes: &'a mut [u8],
-    /// How many values on the next run starts.
-    pub ahead: usize,
+    /// How many values on the next run starts, unless it follows this one, which the CPU foresees.
+    pub ahead: Option<usize>,
 }
 
 impl<T: Element> Kernel for Encode<'_, T> {
@@ -86,7 +86,9 @@ impl<T: Element> Encode<'_, T> {
         let ((vectors, rest), (whole, rest_codes)) = (values.as_chunks(), self.codes.as_chunks_mut());
         let (mut sums, mut total) = (simd.splat_i32(0), simd.splat(0.0));
         for (x, target) in vectors.iter().zip(whole) {
-            simd.prefetch(x.as_ptr().wrapping_add(ahead));
+            if let Some(ahead) = ahead {
+                simd.prefetch(x.as_ptr().wrapping_add(ahead));
+            }
             let x = T::load(simd, x);
             let steps = quantizer.steps(simd, x, rounding);
             (sums, total) = (sums + steps, total + x);
@@ -103,7 +105,7 @@ impl<T: Element> Encode<'_, T> {
 
 impl<T: Element> RowKernel<InOut<'_, T, u8>> for Quantizer {
     fn scalar(&self, index: usize, (InRows(values, _), InRows(codes, _)): InOut<'_, T, u8>) -> Result<()> {
-        Encode { quantizer: *self, values, codes, ahead: RUN }
+        Encode { quantizer: *self, values, codes, ahead: None }
             .scalar()
             .map_or_else(|| check_finite_from(index * RUN, values), |_| Ok(()))
     }
@@ -115,7 +117,7 @@ impl<T: Element> RowKernel<InOut<'_, T, u8>> for Quantizer {
         index: usize,
         (InRows(values, _), InRows(codes, _)): InOut<'_, T, u8>,
     ) -> Result<()> {
-        Encode { quantizer: *self, values, codes, ahead: RUN }
+        Encode { quantizer: *self, values, codes, ahead: None }
             .vector(simd)
             .map_or_else(|| check_finite_from(index * RUN, values), |_| Ok(()))
     }

@@ -198,7 +198,8 @@ impl<T: Element> Packer<'_, T> {
     #[inline(always)]
     fn run(&self, runner: impl Runner, start: usize, codes: &mut [u8]) -> Result<i32> {
         let values = &self.matrix.data[start..][..codes.len()];
-        match runner.run(Encode { quantizer: self.quantizer, values, codes, ahead: self.matrix.stride }) {
+        match runner.run(Encode { quantizer: self.quantizer, values, codes, ahead: Some(self.matrix.stride) })
+        {
             Some(sum) => Ok(sum),
             None => check_finite_from(start, values).map(|()| 0),
         }

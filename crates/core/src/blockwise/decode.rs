@@ -2,7 +2,7 @@
 
 use super::Blockwise;
 use crate::executor::Divisible;
-use crate::simd::{Floats, Kernel, LANES, Simd, ahead, padded};
+use crate::simd::{Floats, Kernel, LANES, Simd, padded};
 
 pub(super) struct Decode<'a> {
     pub scheme: &'a Blockwise<'a>,
@@ -58,7 +58,6 @@ impl<'a> Decode<'a> {
             let (vectors, rest) = block.as_chunks_mut();
             let (whole, rest_codes) = codes.split_at(vectors.len() * BYTES);
             for (y, codes) in vectors.iter_mut().zip(whole.as_chunks().0) {
-                simd.prefetch(ahead(y));
                 *y = (table.entries(simd, codes) * absmax).to_array();
             }
             if !rest.is_empty() {

@@ -59,8 +59,8 @@ impl<T: Element> Kernel for Encode<'_, T> {
         match (codebook.nibbles(), self.buckets) {
             (Some(_), _) if S::PERMUTES_32 => self.with_search(simd, &Bisection::<4>::new(codebook)),
             (Some(codes), _) => self.with_search(simd, &Quarters::new(codebook, codes)),
-            (None, Some(buckets)) if !S::PERMUTES_32 => self.with_search(simd, buckets),
-            (None, _) => self.with_search(simd, &Bisection::<8>::new(codebook)),
+            (None, Some(buckets)) => self.with_search(simd, buckets),
+            (None, None) => self.with_search(simd, &Bisection::<8>::new(codebook)),
         }
     }
 }

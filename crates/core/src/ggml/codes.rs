@@ -47,9 +47,10 @@ pub(super) fn unpack(block: BlockType, bytes: &[u8], codes: &mut [u8]) {
         Q5_0 | Q5_1 => {
             let (high, low) = bytes[block.bytes() - 20..].split_at(4);
             split_nibbles::<16>(low, codes);
-            let high = u32::from_le_bytes(bytemuck::pod_read_unaligned(high));
+            // Tested in bytes, because simd128 cannot shift each lane by a count of its own.
+            let spread: [u8; 32] = bytemuck::must_cast([0, 1, 2, 3].map(|i| [high[i]; 8]));
             for (i, code) in codes[..32].iter_mut().enumerate() {
-                *code |= if high & 1 << i == 0 { 0 } else { 16 };
+                *code |= if spread[i] & 1 << (i % 8) == 0 { 0 } else { 16 };
             }
         }
         Q4_K | Q5_K => {

@@ -220,8 +220,11 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
 
         fn gather<const N: usize>(self, table: &[i32; N], index: I32) -> I32 {
             let index = index & self.splat_i32(const { super::index_mask(N) });
+            // On Zen 4, two gathers of eight take about half as long as one of sixteen.
+            let halves = [_mm512_castsi512_si256(index.0[0]), _mm512_extracti32x8_epi32::<1>(index.0[0])];
             // Sound: the mask keeps each index below the table's length.
-            I32([_mm512_i32gather_epi32::<4>(index.0[0], table.as_ptr())])
+            let [low, high] = each!(i in 2 => _mm256_i32gather_epi32::<4>(table.as_ptr(), halves[i]));
+            I32([_mm512_inserti32x8::<1>(_mm512_castsi256_si512(low), high)])
         }
     }
 }

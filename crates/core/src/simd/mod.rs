@@ -87,7 +87,7 @@ pub trait Integers:
 pub trait Simd: Copy {
     /// How many vectors of sums fit in the registers beside the operands of [`Simd::dot`]: 2, 4 or 16.
     const DOT_SUMS: usize;
-    /// Whether [`Simd::lookup_32`] is one instruction, which makes tables in registers faster than any in memory.
+    /// Whether [`Simd::lookup_32`] is one instruction.
     const PERMUTES_32: bool = false;
 
     type F32: Floats<f32>;

@@ -28,8 +28,9 @@ macro_rules! byte_operations {
 
         #[inline(always)]
         fn prefetch<T>(self, address: *const T) {
+            // Into L2 only: a row that is fetched early would push the one in use out of L1.
             // SAFETY: SSE is part of x86-64, and a prefetch never faults, whatever the address.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
         }
 
         operations! {
