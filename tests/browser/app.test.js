@@ -13,6 +13,7 @@ import {
   place,
   sample,
   save,
+  saveFp8,
   saveImatrix,
   saveLlama,
   saveModel,
@@ -137,6 +138,25 @@ for (const [name, options] of BROWSERS) {
       const hash = await fromCommand(source, "--keep", "*>[*]");
       assert.deepEqual(await quantize(page), { name: "x-y-z-nf4.safetensors", hash });
       assert.equal(await page.locator("#pictures h2").textContent(), `${markup} in nf4, first rows`);
+      assert.equal(await page.locator("#injected").count(), 0);
+    });
+
+    test("FP8 is read with its scales, an adapter is named, and a config stays text", async (t) => {
+      const page = await openSite(t, browser);
+      const adapter = [
+        saveModel("adapter_model.safetensors", { a: wave(64) }),
+        save("adapter_config.json", "{}"),
+      ];
+      await page.setInputFiles("#files", adapter);
+      await page.getByRole("alert").getByText("LoRA adapter without its base model").waitFor();
+
+      const [fp8, markup] = [saveFp8("fp8/model.safetensors"), "<img src=x id=injected>"];
+      await page.setInputFiles("#files", [
+        fp8,
+        save("fp8/config.json", JSON.stringify({ model_type: markup })),
+      ]);
+      await page.getByText(`Architecture${markup}`).waitFor();
+      assert.equal((await quantize(page)).hash, await fromCommand(fp8));
       assert.equal(await page.locator("#injected").count(), 0);
     });
 

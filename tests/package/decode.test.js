@@ -1,6 +1,7 @@
 // `fewbits/decode`, against the command's decoder.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { after, test } from "node:test";
 
 import { createEngine } from "fewbits";
@@ -8,6 +9,7 @@ import { FewbitsError, open } from "fewbits/decode";
 
 import { serveHub } from "../support/hub.js";
 import { fewbits, place, sample, save, saveModel, wave } from "../support/models.js";
+import { root } from "../support/server.js";
 
 const engine = await createEngine();
 after(() => engine.close());
@@ -62,6 +64,17 @@ test("every scheme decodes to the command's values", async (t) => {
   assert.deepEqual(await (await open(packed.bytes)).get("values"), await engine.dequantize(packed));
 });
 
+test("every file of version 1 decodes as it did, here and in the engine", async () => {
+  const expected = await open(join(root, "tests/format/v1-values.safetensors"));
+  assert.ok(expected.tensors.length > 40);
+  for (const { name } of expected.tensors) {
+    const [path, values] = [join(root, `tests/format/v1/${name}.safetensors`), await expected.get(name)];
+    const { file } = await engine.dequantizeModel(path, { dtype: "f32" });
+    assert.deepEqual(await (await open(path)).get("values"), values, name);
+    assert.deepEqual(await (await open(file)).get("values"), values, name);
+  }
+});
+
 test("tensors that were kept come as floats", async () => {
   assert.deepEqual(await (await open(source)).get("bias"), wave(5));
   await assertDecodesAsCommand(quantized(sample, "brain.safetensors"));
@@ -96,6 +109,8 @@ test("damage gives a code, and an unknown scheme fails its tensor alone", async 
   const edited = (before, after) => open(Buffer.from(good.replace(before, after), "latin1"));
   await assert.rejects(open(Buffer.from("<!doctype html>")), { code: "foreign-file" });
   await assert.rejects(open(Buffer.from(good.slice(0, -1), "latin1")), { code: "truncated" });
+  await assert.rejects(open(Buffer.from(`${good} `, "latin1")), { code: "trailing-bytes" });
+  await assert.rejects(open(Buffer.from("version https://git-lfs")), { message: /Git LFS pointer/ });
   await assert.rejects(edited('version":"1"', 'version":"2"'), { code: "unknown-version" });
   await assert.rejects(edited("{", "["), { code: "invalid-header" });
   await assert.rejects(open(42), { code: "invalid-option" });

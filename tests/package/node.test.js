@@ -17,8 +17,10 @@ import {
   place,
   sample,
   save,
+  saveFp8,
   saveLlama,
   saveModel,
+  saveRaw,
   sha256,
   wave,
 } from "../support/models.js";
@@ -42,6 +44,28 @@ test("every kind of source gives the command's bytes", async () => {
   for (const source of [llama, weights, pathToFileURL(weights), filesIn(llama).reverse(), files]) {
     await engine.quantizeModel(source, { output });
     assert.equal(await sha256(output), expected);
+  }
+});
+
+test("FP8 is read with its scales, and what we do not read is named", async () => {
+  const fp8 = saveFp8("fp8.safetensors");
+  await engine.quantizeModel(fp8, { output: place("from-fp8.safetensors") });
+  assert.equal(await sha256(place("from-fp8.safetensors")), await fromCommand(fp8));
+  const values = await (await open(place("from-fp8.safetensors"))).get("a.weight");
+  assert.deepEqual(
+    [0, 127, 128, 256, 511].map((index) => values[index]),
+    [2, 2, 3, 2, 3],
+  );
+
+  const empty = { dtype: "I32", shape: [0], data_offsets: [0, 0] };
+  for (const [source, code, message] of [
+    [saveRaw("gptq.safetensors", { "a.qweight": empty, "a.g_idx": empty }), "already-quantized", /GPTQ/],
+    [join(saveModel("lora/adapter_model.safetensors", { a: wave(64) }), ".."), "no-model", /LoRA/],
+    [save("model.onnx", "\b\b\x12\x07pytorch"), "foreign-file", /ONNX/],
+    [saveRaw("deep.safetensors", "[".repeat(1e6)), "too-large", /levels of JSON/],
+    [saveRaw("long.safetensors", `{"a":{"shape":[${"1,".repeat(2 ** 24)}1]}}`), "too-large", /values/],
+  ]) {
+    await assert.rejects(engine.plan(source), { code, message });
   }
 });
 

@@ -7,6 +7,7 @@ import {
   mkdtempSync,
   readdirSync,
   rmSync,
+  statSync,
   truncateSync,
   writeFileSync,
 } from "node:fs";
@@ -49,14 +50,32 @@ export function saveModel(name, tensors, shapes = {}) {
       data_offsets: [end, (end += 4 * count)],
     };
   }
-  const json = Buffer.from(JSON.stringify(header));
-  const path = save(name, Buffer.concat([Buffer.from(BigUint64Array.of(BigInt(json.length)).buffer), json]));
-  let size = 8 + json.length;
+  const path = saveRaw(name, header);
+  let { size } = statSync(path);
   for (const values of Object.values(tensors)) {
     if (values.length) writeFileSync(path, values, { flag: "a" });
     truncateSync(path, (size += 4 * (values.length ?? values)));
   }
   return path;
+}
+
+/** A file with exactly this header, which may be an object or text. */
+export function saveRaw(name, header, ...data) {
+  const json = Buffer.from(typeof header === "string" ? header : JSON.stringify(header));
+  const parts = [BigUint64Array.of(BigInt(json.length)), json, ...data];
+  return save(
+    name,
+    Buffer.concat(parts.map((part) => Buffer.from(part.buffer, part.byteOffset, part.byteLength))),
+  );
+}
+
+/** A matrix of 2 × 256 with a scale for each block. */
+export function saveFp8(name) {
+  const header = {
+    "a.weight": { dtype: "F8_E4M3", shape: [2, 256], data_offsets: [0, 512] },
+    "a.weight_scale_inv": { dtype: "F32", shape: [1, 2], data_offsets: [512, 520] },
+  };
+  return saveRaw(name, header, new Uint8Array(512).fill(0x38), Float32Array.of(2, 3));
 }
 
 /** A folder that every format takes. */

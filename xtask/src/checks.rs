@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::setup::{self, GPT2, Peers, Rust, SMOLLM2};
 use crate::shell::{Run, announce, command, files_in, node, npm, root, together};
 use crate::wasm::Module;
-use crate::{parity, web};
+use crate::{installs, parity, surface, web};
 
 const DENY_WARNINGS: [&str; 3] = ["--", "--deny", "warnings"];
 
@@ -46,6 +46,11 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
             npm()?.args(["run", "--silent", "check"]).run()
         },
     )?;
+    surface::check(&fewbits, false)?;
+    if let Some(actionlint) = setup::optional("the check of the workflows", setup::actionlint())? {
+        announce("actionlint");
+        command(actionlint).args(files_in(&root().join(".github/workflows"), ".yml")?).run()?;
+    }
     if let Some(python) = &python {
         announce("Ruff and mypy");
         for tool in [&["ruff", "format", "--check", "tests"][..], &["ruff", "check", "tests"], &["mypy"]] {
@@ -74,6 +79,7 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
         let arguments = ["test", "--locked", "--workspace", "--test", "memory", "--", "--nocapture"];
         rust.cargo().envs(model.clone()).env("FEWBITS_GENERATED_MB", "3000").args(arguments).run()?;
         peers.iter().try_for_each(|peers| divergence(rust, peers, &[]))?;
+        model.clone().try_for_each(|(_, folder)| installs::run(rust, folder))?;
     }
     Ok(())
 }
@@ -95,7 +101,10 @@ pub fn divergence(rust: &Rust, peers: &Peers, texts: &[PathBuf]) -> Result<()> {
 fn lint_rust(rust: &Rust) -> Result<()> {
     announce("rustfmt, clippy and rustdoc");
     rust.cargo().args(["fmt", "--all", "--check"]).run()?;
-    rust.cargo().args(["clippy", "--locked", "--workspace", "--all-targets"]).args(DENY_WARNINGS).run()?;
+    rust.cargo()
+        .args(["clippy", "--locked", "--workspace", "--all-targets", "--features=fewbits-fuzz/target"])
+        .args(DENY_WARNINGS)
+        .run()?;
     for features in ["", "alloc"] {
         let arguments =
             ["clippy", "--locked", "--package", "fewbits", "--no-default-features", "--features", features];

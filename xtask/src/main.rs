@@ -2,10 +2,13 @@
 
 mod bench;
 mod checks;
+mod fuzz;
 mod harness;
+mod installs;
 mod parity;
 mod setup;
 mod shell;
+mod surface;
 mod table;
 mod wasm;
 mod web;
@@ -29,7 +32,7 @@ enum Task {
     },
     /// Run formatters, linters, type checks, all tests, parity and the browser tests
     Test {
-        /// Also run parity on NEON, every scheme on real models, and jobs of several gigabytes
+        /// Also run parity on NEON, every scheme on real models, jobs of several gigabytes and the installs
         #[arg(long)]
         full: bool,
     },
@@ -49,6 +52,12 @@ enum Task {
     Bench(bench::Options),
     /// Make the npm package's tarball and the static site, in dist
     Pack,
+    /// Fuzz each parser and packed layout
+    Fuzz(fuzz::Options),
+    /// Install the last commit from git and from packaged crates, and run the main job
+    Installs,
+    /// Record the public surface, after an addition to it
+    Surface,
 }
 
 fn main() -> ExitCode {
@@ -74,6 +83,12 @@ fn run(task: Task) -> Result<()> {
             checks::divergence(&rust, &Peers::set_up()?, &texts)
         }
         Task::Pack => web::pack(&rust),
+        Task::Fuzz(options) => fuzz::run(&rust, &options),
+        Task::Installs => installs::run(&rust, &setup::SMOLLM2.folder()?),
+        Task::Surface => {
+            web::build_package(&rust)?;
+            surface::check(&rust.build_release("fewbits")?, true)
+        }
         Task::Bench(options) => bench::run(&rust, &options),
     }
 }

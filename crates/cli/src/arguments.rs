@@ -26,12 +26,14 @@ pub struct Arguments {
 pub enum Command {
     /// Write a smaller model
     Quantize(Quantize),
-    /// Decode a fewbits or GGUF file into plain safetensors
+    /// Decode a fewbits file, a GGUF file or an FP8 checkpoint into plain safetensors
     Dequantize(Dequantize),
     /// List a model's tensors
     Inspect(Origin),
     /// Measure the size and the error of each scheme on a model, and write nothing
     Compare(Compare),
+    /// Print the script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -184,7 +186,7 @@ impl RecipeOptions {
 }
 
 #[derive(Args)]
-#[command(mut_arg("source", |source| source.value_name("FILE").help("A fewbits or GGUF file")))]
+#[command(mut_arg("source", |source| source.value_name("FILE").help("A fewbits or GGUF file, or an FP8 checkpoint")))]
 pub struct Dequantize {
     #[command(flatten)]
     pub origin: Origin,

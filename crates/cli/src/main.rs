@@ -15,7 +15,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use fewbits_model::{Comparison, ErrorKind, Format, Plan, Report, printable};
 use serde::Serialize;
 
@@ -31,6 +31,7 @@ fn main() -> ExitCode {
         Command::Dequantize(arguments) => dequantize(&arguments, &common),
         Command::Compare(arguments) => compare(&arguments, &common),
         Command::Inspect(origin) => inspect(&origin, &common),
+        Command::Completions { shell } => completions(shell),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     tell("error", &format!("{error:#}"));
@@ -90,6 +91,12 @@ fn compare(arguments: &Compare, common: &Common) -> Result<()> {
     print(&candidates, common, || summary::of_comparison(&candidates))
 }
 
+fn completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "fewbits", &mut script);
+    write_out(&script)
+}
+
 fn print_report(report: &Report, written: Option<&Path>, each_tensor: bool, common: &Common) -> Result<()> {
     print(report, common, || summary::of_report(report, written, each_tensor))
 }
@@ -104,7 +111,11 @@ fn print(result: &impl Serialize, common: &Common, text: impl FnOnce() -> String
     } else {
         text()
     };
-    match io::stdout().write_all(text.as_bytes()) {
+    write_out(text.as_bytes())
+}
+
+fn write_out(text: &[u8]) -> Result<()> {
+    match io::stdout().write_all(text) {
         // The reader has seen enough, as `head` does.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.context("cannot write to standard output"),

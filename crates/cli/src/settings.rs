@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use fewbits_model::{Recipe, Setting, SettingKind, parse_json};
+use fewbits_model::{Recipe, Setting, SettingKind};
 use serde_json::Value;
 
 /// Far more than 256 numbers take.
@@ -48,9 +48,9 @@ fn name_or_file(text: &str) -> Result<Value, WrongCall> {
         return Ok(text.into());
     }
     let read = |path: &Path| -> Result<Value> {
-        let mut json = Vec::new();
-        File::open(path)?.take(MAX_TABLE_BYTES).read_to_end(&mut json)?;
-        Ok(parse_json::<Vec<f64>>(&json)?.into())
+        let mut json = String::new();
+        File::open(path)?.take(MAX_TABLE_BYTES).read_to_string(&mut json)?;
+        Ok(serde_json::from_str::<Vec<f64>>(json.trim_start_matches('\u{feff}'))?.into())
     };
     read(text.as_ref())
         .map_err(|error| WrongCall(format!("cannot read {text} as a UTF-8 JSON array of numbers: {error}")))

@@ -5,8 +5,9 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use fewbits_model::{Extent, Format, Model, Opener, SourceFile};
+use sha2::{Digest, Sha256};
 
 use crate::arguments::Origin;
 use crate::hub::{self, Found, Repository};
@@ -21,6 +22,8 @@ pub struct Source {
     current: Option<(usize, File)>,
     /// For a model whose files may not be at their paths yet.
     repository: Option<Box<Repository>>,
+    /// The SHA-256 of each part of a header that was read from the hub, before its file was.
+    glimpses: Vec<(Extent, [u8; 32])>,
 }
 
 impl Source {
@@ -58,7 +61,8 @@ impl Source {
             let mut bytes = vec![0; extent.len];
             match &source.repository {
                 Some(repository) if repository.is_cheaper_remotely(extent) => {
-                    repository.read(extent, &mut bytes)?
+                    repository.read(extent, &mut bytes)?;
+                    source.glimpses.push((extent, Sha256::digest(&bytes).into()));
                 }
                 repository => {
                     repository.iter().try_for_each(|repository| repository.fetch(extent.file))?;
@@ -100,9 +104,19 @@ impl Source {
     }
 
     /// Downloads what is missing of the model, which a job needs and a plan does not.
-    pub fn fetch(&self) -> Result<()> {
+    pub fn fetch(&mut self) -> Result<()> {
         let Some(repository) = &self.repository else { return Ok(()) };
-        self.used.iter().try_for_each(|&file| repository.fetch(file))
+        self.used.iter().try_for_each(|&file| repository.fetch(file))?;
+        for (extent, digest) in std::mem::take(&mut self.glimpses) {
+            let mut bytes = vec![0; extent.len];
+            self.read(extent, &mut bytes)?;
+            let name = self.paths[extent.file].file_name().unwrap_or_default().display();
+            ensure!(
+                Sha256::digest(bytes)[..] == digest,
+                "{name} changed on the hub while it was read; run again"
+            );
+        }
+        Ok(())
     }
 
     pub fn read(&mut self, extent: Extent, buffer: &mut [u8]) -> Result<()> {

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Sandbox, wave};
+use common::{Outcome, Sandbox, wave};
 use safetensors::{Dtype, SafeTensors};
 use serde_json::{Value, json};
 
@@ -157,6 +157,32 @@ fn names_from_a_file_stay_text() {
         assert!(text.contains("]0;title") && !text.contains(['\x1b', '\x07', '\u{9b}']), "{text:?}");
     }
     assert_eq!(parse(&sandbox.succeed("inspect m.safetensors --json"))["tensors"][0]["name"], name);
+}
+
+#[test]
+fn so_do_metadata_configs_and_the_names_of_files() {
+    let (sandbox, text) = (Sandbox::new(), "\x1b]0;title\x07\u{9b}2J\u{202e}");
+    let header = serde_json::json!({"__metadata__": {text: text}}).to_string();
+    sandbox.write("m/model.safetensors", [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat());
+    sandbox.write("m/config.json", serde_json::json!({"model_type": text}).to_string());
+    #[cfg(unix)]
+    sandbox.write(&format!("m/{text}.safetensors"), "");
+    for call in ["inspect m", "quantize m -o out.gguf"] {
+        let Outcome { stdout, stderr, .. } = sandbox.run(call);
+        let shown = stdout + &stderr;
+        assert!(
+            shown.contains("]0;title") && !shown.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']),
+            "{shown:?}"
+        );
+    }
+}
+
+#[test]
+fn completions_know_the_flags_and_the_schemes() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = Sandbox::new().succeed(&format!("completions {shell}"));
+        assert!(["dequantize", "block-size", "q4_k_m"].iter().all(|word| script.contains(word)), "{shell}");
+    }
 }
 
 #[test]

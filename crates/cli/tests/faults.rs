@@ -9,6 +9,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Child, Command, Stdio};
 
 use common::{Outcome, Sandbox, wave};
+use fewbits_tiny::Tiny;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
@@ -96,6 +97,33 @@ fn links_are_followed_and_never_hide_the_source() {
     sandbox.fail("quantize snapshot -o twin.safetensors --force", 1, "is the source");
     let mode = |name| sandbox.path(name).metadata().unwrap().permissions().mode();
     assert_eq!(mode("q.safetensors"), mode("twin.safetensors"));
+}
+
+#[test]
+fn a_snapshot_in_the_cache_gives_the_bytes_of_its_id() {
+    let (sandbox, snapshot) = (Sandbox::new(), "models--owner--tiny/snapshots/5af571cb");
+    sandbox.tiny("модель 模型", &Tiny::new("llama"));
+    fs::create_dir_all(sandbox.path(snapshot).join("onnx")).unwrap();
+    for (blob, entry) in fs::read_dir(sandbox.path("модель 模型")).unwrap().map(Result::unwrap).enumerate()
+    {
+        sandbox.write(&format!("models--owner--tiny/blobs/{blob}"), fs::read(entry.path()).unwrap());
+        symlink(format!("../../blobs/{blob}"), sandbox.path(snapshot).join(entry.file_name())).unwrap();
+    }
+    symlink("../../blobs/gone", sandbox.path(snapshot).join("pytorch_model.bin")).unwrap();
+    sandbox.succeed(&format!("quantize {snapshot} -o cached.gguf --scheme q8_0"));
+    let mut plain = sandbox.command("quantize --name owner/tiny --scheme q8_0 -o");
+    assert_eq!(Outcome::of(plain.args(["ü ber.GGUF", "модель 模型"])).status, Some(0));
+    assert!(sandbox.read("cached.gguf") == sandbox.read("ü ber.GGUF"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_standard_output_is_a_failure() {
+    let sandbox = Sandbox::new();
+    sandbox.model("m.safetensors", &[("w", 2)], wave);
+    let full = File::options().write(true).open("/dev/full").unwrap();
+    let outcome = Outcome::of(sandbox.command("inspect m.safetensors").stdout(full));
+    assert!(outcome.status == Some(1) && outcome.stderr.contains("No space left"), "{}", outcome.stderr);
 }
 
 #[test]

@@ -8,7 +8,9 @@ use serde::Serialize;
 
 use crate::plan::{Draft, Treatment};
 use crate::task::{Compare, Task};
-use crate::{Accuracy, Job, Model, Plan, Recipe, Report, Result, RunOptions, Scheme, Steps, TensorReport};
+use crate::{
+    Accuracy, Format, Job, Model, Plan, Recipe, Report, Result, RunOptions, Scheme, Steps, TensorReport,
+};
 
 /// A job that writes nothing. All schemes share one reading of the model, or two if any needs a survey.
 pub struct Comparison {
@@ -54,6 +56,10 @@ impl Comparison {
     /// # Errors
     /// As for [`Plan::quantize`].
     pub fn sampled(model: &Model, recipe: &Recipe, schemes: &[&'static Scheme], values: u64) -> Result<Self> {
+        // All schemes share one reading, so F64 counts as floats only if it does for each.
+        let formats = schemes.iter().map(|scheme| recipe.clone().scheme(scheme.name()).output_format());
+        let model =
+            &formats.min_by_key(|&format| format != Format::Fewbits).unwrap_or_default().view(model)?;
         let mut encoders: BTreeMap<String, Vec<Option<Arc<dyn Task>>>> = BTreeMap::new();
         let (mut candidates, mut warnings) = (Vec::new(), Vec::new());
         for (index, scheme) in schemes.iter().enumerate() {

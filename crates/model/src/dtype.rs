@@ -37,6 +37,17 @@ impl Dtype {
         self.bits() <= 8 && !matches!(self, Self::BOOL | Self::U8 | Self::I8)
     }
 
+    /// For a signed float of 8 bits, the bits of its fraction and the bias of its exponent.
+    pub(crate) fn fp8(self) -> Option<(u32, i32)> {
+        match self {
+            Self::F8_E4M3 => Some((3, 7)),
+            Self::F8_E4M3FNUZ => Some((3, 8)),
+            Self::F8_E5M2 => Some((2, 15)),
+            Self::F8_E5M2FNUZ => Some((2, 16)),
+            _ => None,
+        }
+    }
+
     /// The size of a tensor; `None` if it overflows or is not a whole number of bytes.
     pub(crate) fn size(self, shape: &[u64]) -> Option<u64> {
         let bits = element_count(shape)?.checked_mul(self.bits())?;

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::printable;
+use crate::text::shortened;
 
 const ANOTHER_SCHEME: &str = "give this tensor another with the option \"set\", or keep it with \"keep\"";
 
@@ -12,7 +13,7 @@ const ANOTHER_SCHEME: &str = "give this tensor another with the option \"set\", 
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// What went wrong. Serialized in kebab case, these are the error codes of the npm package.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -44,7 +45,7 @@ pub enum ErrorKind {
     Overflow,
     /// The source is quantized already.
     AlreadyQuantized,
-    /// The source is neither a `fewbits` file nor GGUF, so there is nothing to decode.
+    /// The source is not a `fewbits` file, GGUF or FP8 with scales, so there is nothing to decode.
     NotQuantized,
     /// The file is of a format version that this release does not know.
     UnknownVersion,
@@ -67,7 +68,7 @@ pub struct Error {
 
 impl ErrorKind {
     pub(crate) fn because(self, message: impl fmt::Display) -> Error {
-        Error { kind: self, message: message.to_string(), file: None, tensor: None }
+        Error { kind: self, message: shortened(&message.to_string()).into_owned(), file: None, tensor: None }
     }
 }
 
@@ -143,7 +144,7 @@ impl fmt::Display for Error {
             write!(formatter, "{}: ", printable(file))?;
         }
         if let Some(tensor) = &self.tensor {
-            write!(formatter, "tensor \"{}\": ", printable(tensor))?;
+            write!(formatter, "tensor \"{}\": ", printable(&shortened(tensor)))?;
         }
         formatter.write_str(&printable(&self.message))
     }

@@ -26,6 +26,8 @@
 //! # Ok::<(), fewbits_model::Error>(())
 //! ```
 
+#![warn(missing_debug_implementations)]
+
 #[cfg(target_endian = "big")]
 compile_error!("tensor data is used in place, which needs a little-endian target");
 
@@ -42,6 +44,7 @@ mod gguf;
 mod importance;
 mod inspect;
 mod job;
+mod limits;
 mod memory;
 mod plan;
 mod preview;
@@ -69,4 +72,19 @@ pub use report::{Accuracy, OutputFile, Report, TensorReport};
 pub use scheme::{Scheme, Setting, SettingKind};
 pub use source::{Model, Opener, SourceFile};
 pub use step::{Extent, Step, Steps};
-pub use text::{parse_json, printable};
+pub use text::printable;
+
+use text::parse_json;
+
+/// What these hold is not part of the API.
+macro_rules! opaque {
+    ($($name:ident),*) => {$(
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+opaque!(Comparison, Job, Opener, Plan, Preview, Steps);

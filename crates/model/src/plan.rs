@@ -5,13 +5,25 @@ use std::sync::Arc;
 use crate::format;
 use crate::source::Place;
 use crate::step::Regions;
-use crate::task::Task;
+use crate::task::{Task, Widen};
 use crate::zip::Archive;
 use crate::{
     Dtype, Job, Model, OutputFile, Recipe, Report, Restore, Result, RunOptions, Steps, TensorReport,
 };
 
 /// What will become of each tensor, and where every output byte goes.
+///
+/// ```
+/// use fewbits_model::{Dtype, Model, Plan, Recipe, Restore, RunOptions};
+///
+/// let values = 0.5_f32.to_le_bytes().repeat(64);
+/// let plan = Plan::quantize_tensor(Dtype::F32, &[64], &Recipe::new().scheme("nf4"))?;
+/// let (file, _) = plan.run_in_memory(&[&values], RunOptions::new())?;
+///
+/// let back = Plan::dequantize(&Model::from_bytes("small.safetensors", &file)?, &Restore::new())?;
+/// assert!(back.run_in_memory(&[&file], RunOptions::new())?.0.ends_with(&values));
+/// # Ok::<(), fewbits_model::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Plan(Arc<Schedule>);
 
@@ -91,7 +103,8 @@ impl Plan {
     /// If the recipe is impossible, or the model cannot be stored in its format.
     pub fn quantize(model: &Model, recipe: &Recipe) -> Result<Self> {
         let rules = recipe.resolve()?;
-        Ok(Self::new(model, rules.format.plan(model, &rules)?))
+        let model = rules.format.view(model)?;
+        Ok(Self::new(&model, rules.format.plan(&model, &rules)?))
     }
 
     /// Plans to quantize one tensor, whatever its rank and size: into a GGUF file for a preset, which gives it its base
@@ -104,20 +117,25 @@ impl Plan {
         Ok(Self::new(&model, rules.format.plan_tensor(&model, &rules)?))
     }
 
-    /// Plans to decode a `fewbits` or GGUF file into plain safetensors.
+    /// Plans to decode a `fewbits` file, a GGUF file or an FP8 checkpoint into plain safetensors.
     ///
     /// # Errors
     /// If the model is not such a file, or a tensor that is not skipped cannot be decoded.
     pub fn dequantize(model: &Model, restore: &Restore) -> Result<Self> {
-        Ok(Self::new(model, format::dequantize(model, restore)?))
+        let model = model.decoded(false)?;
+        Ok(Self::new(&model, format::dequantize(&model, restore)?))
     }
 
     pub(crate) fn new(model: &Model, draft: Draft) -> Self {
         let files: Vec<Arc<str>> = model.files.iter().map(|file| file.name.as_str().into()).collect();
         let mut items = Vec::new();
         let mut tensors = Vec::new();
-        for (tensor, Treatment { report, source, task }) in draft.treatments.into_iter().enumerate() {
+        for (tensor, Treatment { mut report, source, mut task }) in draft.treatments.into_iter().enumerate() {
             if task.len() > 0 {
+                if let Some(coding) = model.codings.get(&source) {
+                    report.input_bytes = report.input_bytes / 4 * (coding.dtype.bits() / 8);
+                    task = Arc::new(Widen { coding: Arc::clone(coding), source, inner: task });
+                }
                 let file = Arc::clone(&files[source.file]);
                 items.push((source.offset, Item { task, file, tensor, source_bytes: report.input_bytes }));
             }

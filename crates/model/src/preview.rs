@@ -23,6 +23,7 @@ impl Preview {
     /// As for [`Plan::quantize`], or if the recipe does not quantize such a tensor.
     pub fn new(model: &Model, recipe: &Recipe, tensor: &str) -> Result<Self> {
         let rules = recipe.resolve()?;
+        let model = &rules.format.view(model)?;
         let treatments = rules.format.plan(model, &rules)?.treatments;
         let found =
             treatments.into_iter().find(|treatment| treatment.report.name == tensor).and_then(|treatment| {

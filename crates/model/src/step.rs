@@ -94,6 +94,10 @@ impl Regions {
         }
     }
 
+    pub fn pop(&mut self) -> Option<Extent> {
+        self.extents.pop()
+    }
+
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&mut Extent, &mut [u8])> {
         self.extents.iter_mut().zip(self.buffers.iter_mut().map(Buffer::view_mut))
     }

@@ -19,11 +19,9 @@ pub fn printable(text: &str) -> String {
 }
 
 /// Parses a JSON file that a person or Python may have saved: with or without a byte order mark, and with
-/// `Infinity`, which is read as the largest number, or `NaN`, which is read as `null`.
-///
-/// # Errors
-/// If it is not UTF-8 JSON of the shape `T`.
-pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
+/// `Infinity`, which is read as the largest number, or `NaN`, which is read as that text, and so
+/// is an error only where a number is needed.
+pub(crate) fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     serde_json::from_slice(&without_python_numbers(bytes))
 }
@@ -34,7 +32,7 @@ fn without_python_numbers(json: &[u8]) -> Cow<'_, [u8]> {
         let (length, replacement) = match rest[0] {
             b'\\' => (2, None),
             b'I' if !in_string && rest.starts_with(b"Infinity") => (8, Some("1.7976931348623157e308")),
-            b'N' if !in_string && rest.starts_with(b"NaN") => (3, Some("null")),
+            b'N' if !in_string && rest.starts_with(b"NaN") => (3, Some("\"NaN\"")),
             byte => {
                 in_string ^= byte == b'"';
                 (1, None)
@@ -49,10 +47,21 @@ fn without_python_numbers(json: &[u8]) -> Cow<'_, [u8]> {
     if copied == 0 { json.into() } else { [&strict, &json[copied..]].concat().into() }
 }
 
+/// Leaves out the middle of a text that a file has made too long to read.
+pub(crate) fn shortened(text: &str) -> Cow<'_, str> {
+    const END: usize = 600;
+    if text.len() <= 2 * END {
+        return text.into();
+    }
+    let (front, back) = (text.floor_char_boundary(END), text.ceil_char_boundary(text.len() - END));
+    format!("{}...{}", &text[..front], &text[back..]).into()
+}
+
 /// The first few names in quotes, and how many more there are.
 pub(crate) fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     let mut names = names.into_iter();
-    let shown: Vec<String> = names.by_ref().take(5).map(|name| format!("\"{}\"", name.as_ref())).collect();
+    let shown: Vec<String> =
+        names.by_ref().take(5).map(|name| format!("\"{:.200}\"", name.as_ref())).collect();
     match names.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

@@ -6,7 +6,7 @@
 //! | `parity-of-best VECTOR_FILE...` | the same for the best backend alone |
 //! | `bench ONLY MATRIX` | the kernels' rates, with one thread and with two |
 //! | `matrix MODEL` | the matrix for that |
-//! | `model FOLDER SCALE` | nothing; it generates a model of about `SCALE` × 126 MB |
+//! | `model FOLDER KIND COUNT` | nothing; it generates a model of about so many `megabytes`, `tensors`, `shards` or `tokens` |
 //! | `job PROGRAM ARGUMENT...` | the program's time and peak memory |
 
 use std::fs::{self, File};
@@ -40,7 +40,9 @@ fn main() -> Result<()> {
             Ok(to_vec(&timings)?)
         }
         ["matrix", path] => bench::matrix(&read(path)?),
-        ["model", folder, scale] => generate(Path::new(folder), scale.parse()?).map(|()| Vec::new()),
+        ["model", folder, kind, count] => {
+            generate(Path::new(folder), kind, count.parse()?).map(|()| Vec::new())
+        }
         ["job", program, ref arguments @ ..] => {
             let output = Command::new(program).args(arguments).output()?;
             ensure!(output.status.success(), "{program} failed: {}", String::from_utf8_lossy(&output.stderr));
@@ -55,16 +57,36 @@ fn read(path: &str) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {path}"))
 }
 
-/// As in a family of real models, the tokenizer is the same at every scale.
-fn generate(folder: &Path, scale: usize) -> Result<()> {
-    let sizes = Sizes { layers: 4 * scale, hidden: 1024, inner: 4096, vocabulary: 2048 };
-    let model = Tiny::sized("llama", sizes);
+/// Only the one thing grows. As in a family of real models, the tokenizer is otherwise the same.
+fn generate(folder: &Path, kind: &str, count: usize) -> Result<()> {
+    const TENSORS_IN_A_LAYER: usize = 9;
+    let thin = Sizes { layers: 1, hidden: 32, inner: 32, vocabulary: 2048 };
+    let (sizes, shards) = match kind {
+        "megabytes" => (Sizes { layers: count * 4 / 125, hidden: 1024, inner: 4096, ..thin }, 1),
+        "tensors" => (Sizes { layers: count / TENSORS_IN_A_LAYER, ..thin }, 1),
+        "shards" => (Sizes { layers: count, ..thin }, count),
+        "tokens" => (Sizes { vocabulary: count, ..thin }, 1),
+        _ => bail!("unknown kind of model"),
+    };
+    let mut model = Tiny::sized("llama", sizes);
     fs::create_dir_all(folder)?;
     model.texts.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
-    let mut weights = BufWriter::new(File::create(folder.join("model.safetensors"))?);
-    model.write_weights(&mut weights)?;
-    // Or else the disk would still be busy with it while a job is timed.
-    Ok(weights.into_inner()?.sync_all()?)
+    let (tensors, mut index) = (std::mem::take(&mut model.tensors), json!({}));
+    for shard in 0..shards {
+        let name = format!("model-{shard:05}.safetensors");
+        model.tensors = tensors
+            .iter()
+            .skip(shard)
+            .step_by(shards)
+            .map(|(name, shape)| (name.clone(), shape.clone()))
+            .collect();
+        model.tensors.keys().for_each(|tensor| index[tensor] = name.as_str().into());
+        let mut weights = BufWriter::new(File::create(folder.join(name))?);
+        model.write_weights(&mut weights)?;
+        // Or else the disk would still be busy with it while a job is timed.
+        weights.into_inner()?.sync_all()?;
+    }
+    Ok(fs::write(folder.join("model.safetensors.index.json"), to_vec(&json!({"weight_map": index}))?)?)
 }
 
 /// A child's peak starts at its parent's, so it takes a parent as small as this one.

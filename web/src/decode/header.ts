@@ -30,13 +30,20 @@ export interface Header {
 
 export async function readHeader(file: Readable): Promise<Header> {
   const { name, size } = file;
-  const length =
-    size < 8 ? 0 : Number(new DataView((await readPart(file, 0, 8)).buffer).getBigUint64(0, true));
-  if (length < 2 || length > MAX_HEADER_BYTES)
-    throw inFile(name, "foreign-file", "this is not a fewbits or safetensors file");
-  const truncated = (expected: number): Error =>
-    inFile(name, "truncated", `the file has ${size} bytes, but should have ${expected}; download it again`);
-  if (8 + length > size) throw truncated(8 + length);
+  const prefix = await readPart(file, 0, Math.min(size, 8));
+  const length = size < 8 ? 0 : Number(new DataView(prefix.buffer).getBigUint64(0, true));
+  if (length < 2 || length > MAX_HEADER_BYTES) {
+    const text = new TextDecoder().decode(prefix);
+    const kind = text === "version " ? "a Git LFS pointer, " : text.startsWith("<") ? "a web page, " : "";
+    throw inFile(name, "foreign-file", `this is ${kind}not a fewbits or safetensors file`);
+  }
+  const wrongSize = (expected: number): Error =>
+    inFile(
+      name,
+      size < expected ? "truncated" : "trailing-bytes",
+      `the file has ${size} bytes, but should have ${expected}; download it again`,
+    );
+  if (8 + length > size) throw wrongSize(8 + length);
   const json = await readPart(file, 8, length);
 
   const invalid = (): Error =>
@@ -58,14 +65,16 @@ export async function readHeader(file: Readable): Promise<Header> {
     );
 
   const header: Header = { stored: new Map(), records: new Map(), metadata: {} };
+  let last = 0;
   for (const [tensor, entry] of Object.entries(entries)) {
     const { dtype, shape, data_offsets: span } = Object(entry) as Record<string, unknown>;
     if (typeof dtype !== "string" || !areCounts(shape) || !areCounts(span)) throw invalid();
     const [start = 1, end = 0] = span;
     if (end < start) throw invalid();
-    if (8 + length + end > size) throw truncated(8 + length + end);
+    last = Math.max(last, end);
     header.stored.set(tensor, { dtype, shape, offset: 8 + length + start, size: end - start });
   }
+  if (8 + length + last !== size) throw wrongSize(8 + length + last);
   for (const [key, value] of Object.entries(keys)) {
     if (!key.startsWith(RECORD_PREFIX)) {
       header.metadata[key] = value;

@@ -56,7 +56,7 @@ export interface Engine {
   ): Promise<Report & { file: File }>;
   quantizeModel(source: Source, options?: JobOptions): Promise<Report & { file?: File }>;
 
-  /** Decodes a `fewbits` or GGUF file into plain safetensors in `output`. */
+  /** Decodes a `fewbits` file, a GGUF file or an FP8 checkpoint into plain safetensors in `output`. */
   dequantizeModel(source: Source, options: RestoreOptions & { output: Output }): Promise<Report>;
   /** The same, into a file that is kept on disk until `release` or `close`. */
   dequantizeModel(

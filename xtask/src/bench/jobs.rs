@@ -22,8 +22,14 @@ const REPEATS: usize = 5;
 pub const COMMAND: &str = "SmolLM2-135M, the command";
 pub const PAGE: &str = "SmolLM2-135M, the page";
 pub const LLAMA: &str = "SmolLM2-135M, llama-quantize";
-pub const SMALL: &str = "a generated 0.26 GB, the command";
-pub const LARGE: &str = "a generated 2.5 GB, the command";
+
+/// Generated models of a usual size in each respect. They are also run at ten times that.
+pub const USUAL: [(&str, u32); 4] =
+    [("megabytes", 250), ("tensors", 3000), ("shards", 200), ("tokens", 150_000)];
+
+pub fn generated(kind: &str, count: u32) -> String {
+    format!("{count} {kind}, generated")
+}
 
 #[derive(Serialize, Deserialize)]
 struct Measure {
@@ -34,7 +40,7 @@ struct Measure {
 
 #[derive(Default, Serialize)]
 pub struct Jobs {
-    runs: Vec<(&'static str, Measure)>,
+    runs: Vec<(String, Measure)>,
     /// Each WebAssembly module's gzipped kilobytes.
     pub modules: Vec<(&'static str, f64)>,
 }
@@ -43,10 +49,12 @@ impl Jobs {
     pub fn measure(rust: &Rust, harness: &Harness, peers: Option<&Peers>, model: &Path) -> Result<Self> {
         web::pack(rust)?;
         let (fewbits, folder) = (rust.build_release("fewbits")?, tempfile::tempdir_in(&rust.target_dir)?);
-        let [output, f16, small, large] =
-            ["output.gguf", "f16.gguf", "small", "large"].map(|name| folder.path().join(name));
-        for (folder, scale) in [(&small, "2"), (&large, "20")] {
-            command(&harness.native).arg("model").arg(folder).arg(scale).run()?;
+        let [output, f16] = ["output.gguf", "f16.gguf"].map(|name| folder.path().join(name));
+        let mut models = vec![(COMMAND.to_owned(), model.to_owned())];
+        for (kind, count) in USUAL.into_iter().flat_map(|(kind, usual)| [(kind, usual), (kind, 10 * usual)]) {
+            let path = folder.path().join(format!("{kind}-{count}"));
+            command(&harness.native).arg("model").arg(&path).args([kind, &count.to_string()]).run()?;
+            models.push((generated(kind, count), path));
         }
         command(&fewbits).arg("quantize").arg(model).args(["--scheme=f16", "-o"]).arg(&f16).capture()?;
 
@@ -63,20 +71,22 @@ impl Jobs {
         };
         let mut jobs = Self::default();
         for _ in 0..REPEATS {
-            jobs.runs.push((COMMAND, ours(model)?));
             if let Some(peers) = peers {
                 let arguments = [f16.as_ref(), output.as_ref(), "Q4_K_M".as_ref(), "2".as_ref()];
-                jobs.runs.push((LLAMA, time(&peers.llama_tool("quantize"), &arguments)?));
+                jobs.runs.push((LLAMA.to_owned(), time(&peers.llama_tool("quantize"), &arguments)?));
             }
-            jobs.runs.extend([(SMALL, ours(&small)?), (LARGE, ours(&large)?)]);
+            for (name, path) in &models {
+                jobs.runs.push((name.clone(), ours(path)?));
+            }
         }
         let mut page = node()?;
         page.env("CHROMIUM", &harness.chromium)
             .arg("tests/support/page-job.js")
             .arg(model)
             .arg(REPEATS.to_string());
-        jobs.runs
-            .extend(serde_json::from_slice::<Vec<_>>(&page.capture()?)?.into_iter().map(|run| (PAGE, run)));
+        jobs.runs.extend(
+            serde_json::from_slice::<Vec<_>>(&page.capture()?)?.into_iter().map(|run| (PAGE.to_owned(), run)),
+        );
 
         for module in Module::BOTH {
             let file =
@@ -106,10 +116,13 @@ impl Jobs {
 
     pub fn table(&self) -> Vec<Vec<String>> {
         let titles = ["to q4_k_m, two threads", "best, s", "median, s", "worst, s", "peak MiB"];
-        let rows = [COMMAND, PAGE, LLAMA, SMALL, LARGE].into_iter().filter_map(|job| {
-            let Spread { least, median, greatest } = self.spread(job, |run| Some(run.seconds))?;
-            let memory = self.mebibytes(job).map(figure).unwrap_or_default();
-            Some(vec![job.to_owned(), figure(least), figure(median), figure(greatest), memory])
+        let others = USUAL
+            .into_iter()
+            .flat_map(|(kind, usual)| [usual, 10 * usual].map(|count| generated(kind, count)));
+        let rows = [COMMAND, PAGE, LLAMA].map(String::from).into_iter().chain(others).filter_map(|job| {
+            let Spread { least, median, greatest } = self.spread(&job, |run| Some(run.seconds))?;
+            let memory = self.mebibytes(&job).map(figure).unwrap_or_default();
+            Some(vec![job, figure(least), figure(median), figure(greatest), memory])
         });
         [titles.map(String::from).into()].into_iter().chain(rows).collect()
     }

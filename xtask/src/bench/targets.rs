@@ -1,6 +1,6 @@
 //! The speeds that we mean to reach, each a ratio within one run. A row that is missed fails nothing.
 
-use super::jobs::{COMMAND, Jobs, LARGE, LLAMA, PAGE, SMALL};
+use super::jobs::{COMMAND, Jobs, LLAMA, PAGE, USUAL, generated};
 use super::rates::{FBGEMM_WITHOUT_VNNI, Rates};
 use super::{Results, figure};
 use crate::harness::Target;
@@ -116,9 +116,14 @@ fn whole_jobs(jobs: &Jobs, rows: &mut Rows) {
         let goal = speed(LLAMA).map(|speed| (factor, ("llama-quantize", speed)));
         rows.push((job.to_owned(), at_least(speed(job), goal)));
     }
-    let growth = |figure: fn(&Jobs, &str) -> Option<f64>| Some(figure(jobs, LARGE)? / figure(jobs, SMALL)?);
-    rows.push(("ten times the model: time".to_owned(), at_most(growth(Jobs::seconds), 11.0, "×")));
-    rows.push(("ten times the model: memory".to_owned(), at_most(growth(Jobs::mebibytes), 1.1, "×")));
+    for (kind, usual) in USUAL {
+        let [small, large] = [usual, 10 * usual].map(|count| generated(kind, count));
+        let growth =
+            |figure: fn(&Jobs, &str) -> Option<f64>| Some(figure(jobs, &large)? / figure(jobs, &small)?);
+        let memory = if kind == "megabytes" { 1.1 } else { 11.0 };
+        rows.push((format!("ten times the {kind}: time"), at_most(growth(Jobs::seconds), 11.0, "×")));
+        rows.push((format!("ten times the {kind}: memory"), at_most(growth(Jobs::mebibytes), memory, "×")));
+    }
     for &(module, kilobytes) in &jobs.modules {
         rows.push((format!("the module `{module}`, gzipped"), at_most(Some(kilobytes), 400.0, "kB")));
     }

@@ -28,6 +28,23 @@ pub fn node_packages() -> Result<()> {
     })
 }
 
+pub fn cargo_fuzz(rust: &Rust) -> Result<PathBuf> {
+    const VERSION: &str = "^0.13";
+    let folder = toolchain("fuzz");
+    once(&folder, VERSION, || {
+        announce("Installing cargo-fuzz into .toolchain/fuzz");
+        rust.cargo()
+            .args(["install", "--locked", "--debug", "cargo-fuzz", "--version", VERSION, "--root"])
+            .arg(&folder)
+            .prepare()
+    })?;
+    Ok(folder.join("bin/cargo-fuzz"))
+}
+
+pub fn actionlint() -> Result<PathBuf> {
+    Ok(conda::conda("actionlint", "actionlint", &["actionlint"])?.join("bin/actionlint"))
+}
+
 fn debian_packages(packages: &[&str]) -> Result<()> {
     let names = packages.join(" ");
     ensure!(

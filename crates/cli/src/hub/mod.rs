@@ -28,7 +28,9 @@ pub fn as_id(path: &Path) -> Option<&str> {
             && name.chars().all(is_allowed)
     };
     let id = path.to_str()?;
-    let is_file = [".safetensors", ".gguf", ".json"].iter().any(|extension| id.ends_with(extension));
+    let is_file = [".safetensors", ".gguf", ".json"]
+        .iter()
+        .any(|extension| id.to_ascii_lowercase().ends_with(extension));
     id.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name) && !is_file).then_some(id)
 }
 

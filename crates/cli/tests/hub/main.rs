@@ -119,6 +119,27 @@ fn wrong_bytes_never_reach_the_cache() {
 }
 
 #[test]
+fn a_file_that_changes_between_its_header_and_its_download_is_named() {
+    let setup = Setup::new();
+    setup.hub.state().is_changing = true;
+    setup.fail(
+        "quantize owner/tiny -o out.gguf --format fewbits",
+        &[],
+        "model.safetensors changed on the hub",
+    );
+    setup.succeed(QUANTIZE, &[]);
+}
+
+#[test]
+fn each_refusal_of_a_server_is_named() {
+    let setup = Setup::new();
+    for (status, cause) in [(401, "set HF_TOKEN"), (404, "check the spelling"), (429, "busy or down")] {
+        setup.hub.state().outage = (usize::MAX, status);
+        setup.fail(QUANTIZE, &[], cause);
+    }
+}
+
+#[test]
 fn a_token_opens_the_gate_and_goes_to_the_hub_alone() {
     let setup = Setup::new();
     setup.hub.state().gate = Some("secret");
@@ -145,7 +166,7 @@ fn what_is_missing_is_named() {
     setup.fail("inspect ./owner/tiny", &[], "cannot open");
     assert!(setup.hub.requests().is_empty());
     setup.hub.state().files.retain(|(name, _)| !name.ends_with(".safetensors"));
-    setup.fail("inspect owner/tiny", &[], "no .safetensors or .gguf file");
+    setup.fail("inspect owner/tiny", &[], "pytorch_model.bin: this is a PyTorch checkpoint");
 }
 
 #[test]

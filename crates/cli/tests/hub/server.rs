@@ -27,6 +27,8 @@ pub struct State {
     pub cut: Option<usize>,
     pub ignores_ranges: bool,
     pub corrupts: bool,
+    /// A request for a large file's header gets other names than the file has.
+    pub is_changing: bool,
     /// So many requests get this status.
     pub outage: (usize, u16),
 }
@@ -134,6 +136,11 @@ impl State {
     fn file(&self, name: &str, range: Option<(usize, usize)>) -> Response {
         let mut bytes = self.files.iter().find(|file| file.0 == name).unwrap().1.clone();
         *bytes.last_mut().unwrap() ^= u8::from(self.corrupts && is_large(name));
+        if self.is_changing && range.is_some_and(|(start, _)| start == 8) {
+            let header =
+                String::from_utf8_lossy(&bytes[8..range.unwrap().1]).replace("gate_proj", "gate_porj");
+            bytes[8..][..header.len()].copy_from_slice(header.as_bytes());
+        }
         match range.filter(|_| !self.ignores_ranges) {
             Some((start, end)) => {
                 let header = format!("content-range: bytes {start}-{}/{}\r\n", end - 1, bytes.len());

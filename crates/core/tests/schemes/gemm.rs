@@ -92,6 +92,15 @@ proptest! {
 }
 
 #[test]
+fn a_pair_of_products_does_not_saturate_at_16_bits() {
+    let (activations, weights) = (vec![255; 2], vec![127; 2]);
+    let product =
+        Product { sizes: [1, 1, 2, 1], activations, weights, zero_points: (0, 0), tile: TileShape::AVX2 };
+    assert_eq!(product.naive((0, 0)), [64_770]);
+    product.check().unwrap();
+}
+
+#[test]
 fn so_it_does_with_every_operand_at_its_extreme() {
     for corner in 0..16 {
         let [a, za] = [0, 1].map(|bit| [0, 255][corner >> bit & 1]);

@@ -12,10 +12,11 @@ pub(crate) struct Config<'a> {
 }
 
 impl<'a> Config<'a> {
-    /// Of a model that is not quantized.
+    /// Of a model that is not quantized, or whose FP8 has been decoded.
     pub fn of(model: &'a Model) -> Result<Self> {
         let config = Self { model, keys: model.required_json(CONFIG)? };
-        let Some(quantization) = config.get("quantization_config") else { return Ok(config) };
+        let quantization = config.get("quantization_config").filter(|_| !model.has_scaled_fp8());
+        let Some(quantization) = quantization else { return Ok(config) };
         let method = quantization["quant_method"].as_str().unwrap_or("an unnamed method");
         let message = format!("the model is quantized already, with {method}; use the original model");
         Err(model.blame_companion(CONFIG, ErrorKind::AlreadyQuantized.because(message)))

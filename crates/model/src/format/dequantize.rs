@@ -20,8 +20,8 @@ pub(crate) fn dequantize(model: &Model, restore: &Restore) -> Result<Draft> {
     }
     let skip = Patterns::new(&restore.skip)?;
     let Contents { format, metadata, mut tensors, .. } = Contents::of(model)?;
-    if format.is_none() {
-        let message = "this is plain safetensors, not a file made by fewbits nor GGUF, so there is nothing to dequantize";
+    if format.is_none() && !model.has_scaled_fp8() {
+        let message = "this is plain safetensors, not a file made by fewbits, GGUF or FP8 with scales, so there is nothing to dequantize";
         return Err(model.blame(ErrorKind::NotQuantized.because(message)));
     }
     let warnings = skip.warnings(tensors.keys().copied());

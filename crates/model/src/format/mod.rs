@@ -6,6 +6,8 @@ mod fewbits;
 mod gguf;
 mod transformers;
 
+use std::borrow::Cow;
+use std::fmt;
 use std::str::FromStr;
 
 pub(crate) use contents::{Contents, Quantized, Stored};
@@ -16,7 +18,7 @@ use crate::recipe::Rules;
 use crate::{Error, ErrorKind, Model, Result};
 
 /// The kind of output that quantizing makes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
     /// A safetensors file whose metadata says how to decode each tensor.
@@ -104,8 +106,14 @@ impl Format {
         }
     }
 
-    pub(crate) fn plan(self, model: &Model, rules: &Rules) -> Result<Draft> {
+    /// The model as [`plan`](Self::plan) needs it. Our own format lets F64 pass through.
+    pub(crate) fn view(self, model: &Model) -> Result<Cow<'_, Model>> {
         fewbits::refuse_own(model)?;
+        model.refuse_quantized()?;
+        model.decoded(self != Self::Fewbits)
+    }
+
+    pub(crate) fn plan(self, model: &Model, rules: &Rules) -> Result<Draft> {
         match self {
             Self::Fewbits => fewbits::quantize(model, rules, fewbits::Selection::Worthwhile),
             Self::Gguf => gguf::quantize(model, rules),
@@ -119,6 +127,12 @@ impl Format {
             Self::Fewbits | Self::Transformers => fewbits::quantize(model, rules, fewbits::Selection::All),
             Self::Gguf => gguf::quantize_tensor(model, rules),
         }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
     }
 }
 

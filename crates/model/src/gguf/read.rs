@@ -5,12 +5,13 @@ use std::fmt;
 
 use super::metadata::{ARRAY, STRING, width};
 use super::{ALIGNMENT, ALIGNMENT_KEY, Kind, MAGIC, Metadata, TYPES, Value};
-use crate::safetensors::MAX_HEADER_BYTES;
+use crate::limits::{self, MAX_HEADER_BYTES, MAX_TENSORS};
 use crate::source::{Place, Tensor};
 use crate::{Dtype, Error, ErrorKind, Result};
 
 const MAX_KEYS: u64 = 1 << 16;
-const MAX_TENSORS: u64 = 1 << 20;
+/// The format's own limit on a key, which is far above that on a tensor's name.
+const MAX_NAME_BYTES: u64 = 65_535;
 /// The format's own limit.
 pub(crate) const MAX_RANK: u32 = 4;
 
@@ -33,10 +34,9 @@ pub(crate) fn parse_header(start: &[u8], file: usize, file_size: u64) -> Result<
         Err(Stop::Short(needed)) if needed > file_size => {
             Err(Error::truncated(format!("at least {needed}"), file_size))
         }
-        Err(Stop::Short(needed)) if needed > MAX_HEADER_BYTES => {
-            Err(too_many("bytes of header", needed, MAX_HEADER_BYTES))
+        Err(Stop::Short(needed)) => {
+            limits::check("bytes of header", needed, MAX_HEADER_BYTES).map(|()| Parsed::Needs(needed))
         }
-        Err(Stop::Short(needed)) => Ok(Parsed::Needs(needed)),
     }
 }
 
@@ -151,11 +151,13 @@ impl<'a> Cursor<'a> {
 
     fn count(&mut self, what: &str, limit: u64) -> Reading<u64> {
         let count = self.u64()?;
-        if count > limit { Err(too_many(what, count, limit).into()) } else { Ok(count) }
+        limits::check(what, count, limit)?;
+        Ok(count)
     }
 
     fn name(&mut self) -> Reading<&'a str> {
-        Ok(str::from_utf8(self.string()?).map_err(|_| invalid("a name is not UTF-8"))?)
+        let length = self.count("bytes in a name", MAX_NAME_BYTES)?;
+        Ok(str::from_utf8(self.take(length)?).map_err(|_| invalid("a name is not UTF-8"))?)
     }
 
     fn string(&mut self) -> Reading<&'a [u8]> {
@@ -185,9 +187,4 @@ impl<'a> Cursor<'a> {
 
 fn invalid(cause: impl fmt::Display) -> Error {
     ErrorKind::InvalidHeader.because(format!("invalid GGUF header: {cause}; download or make the file again"))
-}
-
-fn too_many(what: &str, count: u64, limit: u64) -> Error {
-    ErrorKind::TooLarge
-        .because(format!("the file has {count} {what}, and the limit is {limit}; it may be damaged"))
 }

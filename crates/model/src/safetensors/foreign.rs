@@ -1,5 +1,21 @@
 //! Recognizes what people have in place of a safetensors file.
 
+const PICKLE: &str = "this is a PyTorch checkpoint, a Python pickle, which is not read because it can run code; use the \
+    model's safetensors files, or load it in transformers and call `save_pretrained`";
+const ONNX: &str =
+    "this is an ONNX model, which is not read; use the safetensors files that it was exported from";
+
+/// What a file of this name is taken to be, and what to do about it.
+pub(crate) fn describe_name(name: &str) -> Option<&'static str> {
+    let name = name.to_ascii_lowercase();
+    match name.rsplit_once('.')? {
+        (_, "onnx" | "onnx_data") => Some(ONNX),
+        (_, "pt" | "pth" | "ckpt" | "pkl") => Some(PICKLE),
+        (stem, "bin") if stem.contains("pytorch_model") => Some(PICKLE),
+        _ => None,
+    }
+}
+
 /// What a file with this start is, and what to do about it.
 pub(super) fn describe(start: &[u8]) -> Option<&'static str> {
     let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
@@ -9,9 +25,12 @@ pub(super) fn describe(start: &[u8]) -> Option<&'static str> {
              file itself"
         }
         ([b'P', b'K', 3, 4, ..], _) => {
-            "this is a zip archive, or a PyTorch checkpoint; unpack it, or use the model's safetensors files"
+            "this is a zip archive, or a PyTorch checkpoint, which is a pickle in one; unpack an archive, and of a \
+             checkpoint use the safetensors files, which transformers writes with `save_pretrained`"
         }
-        ([0x80, 2..=5, ..], _) => "this is a Python pickle; use the model's safetensors files",
+        ([0x80, 2..=5, ..], _) => PICKLE,
+        // The version of the format, and then a field of text.
+        ([0x08, 3..=20, 0x12 | 0x1a | 0x22 | 0x3a, ..], _) => ONNX,
         ([0x1f, 0x8b, 8, ..], _) => "this is a gzip archive; unpack it first",
         (_, [b'<', ..]) => {
             "this is a web page (HTML), not the weights; download the file itself, not its page"

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use foreign::describe_name;
 pub(crate) use read::{header_length, parse_header};
 pub(crate) use write::Layout;
 
@@ -17,9 +18,6 @@ use crate::Dtype;
 
 /// The bytes of the header's length, with which a file starts.
 pub(crate) const PREFIX_BYTES: u64 = 8;
-
-/// The format's own limit.
-pub(crate) const MAX_HEADER_BYTES: u64 = 100_000_000;
 
 const METADATA_KEY: &str = "__metadata__";
 

@@ -3,21 +3,26 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
 
-use super::{Entry, MAX_HEADER_BYTES, METADATA_KEY, Metadata, PREFIX_BYTES, foreign};
+use super::{Entry, METADATA_KEY, Metadata, PREFIX_BYTES, foreign};
+use crate::limits::{self, MAX_HEADER_BYTES, MAX_JSON_VALUES, MAX_RANK, MAX_TENSORS};
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Default)]
 pub(crate) struct Header {
     pub metadata: Metadata,
     pub tensors: BTreeMap<String, Entry>,
+    /// The limit that it has passed. The rest of it is then only skimmed.
+    excess: Option<Error>,
 }
 
 /// The header's length, from the file's first eight bytes, or all of a shorter file.
-pub(crate) fn header_length(start: &[u8], file_size: u64) -> Result<u64> {
+pub(crate) fn header_length(name: &str, start: &[u8], file_size: u64) -> Result<u64> {
     let length = start.try_into().map(u64::from_le_bytes).ok();
-    match (length.filter(|length| (2..=MAX_HEADER_BYTES).contains(length)), foreign::describe(start)) {
+    let foreign = foreign::describe(start).or_else(|| foreign::describe_name(name));
+    match (length.filter(|length| (2..=MAX_HEADER_BYTES).contains(length)), foreign) {
         (Some(length), _) if PREFIX_BYTES + length <= file_size => Ok(length),
         (Some(length), _) => Err(Error::truncated(format_args!("at least {}", PREFIX_BYTES + length), file_size)),
         (None, Some(description)) => Err(ErrorKind::ForeignFile.because(description)),
@@ -32,7 +37,11 @@ pub(crate) fn header_length(start: &[u8], file_size: u64) -> Result<u64> {
 }
 
 pub(crate) fn parse_header(json: &[u8], file_size: u64) -> Result<Header> {
+    limits::check_json(json, "values in its header", MAX_JSON_VALUES)?;
     let header: Header = serde_json::from_slice(json).map_err(invalid)?;
+    if let Some(error) = header.excess {
+        return Err(error);
+    }
     let mut by_offset: Vec<_> = header.tensors.iter().collect();
     by_offset.sort_by_key(|(_, entry)| entry.data_offsets);
     let mut position = 0;
@@ -88,15 +97,32 @@ impl<'de> Visitor<'de> for Header {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
         while let Some(key) = map.next_key::<String>()? {
-            let within = |cause: &dyn fmt::Display| de::Error::custom(format_args!("\"{key}\": {cause}"));
-            if key == METADATA_KEY {
-                let metadata: Option<Metadata> = map.next_value().map_err(|error| within(&error))?;
-                self.metadata.extend(metadata.into_iter().flatten());
-                continue;
-            }
-            let entry = map.next_value().map_err(|error| within(&error))?;
-            if self.tensors.insert(key.clone(), entry).is_some() {
-                return Err(within(&"the name is used twice"));
+            let within =
+                |cause: &dyn fmt::Display| de::Error::custom(format_args!("\"{key:.200}\": {cause}"));
+            let bounded = if key == METADATA_KEY {
+                let json = map.next_value::<&RawValue>()?.get().as_bytes();
+                let bounded = limits::check_json(json, "entries of metadata", MAX_TENSORS);
+                if bounded.is_ok() {
+                    let metadata: Option<Metadata> =
+                        serde_json::from_slice(json).map_err(|error| within(&error))?;
+                    self.metadata.extend(metadata.into_iter().flatten());
+                }
+                bounded
+            } else {
+                let entry: Entry = map.next_value().map_err(|error| within(&error))?;
+                let bounded = limits::check("axes", entry.shape.len() as u64, MAX_RANK);
+                if self.tensors.insert(key.clone(), entry).is_some() {
+                    return Err(within(&"the name is used twice"));
+                }
+                bounded.map_err(|error| error.in_tensor(&key))
+            };
+            if bounded.is_err() || self.tensors.len() as u64 > MAX_TENSORS {
+                let mut tensors = self.tensors.len() as u64;
+                while map.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {
+                    tensors += 1;
+                }
+                self.excess = bounded.and(limits::check("tensors", tensors, MAX_TENSORS)).err();
+                break;
             }
         }
         Ok(self)

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Entry, MAX_HEADER_BYTES, METADATA_KEY, Metadata, PREFIX_BYTES};
+use super::{Entry, METADATA_KEY, Metadata, PREFIX_BYTES};
+use crate::limits::{MAX_HEADER_BYTES, MAX_TENSORS};
 use crate::{Dtype, ErrorKind, Result};
 
 pub(crate) struct Layout {
@@ -31,6 +32,11 @@ impl Layout {
             let message =
                 "safetensors keeps this name for itself; leave the tensor out with the option \"skip\"";
             return Err(ErrorKind::UnsupportedModel.because(message).in_tensor(METADATA_KEY));
+        }
+        if shapes.len().max(metadata.len()) as u64 > MAX_TENSORS {
+            return Err(ErrorKind::TooLarge.because(format!(
+                "the output would have more than {MAX_TENSORS} tensors or entries of metadata; convert the shards one by one"
+            )));
         }
         let mut in_order: Vec<_> = shapes.into_iter().collect();
         in_order.sort_by_key(|(_, (dtype, _))| Reverse(dtype.bits()));

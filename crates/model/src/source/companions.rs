@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 
 use super::{Model, SourceFile};
-use crate::safetensors::MAX_HEADER_BYTES;
+use crate::limits::{self, MAX_HEADER_BYTES, MAX_JSON_VALUES, MAX_TREE_VALUES};
 use crate::{Error, ErrorKind, Format, Result, parse_json};
 
 pub(crate) const CONFIG: &str = "config.json";
+pub(crate) const TOKENIZER: &str = "tokenizer.json";
 
 /// The most that all of a model's companions may take.
 const MAX_BYTES: u64 = MAX_HEADER_BYTES;
@@ -16,7 +17,7 @@ const MAX_BYTES: u64 = MAX_HEADER_BYTES;
 /// By their names within the model's folder. What fails is only an error for a plan that needs it.
 pub(crate) type Companions = BTreeMap<String, Companion>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Companion {
     pub file: usize,
     pub bytes: Result<Vec<u8>>,
@@ -28,7 +29,7 @@ impl Format {
         let read = [
             CONFIG,
             "generation_config.json",
-            "tokenizer.json",
+            TOKENIZER,
             "tokenizer_config.json",
             "special_tokens_map.json",
             "chat_template.jinja",
@@ -107,6 +108,9 @@ impl Model {
 
     pub(crate) fn json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let parse = |bytes: &[u8]| {
+            let max_values = if name == TOKENIZER { MAX_JSON_VALUES } else { MAX_TREE_VALUES };
+            limits::check_json(bytes, "values", max_values)
+                .map_err(|error| self.blame_companion(name, error))?;
             parse_json(bytes).map_err(|error| match bytes.starts_with(b"version https://git-lfs") {
                 true => self.invalid(name, "this is a Git LFS pointer; run `git lfs pull` in its repository"),
                 false => self

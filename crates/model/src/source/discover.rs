@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::SourceFile;
 use super::companions::is_module_config;
+use crate::safetensors::describe_name;
 use crate::text::list;
 use crate::{ErrorKind, Result};
 
@@ -16,8 +17,11 @@ pub(super) enum Start {
     Shards(Vec<usize>),
 }
 
-/// The files of one folder by their bare names.
-pub(super) struct Folder(BTreeMap<String, usize>);
+pub(super) struct Folder {
+    pub path: String,
+    /// By their bare names, with the extension in lower case.
+    files: BTreeMap<String, usize>,
+}
 
 impl Folder {
     /// The outermost folder that holds weights: deeper ones hold exports and checkpoints.
@@ -32,13 +36,7 @@ impl Folder {
         folders.dedup();
         let outermost = folders.chunk_by(|a, b| a.0 == b.0).next().unwrap_or_default();
         match outermost {
-            [] if files.is_empty() => {
-                Err(ErrorKind::NoModel.because("there are no files here; choose a model's folder"))
-            }
-            [] => Err(ErrorKind::NoModel.because(format!(
-                "there is no .safetensors or .gguf file among {}; download the model's safetensors weights",
-                list(files.iter().map(|file| &file.name))
-            ))),
+            [] => Err(no_model(files)),
             [(_, folder)] => Self::named(files, folder),
             _ => Err(ambiguous(outermost.iter().map(|(_, folder)| *folder))),
         }
@@ -50,17 +48,17 @@ impl Folder {
             let name =
                 file.name.strip_prefix(folder).filter(|name| !name.contains('/') || is_module_config(name));
             if let Some(name) = name
-                && names.insert(name.to_owned(), index).is_some()
+                && names.insert(with_lower_extension(name), index).is_some()
                 && is_weights(name)
             {
                 return Err(ambiguous([name, name]));
             }
         }
-        Ok(Self(names))
+        Ok(Self { path: folder.to_owned(), files: names })
     }
 
     pub fn get(&self, name: &str) -> Option<usize> {
-        self.0.get(name).copied()
+        self.files.get(&with_lower_extension(name)).copied()
     }
 
     /// The standard names go first, in the order in which transformers tries them.
@@ -74,10 +72,10 @@ impl Folder {
         match self.names(is_index).collect::<Vec<_>>()[..] {
             [] if self.names(is_weights).next().is_some() => self.shards_without_index().map(Start::Shards),
             [] => match self.names(is_gguf).collect::<Vec<_>>()[..] {
-                [file] => Ok(Start::Shards(vec![self.0[file]])),
+                [file] => Ok(Start::Shards(vec![self.files[file]])),
                 ref several => Err(ambiguous(several.iter().copied())),
             },
-            [index] => Ok(Start::Index(self.0[index])),
+            [index] => Ok(Start::Index(self.files[index])),
             ref several => Err(ambiguous(several.iter().copied())),
         }
     }
@@ -106,19 +104,19 @@ impl Folder {
             _ if names.len() > 1 => return Err(ambiguous(names)),
             _ => {}
         }
-        Ok(names.iter().map(|&name| self.0[name]).collect())
+        Ok(names.iter().map(|&name| self.files[name]).collect())
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&str, usize)> {
-        self.0.iter().map(|(name, &file)| (name.as_str(), file))
+        self.files.iter().map(|(name, &file)| (name.as_str(), file))
     }
 
     pub fn weights(&self) -> impl Iterator<Item = (&str, usize)> {
-        self.names(is_weights).map(|name| (name, self.0[name]))
+        self.names(|name| has_suffix(name, WEIGHTS_SUFFIX)).map(|name| (name, self.files[name]))
     }
 
     fn names(&self, wanted: fn(&str) -> bool) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str).filter(move |name| wanted(name))
+        self.files.keys().map(String::as_str).filter(move |name| wanted(name))
     }
 }
 
@@ -158,7 +156,17 @@ fn is_gguf(name: &str) -> bool {
 }
 
 fn is_weights(name: &str) -> bool {
-    has_suffix(name, WEIGHTS_SUFFIX)
+    has_suffix(name, WEIGHTS_SUFFIX) && !is_adapter(name)
+}
+
+/// As PEFT saves it.
+fn is_adapter(name: &str) -> bool {
+    name.starts_with("adapter_model.")
+}
+
+fn with_lower_extension(name: &str) -> String {
+    let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
+    format!("{stem}{}", extension.to_ascii_lowercase())
 }
 
 pub(super) fn is_index(name: &str) -> bool {
@@ -168,6 +176,27 @@ pub(super) fn is_index(name: &str) -> bool {
 /// Hidden files do not count: macOS leaves a `._` twin beside each file on a foreign disk.
 fn has_suffix(name: &str, suffix: &str) -> bool {
     !name.starts_with('.') && name.to_ascii_lowercase().ends_with(suffix)
+}
+
+/// Says what the files hold in place of a model that we read.
+fn no_model(files: &[SourceFile]) -> crate::Error {
+    let mut names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
+    names.sort_by_key(|name| (name.matches('/').count(), *name));
+    let adapter = names.iter().find(|name| is_adapter(split(name).1)).map(|name| {
+        let advice = "this is a LoRA adapter without its base model; merge the two with PEFT's `merge_and_unload`, \
+                      and quantize the result";
+        (name, advice)
+    });
+    match adapter.or_else(|| names.iter().find_map(|name| Some((name, describe_name(name)?)))) {
+        Some((name, advice)) => ErrorKind::NoModel.because(advice).in_file(name),
+        None if names.is_empty() => {
+            ErrorKind::NoModel.because("there are no files here; choose a model's folder")
+        }
+        None => ErrorKind::NoModel.because(format!(
+            "there is no .safetensors or .gguf file among {}; download the model's safetensors weights",
+            list(names)
+        )),
+    }
 }
 
 fn ambiguous<'a>(names: impl IntoIterator<Item = &'a str>) -> crate::Error {

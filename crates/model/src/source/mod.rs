@@ -1,15 +1,18 @@
 //! A model as its headers describe it.
 
+mod coding;
 mod companions;
 mod discover;
 mod open;
+mod quantizers;
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use companions::CONFIG;
+pub(crate) use coding::Coding;
+pub(crate) use companions::{CONFIG, TOKENIZER};
 pub use open::Opener;
 
 use crate::dtype::element_count;
@@ -36,12 +39,14 @@ impl SourceFile {
 }
 
 /// The tensors of validated safetensors files or of a GGUF file, and the configs beside them.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) files: Vec<SourceFile>,
     /// The files that hold tensors, by name.
     pub(crate) shards: Vec<usize>,
     pub(crate) tensors: BTreeMap<String, Tensor>,
+    /// How the tensors at these places are stored, which claim to be F32.
+    pub(crate) codings: BTreeMap<Place, Arc<Coding>>,
     pub(crate) metadata: Metadata,
     /// For a GGUF file, whose `metadata` is this as text.
     pub(crate) gguf: Option<gguf::Metadata>,
@@ -79,6 +84,23 @@ impl Tensor {
 }
 
 impl Model {
+    fn unread(files: Vec<SourceFile>, shards: Vec<usize>, name: String) -> Self {
+        let (tensors, codings, metadata, gguf, companions, converted_tokenizer, warnings) =
+            Default::default();
+        Self {
+            files,
+            shards,
+            tensors,
+            codings,
+            metadata,
+            gguf,
+            companions,
+            converted_tokenizer,
+            name,
+            warnings,
+        }
+    }
+
     /// One tensor, whose bytes are all of file 0.
     pub(crate) fn of_tensor(dtype: Dtype, shape: &[u64]) -> Result<Self> {
         let size = dtype.size(shape);
@@ -86,12 +108,8 @@ impl Model {
             size.ok_or_else(|| ErrorKind::TooLarge.because(format!("the shape {shape:?} is too large")))?;
         let tensor =
             Tensor { dtype, blocks: None, shape: shape.to_vec(), place: Place { file: 0, offset: 0 }, size };
-        Ok(Self {
-            files: vec![SourceFile::new("input", size)],
-            shards: vec![0],
-            tensors: [("values".to_owned(), tensor)].into(),
-            ..Self::default()
-        })
+        let model = Self::unread(vec![SourceFile::new("input", size)], vec![0], String::new());
+        Ok(Self { tensors: [("values".to_owned(), tensor)].into(), ..model })
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -100,15 +118,14 @@ impl Model {
 
     /// For a tensor that a runtime expects as plain floats.
     pub(crate) fn float_of(&self, name: &str, tensor: &Tensor) -> Result<Float> {
-        let refusal = |kind: ErrorKind, advice: &str| {
-            let message = format!("it is {}, not F32, F16 or BF16; {advice}", tensor.dtype);
-            kind.because(message).in_file(&self.files[tensor.place.file].name).in_tensor(name)
-        };
-        Float::of(tensor.dtype).ok_or_else(|| match tensor.dtype {
-            Dtype::F64 => refusal(ErrorKind::UnsupportedModel, "save the model as F32"),
-            _ => {
-                refusal(ErrorKind::AlreadyQuantized, "the model looks quantized already, so use the original")
-            }
+        Float::of(tensor.dtype).ok_or_else(|| {
+            let cause = match tensor.dtype.fp8() {
+                Some(_) => "but has no scale such as \"weight_scale\" beside it",
+                None => "not floats of 16 bits or more, so the model looks quantized already",
+            };
+            let error = ErrorKind::AlreadyQuantized
+                .because(format!("it is {}, {cause}; use the original model", tensor.dtype));
+            error.in_file(&self.files[tensor.place.file].name).in_tensor(name)
         })
     }
 

@@ -10,7 +10,8 @@ use super::discover::{Folder, Start, is_index, model_name, shard_number, split};
 use super::{Model, Place, SourceFile, Tensor};
 use crate::architecture::Architecture;
 use crate::gguf::{self, Parsed};
-use crate::safetensors::{MAX_HEADER_BYTES, PREFIX_BYTES, header_length, parse_header};
+use crate::limits::{self, MAX_HEADER_BYTES, MAX_TENSORS};
+use crate::safetensors::{PREFIX_BYTES, header_length, parse_header};
 use crate::text::list;
 use crate::{ErrorKind, Extent, Format, Result, parse_json};
 
@@ -19,6 +20,20 @@ const FIRST_GGUF_BYTES: u64 = 1 << 20;
 
 /// Opens a model: while it [`wants`](Self::wants) bytes, read them and [`feed`](Self::feed) them to it,
 /// then [`finish`](Self::finish). Every header is checked before any tensor is read.
+///
+/// ```
+/// use fewbits_model::{Opener, SourceFile};
+///
+/// let header = br#"{"w":{"dtype":"F32","shape":[2,2],"data_offsets":[0,16]}}"#;
+/// let file = [&(header.len() as u64).to_le_bytes()[..], header, &[0; 16]].concat();
+///
+/// let mut opener = Opener::folder(vec![SourceFile::new("model.safetensors", file.len() as u64)])?;
+/// while let Some(extent) = opener.wants() {
+///     opener.feed(&file[extent.offset as usize..][..extent.len])?;
+/// }
+/// assert_eq!(opener.finish()?.inspect()?.weights, 4);
+/// # Ok::<(), fewbits_model::Error>(())
+/// ```
 pub struct Opener {
     model: Model,
     state: State,
@@ -102,12 +117,6 @@ impl Opener {
     }
 
     fn new(files: Vec<SourceFile>, folder: Folder, start: Start, takes_whole_folder: bool) -> Result<Self> {
-        let name = model_name(
-            folder
-                .files()
-                .next()
-                .map_or("", |(name, file)| files[file].name.strip_suffix(name).unwrap_or_default()),
-        );
         let (state, shards) = match start {
             Start::Index(file) if files[file].size > MAX_HEADER_BYTES => {
                 let SourceFile { name, size } = &files[file];
@@ -118,7 +127,7 @@ impl Opener {
             Start::Shards(shards) => (State::Length { shard: 0 }, shards),
         };
         Ok(Self {
-            model: Model { files, shards, name, ..Model::default() },
+            model: Model::unread(files, shards, model_name(&folder.path)),
             state,
             folder,
             takes_whole_folder,
@@ -158,8 +167,10 @@ impl Opener {
         let next = match self.state {
             State::Length { .. } if bytes.starts_with(gguf::MAGIC) => self.add_gguf(file, bytes),
             State::Gguf { .. } => self.add_gguf(file, bytes),
-            State::Length { shard } => header_length(bytes, self.model.files[file].size)
-                .map(|length| State::Header { shard, length }),
+            State::Length { shard } => {
+                header_length(&self.model.files[file].name, bytes, self.model.files[file].size)
+                    .map(|length| State::Header { shard, length })
+            }
             State::Header { shard, .. } => {
                 self.add_shard(file, bytes).map(|()| self.shard_or_companions(shard + 1))
             }
@@ -209,6 +220,8 @@ impl Opener {
             ErrorKind::InvalidHeader
                 .because(format!("invalid shard index: {cause}; it must be UTF-8 JSON with a weight_map"))
         };
+        // A few more, for its other keys.
+        limits::check_json(json, "entries", MAX_TENSORS + 64)?;
         let Index { weight_map } = parse_json(json).map_err(|error| invalid(&error))?;
         if weight_map.is_empty() {
             return Err(invalid(&"it lists no tensors"));
@@ -230,6 +243,11 @@ impl Opener {
     fn add_shard(&mut self, file: usize, json: &[u8]) -> Result<()> {
         let Model { files, tensors, metadata, warnings, .. } = &mut self.model;
         let header = parse_header(json, files[file].size)?;
+        limits::check(
+            "tensors with the shards before it",
+            (tensors.len() + header.tensors.len()) as u64,
+            MAX_TENSORS,
+        )?;
         for (name, entry) in header.tensors {
             if let Some(earlier) = tensors.get(&name) {
                 let other = &files[earlier.place.file].name;

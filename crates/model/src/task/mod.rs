@@ -6,6 +6,7 @@ mod encode;
 mod prepare;
 mod reveal;
 mod transfer;
+mod widen;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ pub(crate) use encode::{DECIMAL_WIDTH, Encode, Target};
 pub(crate) use prepare::{Preparation, Prepare};
 pub(crate) use reveal::Reveal;
 pub(crate) use transfer::Transfer;
+pub(crate) use widen::Widen;
 
 use crate::buffer::Buffer;
 use crate::scheme::Codec;

@@ -47,6 +47,8 @@ fn known_small_files_are_copied_unchanged_and_no_others() {
     for name in ["vocab.txt", "LICENSE", "1_Pooling/config.json", "notes.txt", ".env", "onnx/config.json"] {
         model.texts.insert(name.to_owned(), format!("\u{feff}{name}\r\n"));
     }
+    let hostile = ["../vocab.txt", "2_..\\x/config.json", "2_\x1b[2J/config.json", "readme.md\n<b>.md"];
+    model.texts.extend(hostile.map(|name| (name.to_owned(), "{}".to_owned())));
     let mut files = folder(&model, &scheme("nf4"));
     files.retain(|name, bytes| model.texts.get(name).is_some_and(|text| text.as_bytes() == bytes));
     let copied = ["1_Pooling/config.json", "LICENSE", "tokenizer.json", "tokenizer_config.json", "vocab.txt"];

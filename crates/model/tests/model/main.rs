@@ -3,11 +3,14 @@
 mod checkpoints;
 mod comparisons;
 mod damaged;
+mod fp8;
 mod gguf_input;
 mod gguf_output;
 mod headers;
 mod large;
+mod ordinary;
 mod plans;
+mod refusals;
 mod round_trips;
 mod samples;
 mod schemes;

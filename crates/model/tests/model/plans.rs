@@ -11,6 +11,15 @@ fn treatments(source: &[u8], recipe: &Recipe) -> Vec<String> {
 }
 
 #[test]
+fn what_a_driver_holds_can_move_between_threads() {
+    fn movable<T: Send + std::fmt::Debug>() {}
+    fn shareable<T: Send + Sync + std::fmt::Debug>() {}
+    use fewbits_model::{Comparison, Error, Job, Model, Opener, Plan, Step, Steps};
+    movable::<(Job, Opener, Step, Steps)>();
+    shareable::<(Comparison, Error, Model, Plan, Recipe)>();
+}
+
+#[test]
 fn matrices_that_shrink_are_quantized() {
     let integers = ("ids".to_owned(), safetensors::Dtype::I32, vec![8, 8], vec![0; 256]);
     let shapes: [(&str, &[usize]); 6] = [

@@ -108,7 +108,7 @@ fn tensors_that_a_user_would_not_expect_to_be_kept_give_a_warning() {
     let eight_bits = ("fp8.weight".to_owned(), safetensors::Dtype::F8_E4M3, vec![2, 4], vec![0; 8]);
     let source = file(&[
         eight_bits,
-        matrix("fp8.weight_scale", &[8, 64]),
+        matrix("fp8.weight_factor", &[8, 64]),
         matrix("odd", &[8, 67]),
         matrix("bias", &[67]),
     ]);

@@ -5,8 +5,12 @@ use std::collections::BTreeMap;
 use super::{RECORD_PREFIX, Record, VERSION, VERSION_KEY, is_reserved};
 use crate::floats::Float;
 use crate::format::contents::{Contents, Packed, Quantized, Stored};
+use crate::limits;
 use crate::source::Tensor;
 use crate::{Error, ErrorKind, Format, Model, Result, Scheme};
+
+/// Room for the longest shape, and for the parameters of schemes to come.
+const MAX_RECORD_VALUES: u64 = 1024;
 
 /// `contents` lists every stored tensor as a plain one, which is all there is to a file without a version.
 pub(crate) fn assemble<'a>(model: &'a Model, contents: Contents<'a>) -> Result<Contents<'a>> {
@@ -14,7 +18,7 @@ pub(crate) fn assemble<'a>(model: &'a Model, contents: Contents<'a>) -> Result<C
     let Contents { mut metadata, mut tensors, .. } = contents;
     if *version != VERSION.to_string() {
         return Err(model.blame(ErrorKind::UnknownVersion.because(format!(
-            "the file has format version {version}, and this release reads version {VERSION}; update fewbits"
+            "the file has format version {version:.40}, and this release reads version {VERSION}; update fewbits"
         ))));
     }
 
@@ -23,6 +27,7 @@ pub(crate) fn assemble<'a>(model: &'a Model, contents: Contents<'a>) -> Result<C
         model.metadata.iter().filter_map(|(key, json)| Some((key.strip_prefix(RECORD_PREFIX)?, json)))
     {
         let blame = |error: Error| model.blame(error).in_tensor(name);
+        limits::check_json(json.as_bytes(), "values in its record", MAX_RECORD_VALUES).map_err(blame)?;
         let record: Record = serde_json::from_str(json)
             .map_err(|error| blame(Error::corrupt(format!("invalid metadata: {error}"))))?;
         // Taking the parts out also means that no two tensors can share one.

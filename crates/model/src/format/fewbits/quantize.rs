@@ -12,7 +12,7 @@ use crate::scheme::{Codec, Part};
 use crate::source::Tensor;
 use crate::task::{Encode, Target, Transfer};
 use crate::text::list;
-use crate::{ErrorKind, Model, Result, TensorReport};
+use crate::{Dtype, ErrorKind, Model, Result, TensorReport};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Selection {
@@ -138,24 +138,27 @@ fn decide<'a>(name: &str, tensor: &Tensor, rules: &'a Rules, selection: Selectio
 }
 
 fn warnings(decisions: &[(&String, &Tensor, Decision<'_>)]) -> Vec<String> {
-    if decisions.iter().all(|(_, _, decision)| decision.is_err()) {
-        return vec!["no tensor is quantized, so the output is no smaller".to_owned()];
-    }
     let unfit =
         |(_, tensor, decision): &&(_, &Tensor, _)| tensor.size > 0 && matches!(decision, Err(Kept::Unfit(_)));
-    let coded = |(name, tensor, _): &&(&String, &Tensor, _)| {
-        name.ends_with(".qweight") || tensor.dtype.is_small_float() && tensor.shape.len() > 1
+    let matrices = |wanted: fn(Dtype) -> bool| {
+        decisions.iter().filter(|(_, tensor, _)| wanted(tensor.dtype) && tensor.shape.len() > 1).collect()
     };
-    let groups: [(Vec<_>, &str); 2] = [
+    let groups: [(Vec<_>, &str); 3] = [
         (decisions.iter().filter(unfit).collect(), "kept, because the scheme cannot take their rows"),
         (
-            decisions.iter().filter(coded).collect(),
-            "these weights look quantized already, and quantizing their scales would harm the model",
+            matrices(|dtype| dtype == Dtype::F64),
+            "kept, because they are F64; save the model as F32 to quantize them",
+        ),
+        (
+            matrices(Dtype::is_small_float),
+            "kept, because they look quantized already; if they have scales, keep those too",
         ),
     ];
+    let is_futile = decisions.iter().all(|(_, _, decision)| decision.is_err());
     let found = groups.into_iter().filter(|(tensors, _)| !tensors.is_empty());
     found
         .map(|(tensors, remark)| format!("{remark}: {}", list(tensors.iter().map(|(name, ..)| name))))
+        .chain(is_futile.then(|| "no tensor is quantized, so the output is no smaller".to_owned()))
         .collect()
 }
 

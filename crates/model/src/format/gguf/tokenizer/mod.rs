@@ -8,24 +8,41 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Description, PRE_TOKENIZER_KEY};
+use super::{Description, EMBEDDING, PRE_TOKENIZER_KEY};
 use crate::architecture::Config;
 use crate::gguf;
+use crate::limits::{self, MAX_TOKENS, MAX_TREE_VALUES};
+use crate::source::TOKENIZER as FILE;
 use crate::{Model, Result};
 use vocabulary::{Merge, Vocabulary};
 
-const FILE: &str = "tokenizer.json";
-
+/// `Step` is first the text of a step, and then, once its size has been checked, its tree.
 #[derive(Deserialize)]
-struct Tokenizer {
+struct Tokenizer<Step = Value> {
     model: Pieces,
     added_tokens: Option<Vec<AddedToken>>,
-    #[serde(default)]
-    normalizer: Value,
-    #[serde(default)]
-    pre_tokenizer: Value,
-    #[serde(default)]
-    post_processor: Value,
+    normalizer: Step,
+    pre_tokenizer: Step,
+    post_processor: Step,
+}
+
+impl Tokenizer {
+    fn of(source: &Model) -> Result<Self> {
+        let Tokenizer { model, added_tokens, normalizer, pre_tokenizer, post_processor } =
+            source.required_json(FILE)?;
+        let check = |json: &RawValue, what, limit| {
+            limits::check_json(json.get().as_bytes(), what, limit)
+                .map_err(|error| source.blame_companion(FILE, error))
+        };
+        let tree = |step: Option<Box<RawValue>>| {
+            let Some(step) = step else { return Ok(Value::Null) };
+            check(&step, "values in one step", MAX_TREE_VALUES)?;
+            serde_json::from_str(step.get()).map_err(|error| source.invalid(FILE, error))
+        };
+        check(&model.vocab, "tokens", MAX_TOKENS)?;
+        let (normalizer, pre_tokenizer) = (tree(normalizer)?, tree(pre_tokenizer)?);
+        Ok(Self { model, added_tokens, normalizer, pre_tokenizer, post_processor: tree(post_processor)? })
+    }
 }
 
 /// The two large fields are parsed later, because their shape depends on the type.
@@ -61,7 +78,8 @@ pub(super) fn describe(
     pre_tokenizer_given: bool,
     description: &mut Description<'_>,
 ) -> Result<()> {
-    let tokenizer: Tokenizer = model.required_json(FILE)?;
+    limits::check("rows", rows, MAX_TOKENS).map_err(|error| model.blame(error).in_tensor(EMBEDDING))?;
+    let tokenizer = Tokenizer::of(model)?;
     let style = splitter::style(&tokenizer).map_err(|cause| model.unsupported(FILE, cause))?;
     if !pre_tokenizer_given {
         let name = splitter::name(&tokenizer, style).map_err(|cause| model.unsupported(FILE, cause))?;

@@ -7,9 +7,6 @@ use serde::Deserialize;
 use super::{AddedToken, Style, Tokenizer};
 use crate::gguf::Value;
 
-/// Sixteen times the largest vocabulary in use.
-const MAX_TOKENS: u64 = 1 << 22;
-
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Normal = 1,
@@ -29,9 +26,6 @@ pub(super) struct Vocabulary {
 
 impl Vocabulary {
     pub fn new(tokenizer: &Tokenizer, style: Style, rows: u64) -> Result<Self, String> {
-        if rows > MAX_TOKENS {
-            return Err(format!("the token embedding has {rows} rows, and the limit is {MAX_TOKENS}"));
-        }
         let pieces: BTreeMap<String, u32> = serde_json::from_str(tokenizer.model.vocab.get())
             .map_err(|error| format!("in its vocab, {error}"))?;
         let is_byte = |text: &str| {

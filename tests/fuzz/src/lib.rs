@@ -1,0 +1,47 @@
+//! What the fuzzer runs. A target panics if it finds a fault, and else tells whether its input was taken.
+
+mod files;
+mod layouts;
+
+/// A parser or a packed layout.
+pub struct Target {
+    /// Its name for `cargo xtask fuzz`.
+    pub name: &'static str,
+    /// Tries one input.
+    pub run: fn(&[u8]) -> bool,
+    /// Inputs that it takes.
+    pub seeds: fn() -> Vec<Vec<u8>>,
+}
+
+/// Every target.
+pub static TARGETS: [Target; 10] = [
+    Target { name: "safetensors", run: files::safetensors, seeds: files::safetensors_seeds },
+    Target { name: "fewbits", run: files::safetensors, seeds: files::fewbits_seeds },
+    Target { name: "gguf", run: files::gguf, seeds: files::gguf_seeds },
+    Target { name: "tokenizer", run: files::tokenizer, seeds: files::tokenizer_seeds },
+    Target { name: "affine", run: layouts::affine, seeds: layouts::seeds },
+    Target { name: "blockwise", run: layouts::blockwise, seeds: layouts::seeds },
+    Target { name: "embedding", run: layouts::embedding, seeds: layouts::seeds },
+    Target { name: "feedback", run: layouts::feedback, seeds: layouts::seeds },
+    Target { name: "ggml", run: layouts::ggml, seeds: layouts::seeds },
+    Target { name: "rowwise", run: layouts::rowwise, seeds: layouts::rowwise_seeds },
+];
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_target_takes_its_seeds_and_survives_changed_bytes() {
+        for target in &super::TARGETS {
+            let mut state = 1_u32;
+            for seed in (target.seeds)() {
+                assert!((target.run)(&seed), "{}: {}", target.name, seed.escape_ascii());
+                for _ in 0..50 {
+                    state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+                    let mut input = seed.clone();
+                    input[(state >> 8) as usize % seed.len()] ^= 1 << (state >> 29);
+                    (target.run)(&input);
+                }
+            }
+        }
+    }
+}

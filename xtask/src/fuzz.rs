@@ -1,0 +1,57 @@
+//! Runs the targets of `tests/fuzz` with cargo-fuzz, under AddressSanitizer and with overflow checks.
+
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::setup::{self, Rust};
+use crate::shell::{announce, command, root};
+use crate::table;
+
+const TARGETS: &str = "safetensors,fewbits,gguf,tokenizer,affine,blockwise,embedding,feedback,ggml,rowwise";
+
+/// An input has at most 4 kB, so each of these is a fault.
+const GUARDS: [&str; 4] = ["-max_len=4096", "-timeout=10", "-malloc_limit_mb=64", "-print_final_stats=1"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The parsers and layouts to fuzz
+    #[arg(value_delimiter = ',', default_value = TARGETS)]
+    targets: Vec<String>,
+    /// For each target
+    #[arg(long, default_value_t = 300)]
+    seconds: u32,
+}
+
+pub fn run(rust: &Rust, options: &Options) -> Result<()> {
+    let (tool, folder) = (setup::cargo_fuzz(rust)?, rust.target_dir.join("fuzz"));
+    let mut rows = vec![vec!["target".to_owned(), "runs".to_owned()]];
+    for target in &options.targets {
+        announce(format_args!("Fuzzing {target} for {} seconds", options.seconds));
+        let corpus = folder.join("corpus").join(target);
+        fs::create_dir_all(&corpus)?;
+        let mut fuzz = command(&tool);
+        fuzz.envs(rust.cargo().get_envs().filter_map(|(name, value)| Some((name, value?))))
+            .envs([
+                ("RUSTC_BOOTSTRAP", "1"),
+                ("CARGO_PROFILE_RELEASE_LTO", "off"),
+                ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1"),
+            ])
+            .env("FEWBITS_TARGET", target)
+            .env("FEWBITS_CORPUS", &corpus)
+            .args(["run", "--features=libfuzzer", "--codegen-units=16", "--fuzz-dir"])
+            .arg(root().join("tests/fuzz"))
+            .arg("--target-dir")
+            .args([folder.as_os_str(), "fuzz".as_ref(), corpus.as_ref(), "--".as_ref()])
+            .args(GUARDS)
+            .arg("-dict=tests/fuzz/words.dict")
+            .arg(format!("-max_total_time={}", options.seconds));
+        let output = fuzz.output().context("cannot start cargo-fuzz")?;
+        let log = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "fuzzing {target} failed:\n{log}");
+        let runs = log.lines().find_map(|line| line.strip_prefix("stat::number_of_executed_units:"));
+        rows.push(vec![target.clone(), runs.context("the fuzzer gave no count")?.trim().to_owned()]);
+    }
+    table::print(&rows);
+    Ok(())
+}
