@@ -6,7 +6,6 @@ import type { FileOutput } from "../worker/output.js";
 interface SyncAccessHandle {
   write(bytes: Uint8Array, options: { at: number }): number;
   truncate(size: number): void;
-  flush(): void;
   close(): void;
 }
 
@@ -21,11 +20,14 @@ export async function privateFile(
   const access = await (
     handle as unknown as { createSyncAccessHandle(): Promise<SyncAccessHandle> }
   ).createSyncAccessHandle();
+  const close = (): void => {
+    access.close();
+  };
   try {
     // A quota that is too small shows now, and not after minutes of work.
     access.truncate(size);
   } catch (error) {
-    access.close();
+    close();
     throw error;
   }
   return {
@@ -34,13 +36,9 @@ export async function privateFile(
       if (access.write(bytes, { at }) !== bytes.length)
         throw new Error("the browser stored only a part of it");
     },
-    commit() {
-      access.flush();
-      access.close();
-    },
-    abandon() {
-      access.close();
-    },
+    // Without a flush, which would wait for the disk: this file need not outlast the browser.
+    commit: close,
+    abandon: close,
   };
 }
 
