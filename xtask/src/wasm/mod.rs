@@ -24,8 +24,8 @@ const THREAD_FLAGS: &str = "-Ctarget-feature=+simd128,+atomics,+bulk-memory \
 /// That of the engine's modules, which are built for size.
 const PROFILE: &str = "web";
 
-/// These leave out the texts of panics, which nothing would show.
-const SIZE_FLAGS: &str = "-Zunstable-options -Cpanic=immediate-abort";
+/// Without the texts of panics, which nothing would show, and with the one pass of level 3 that the kernels need.
+const SIZE_FLAGS: &str = "-Zunstable-options -Cpanic=immediate-abort -Cpasses=slp-vectorizer";
 
 /// In place of wasm-bindgen-rayon's own start-up script, which works either with a bundler or without
 /// one. `web/src/worker/load.ts` starts the workers instead.

@@ -4,6 +4,7 @@ mod kernels;
 mod stopwatch;
 
 use std::hint::black_box;
+use std::iter::repeat_n;
 
 use fewbits::{Backend, Executor, Result, bf16, min_max};
 
@@ -27,13 +28,14 @@ pub fn run(
     only: &str,
     clock: &(dyn Fn() -> f64 + Sync),
 ) -> Result<Vec<Timing>> {
-    let x: Vec<f32> = matrix.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-    let narrow: Vec<bf16> = x.iter().copied().map(bf16::from_f32).collect();
-    let (mut y, mut bytes) = (vec![1.0; x.len()], vec![1; x.len() + x.len() / 16]);
+    let values = || matrix.as_chunks().0.iter().copied().map(f32::from_le_bytes);
+    let (mut x, mut narrow) = (Aligned::new(values()), Aligned::new(values().map(bf16::from_f32)));
+    let (mut y, mut bytes) = (Aligned::new(values()), Aligned::new(repeat_n(1, SIDE * SIDE / 16 * 17)));
+    let (x, narrow, y, bytes) = (&*x.slice(), &*narrow.slice(), y.slice(), bytes.slice());
     let mut watch = Stopwatch::new(clock, threads, only);
     for round in 0..ROUNDS {
         if threads == 1 {
-            limits(&mut watch, &x, &mut y)?;
+            limits(&mut watch, x, y)?;
         }
         for executor in crate::executors(threads) {
             // The scalar backend is slow, and only a baseline.
@@ -42,19 +44,34 @@ pub fn run(
                 continue;
             }
             watch.backend = executor.backend().name();
-            let mut bench =
-                Bench { watch: &mut watch, y: black_box(&mut y), bytes: black_box(&mut bytes), executor };
-            bench.linear(&x)?;
+            let mut bench = Bench { watch: &mut watch, y: black_box(y), bytes: black_box(bytes), executor };
+            bench.linear(x)?;
             // In all else, this backend runs the code of `avx512`.
             if executor.backend().name() != "avx512vnni" {
-                bench.schemes(&x)?;
+                bench.schemes(x)?;
                 if !is_baseline {
-                    bench.schemes(&narrow)?;
+                    bench.schemes(narrow)?;
                 }
             }
         }
     }
     Ok(watch.timings())
+}
+
+/// Values that start on a cache line, as PyTorch's do and those of a model's job.
+struct Aligned<T>(Vec<T>, usize);
+
+impl<T: Copy + Default> Aligned<T> {
+    fn new(values: impl ExactSizeIterator<Item = T>) -> Self {
+        let mut buffer = Vec::<T>::with_capacity(values.len() + 64);
+        let start = buffer.as_ptr().align_offset(64);
+        buffer.extend(repeat_n(T::default(), start).chain(values));
+        Self(buffer, start)
+    }
+
+    fn slice(&mut self) -> &mut [T] {
+        &mut self.0[self.1..]
+    }
 }
 
 fn limits(watch: &mut Stopwatch<'_>, x: &[f32], y: &mut [f32]) -> Result<()> {
