@@ -122,7 +122,7 @@ impl Plan {
     /// # Errors
     /// If the model is not such a file, or a tensor that is not skipped cannot be decoded.
     pub fn dequantize(model: &Model, restore: &Restore) -> Result<Self> {
-        let model = model.decoded(false)?;
+        let model = format::restorable(model)?;
         Ok(Self::new(&model, format::dequantize(&model, restore)?))
     }
 

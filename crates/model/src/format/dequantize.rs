@@ -1,8 +1,10 @@
 //! Plans the way back, from a `fewbits` or GGUF file to plain safetensors.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::contents::Packed;
+use super::fewbits::is_own;
 use super::{Contents, Quantized, Stored};
 use crate::dtype::element_count;
 use crate::floats::Float;
@@ -11,6 +13,11 @@ use crate::recipe::Patterns;
 use crate::safetensors::Layout;
 use crate::task::{Decode, Origin, Task, Transfer};
 use crate::{Dtype, ErrorKind, Model, Restore, Result, TensorReport};
+
+/// In a file of ours, only the records say what belongs together.
+pub(crate) fn restorable(model: &Model) -> Result<Cow<'_, Model>> {
+    if is_own(model) { Ok(Cow::Borrowed(model)) } else { model.decoded(false) }
+}
 
 pub(crate) fn dequantize(model: &Model, restore: &Restore) -> Result<Draft> {
     if let Some(dtype) = restore.dtype.filter(|&dtype| Float::of(dtype).is_none()) {

@@ -11,7 +11,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub(crate) use contents::{Contents, Quantized, Stored};
-pub(crate) use dequantize::dequantize;
+pub(crate) use dequantize::{dequantize, restorable};
 
 use crate::plan::Draft;
 use crate::recipe::Rules;

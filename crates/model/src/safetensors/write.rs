@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Entry, METADATA_KEY, Metadata, PREFIX_BYTES};
-use crate::limits::{MAX_HEADER_BYTES, MAX_TENSORS};
+use crate::limits::{self, MAX_HEADER_BYTES, MAX_JSON_VALUES, MAX_TENSORS};
 use crate::{Dtype, ErrorKind, Result};
 
 pub(crate) struct Layout {
@@ -62,6 +62,8 @@ impl Layout {
                  the shards one by one"
             )));
         }
+        // What we write, we must read.
+        limits::check_json(&json, "values in the header of its output", MAX_JSON_VALUES)?;
         let header = [&length.to_le_bytes()[..], &json].concat();
         Ok(Self { header, file_size: PREFIX_BYTES + length + start, tensors })
     }

@@ -9,8 +9,14 @@ use super::{Model, Place, Tensor};
 use crate::text::list;
 use crate::{Dtype, ErrorKind, Result};
 
-/// What stands in place of `weight` in the name of its scales. Each multiplies, whatever its name says.
-const SCALE_NAMES: [&str; 5] = ["weight_scale", "weight_scale_inv", "scale_weight", "qscale_weight", "scale"];
+/// The ending of a tensor's name, and that of its scales. Each multiplies, whatever its name says.
+const SCALE_NAMES: [(&str, &str); 5] = [
+    ("", "_scale"),
+    ("", "_scale_inv"),
+    ("weight", "scale_weight"),
+    ("weight", "qscale_weight"),
+    ("weight", "scale"),
+];
 
 /// Scales of activations and caches, and markers, which mean nothing to a model in floats.
 const RUNTIME_NAMES: [&str; 11] = [
@@ -126,16 +132,17 @@ impl Model {
     }
 
     fn scales_of(&self, name: &str, weights: &Tensor) -> Result<Option<(&str, Scales)>> {
-        let Some(stem) = name.strip_suffix("weight").filter(|_| weights.dtype.fp8().is_some()) else {
+        if weights.dtype.fp8().is_none() {
             return Ok(None);
-        };
+        }
         let refusal = |kind: ErrorKind, cause: String| {
             let error = kind.because(format!("{cause}; use the original model"));
             Err(error.in_file(&self.files[weights.place.file].name).in_tensor(name))
         };
-        let found =
-            SCALE_NAMES.iter().filter_map(|ending| self.tensors.get_key_value(&format!("{stem}{ending}")));
-        match found.collect::<Vec<_>>()[..] {
+        let find = |(own, other): &(&str, &str)| {
+            self.tensors.get_key_value(&format!("{}{other}", name.strip_suffix(own)?))
+        };
+        match SCALE_NAMES.iter().filter_map(find).collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [(name, tensor)] => match Scales::new(weights, tensor) {
                 Some(scales) => Ok(Some((name, scales))),

@@ -18,6 +18,7 @@ pub use open::Opener;
 use crate::dtype::element_count;
 use crate::floats::Float;
 use crate::gguf::{self, TensorType};
+use crate::limits::{self, MAX_RANK};
 use crate::safetensors::Metadata;
 use crate::{Dtype, Error, ErrorKind, Result};
 
@@ -103,6 +104,7 @@ impl Model {
 
     /// One tensor, whose bytes are all of file 0.
     pub(crate) fn of_tensor(dtype: Dtype, shape: &[u64]) -> Result<Self> {
+        limits::check("axes", shape.len() as u64, MAX_RANK)?;
         let size = dtype.size(shape);
         let size =
             size.ok_or_else(|| ErrorKind::TooLarge.because(format!("the shape {shape:?} is too large")))?;

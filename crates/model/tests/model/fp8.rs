@@ -116,6 +116,19 @@ fn scales_that_do_not_fit_or_are_there_twice_are_refused() {
         ErrorKind::AlreadyQuantized,
         &["a.weight", "[3, 1]"],
     );
+    let experts = ("up_proj".to_owned(), Dtype::F8_E4M3, vec![2, 4, 32], vec![0; 256]);
+    let experts = with(&[experts, matrix("up_proj_scale_inv", &[2, 1, 1])]);
+    assert_fails(experts, ErrorKind::AlreadyQuantized, &["up_proj_scale_inv"]);
     let both = [matrix("a.weight_scale", &[]), matrix("a.weight_scale_inv", &[])];
     assert_fails(with(&both), ErrorKind::AmbiguousSource, &["a.weight_scale_inv"]);
+}
+
+#[test]
+fn a_part_of_ours_is_never_taken_for_a_scale() {
+    let unscaled = ("a.weight".to_owned(), Dtype::F8_E4M3, vec![1], vec![0x38]);
+    let quantized =
+        quantize(&file(&[matrix("a", &[2, 64]), unscaled.clone()]), &Recipe::new().scheme("affine8"))
+            .unwrap();
+    assert_eq!(data::<f32>(&quantized, "a.scale").len(), 1);
+    assert_eq!(tensors_of(&dequantize(&quantized, &Restore::new()).unwrap())[1], unscaled);
 }

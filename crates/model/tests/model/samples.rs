@@ -80,6 +80,12 @@ fn a_sample_reads_little_and_comes_near() {
 }
 
 #[test]
+fn one_tensor_has_no_more_axes_than_a_file_may() {
+    let outcome = Plan::quantize_tensor(Dtype::F32, &[1; 65], &Recipe::new());
+    assert_fails(outcome, ErrorKind::TooLarge, &["65 axes"]);
+}
+
+#[test]
 fn one_tensor_goes_through_every_scheme_and_back() {
     let values = weights(512);
     let pack = |scheme: &str, shape: &[u64]| {

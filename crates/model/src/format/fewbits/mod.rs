@@ -11,7 +11,7 @@ use serde_json::Value;
 pub(super) use assemble::assemble;
 pub(crate) use quantize::{Selection, quantize, refuse_own};
 
-use crate::Dtype;
+use crate::{Dtype, Model};
 
 const VERSION: u32 = 1;
 const VERSION_KEY: &str = "fewbits.version";
@@ -27,6 +27,10 @@ struct Record {
     /// The stored tensor that plays each role.
     parts: BTreeMap<String, String>,
     parameters: Value,
+}
+
+pub(super) fn is_own(model: &Model) -> bool {
+    model.metadata.keys().any(|key| is_reserved(key))
 }
 
 fn is_reserved(key: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{RECORD_PREFIX, Record, VERSION, VERSION_KEY, is_reserved};
+use super::{RECORD_PREFIX, Record, VERSION, VERSION_KEY, is_own};
 use crate::floats::Float;
 use crate::plan::{Draft, Literal, Treatment};
 use crate::recipe::{Choice, Rules};
@@ -51,7 +51,7 @@ impl Kept {
 }
 
 pub(crate) fn refuse_own(model: &Model) -> Result<()> {
-    if model.metadata.keys().any(|key| is_reserved(key)) {
+    if is_own(model) {
         let message =
             "this is a fewbits file already; quantize the original model, or dequantize this one first";
         return Err(model.blame(ErrorKind::AlreadyQuantized.because(message)));
