@@ -73,12 +73,9 @@ pub(super) fn unpack(block: BlockType, bytes: &[u8], codes: &mut [u8]) {
 /// Between signed levels and codes that count from -128.
 #[inline(always)]
 fn flip_signs(from: &[u8], to: &mut [u8]) {
-    // Through a copy, which the compiler knows to overlap with neither.
-    let mut bytes: [u8; 32] = bytemuck::pod_read_unaligned(&from[..32]);
-    for byte in &mut bytes {
-        *byte ^= 0x80;
-    }
-    to[..32].copy_from_slice(&bytes);
+    // As words: an array of bytes would be taken apart, and put together again byte by byte.
+    let words: [u64; 4] = bytemuck::pod_read_unaligned(&from[..32]);
+    to[..32].copy_from_slice(bytemuck::bytes_of(&each!(i in 4 => words[i] ^ LOWEST_BITS << 7)));
 }
 
 /// Byte `i` of `N` gets the low four bits of the codes `i` and `N + i`.
