@@ -14,7 +14,7 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) struct Header {
     pub metadata: Metadata,
     pub tensors: BTreeMap<String, Entry>,
-    /// The limit that it has passed. The rest of it is then only skimmed.
+    /// The limit that it has passed.
     excess: Option<Error>,
 }
 
@@ -62,6 +62,7 @@ pub(crate) fn parse_header(json: &[u8], file_size: u64) -> Result<Header> {
 /// Returns where the next tensor must start.
 fn check_entry(entry: &Entry, position: u64) -> Result<u64> {
     let Entry { dtype, shape, data_offsets: [start, end] } = entry;
+    limits::check("axes", shape.len() as u64, MAX_RANK)?;
     if *start != position {
         return Err(invalid(format_args!(
             "its data starts at {start}, but the data before it ends at {position}"
@@ -99,32 +100,32 @@ impl<'de> Visitor<'de> for Header {
         while let Some(key) = map.next_key::<String>()? {
             let within =
                 |cause: &dyn fmt::Display| de::Error::custom(format_args!("\"{key:.200}\": {cause}"));
-            let bounded = if key == METADATA_KEY {
+            if key == METADATA_KEY {
                 let json = map.next_value::<&RawValue>()?.get().as_bytes();
-                let bounded = limits::check_json(json, "entries of metadata", MAX_TENSORS);
-                if bounded.is_ok() {
-                    let metadata: Option<Metadata> =
-                        serde_json::from_slice(json).map_err(|error| within(&error))?;
-                    self.metadata.extend(metadata.into_iter().flatten());
+                self.excess = limits::check_json(json, "entries of metadata", MAX_TENSORS).err();
+                if self.excess.is_some() {
+                    break;
                 }
-                bounded
-            } else {
-                let entry: Entry = map.next_value().map_err(|error| within(&error))?;
-                let bounded = limits::check("axes", entry.shape.len() as u64, MAX_RANK);
-                if self.tensors.insert(key.clone(), entry).is_some() {
-                    return Err(within(&"the name is used twice"));
-                }
-                bounded.map_err(|error| error.in_tensor(&key))
-            };
-            if bounded.is_err() || self.tensors.len() as u64 > MAX_TENSORS {
-                let mut tensors = self.tensors.len() as u64;
-                while map.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {
-                    tensors += 1;
-                }
-                self.excess = bounded.and(limits::check("tensors", tensors, MAX_TENSORS)).err();
+                let metadata: Option<Metadata> =
+                    serde_json::from_slice(json).map_err(|error| within(&error))?;
+                self.metadata.extend(metadata.into_iter().flatten());
+            } else if self
+                .tensors
+                .insert(key.clone(), map.next_value().map_err(|error| within(&error))?)
+                .is_some()
+            {
+                return Err(within(&"the name is used twice"));
+            }
+            if self.tensors.len() as u64 > MAX_TENSORS {
                 break;
             }
         }
+        // Past a limit, the rest is only counted.
+        let mut tensors = self.tensors.len() as u64;
+        while map.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {
+            tensors += 1;
+        }
+        self.excess = self.excess.or(limits::check("tensors", tensors, MAX_TENSORS).err());
         Ok(self)
     }
 }

@@ -136,8 +136,7 @@ impl Model {
             return Ok(None);
         }
         let refusal = |kind: ErrorKind, cause: String| {
-            let error = kind.because(format!("{cause}; use the original model"));
-            Err(error.in_file(&self.files[weights.place.file].name).in_tensor(name))
+            Err(self.blame_tensor(name, weights, kind.because(format!("{cause}; use the original model"))))
         };
         let find = |(own, other): &(&str, &str)| {
             self.tensors.get_key_value(&format!("{}{other}", name.strip_suffix(own)?))

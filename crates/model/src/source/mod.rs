@@ -51,7 +51,8 @@ pub struct Model {
     pub(crate) metadata: Metadata,
     /// For a GGUF file, whose `metadata` is this as text.
     pub(crate) gguf: Option<gguf::Metadata>,
-    pub(crate) companions: companions::Companions,
+    /// Shared between copies of the model, because a tokenizer can take many megabytes.
+    pub(crate) companions: Arc<companions::Companions>,
     /// Without and with a pre-tokenizer given. Every preset of a comparison needs it.
     pub(crate) converted_tokenizer: [OnceLock<Result<ConvertedTokenizer>>; 2],
     pub(crate) name: String,
@@ -127,8 +128,12 @@ impl Model {
             };
             let error = ErrorKind::AlreadyQuantized
                 .because(format!("it is {}, {cause}; use the original model", tensor.dtype));
-            error.in_file(&self.files[tensor.place.file].name).in_tensor(name)
+            self.blame_tensor(name, tensor, error)
         })
+    }
+
+    fn blame_tensor(&self, name: &str, tensor: &Tensor, error: Error) -> Error {
+        error.in_file(&self.files[tensor.place.file].name).in_tensor(name)
     }
 
     /// For a fault of the model as a whole, which the first shard stands for.

@@ -2,6 +2,7 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::Deserialize;
 
@@ -176,7 +177,10 @@ impl Opener {
             }
             State::Index { .. } => self.add_index(file, bytes).map(|()| self.shard_or_companions(0)),
             State::Companions => {
-                let companion = self.unread.pop().and_then(|name| self.model.companions.get_mut(&name));
+                let companion = self
+                    .unread
+                    .pop()
+                    .and_then(|name| Arc::make_mut(&mut self.model.companions).get_mut(&name));
                 companion.expect("these bytes were wanted").bytes = Ok(bytes.to_vec());
                 Ok(State::Companions)
             }
@@ -189,7 +193,8 @@ impl Opener {
         if shard < self.model.shards.len() {
             return State::Length { shard };
         }
-        self.model.companions = companions::choose(self.folder.files(), &self.model.files, &self.formats);
+        self.model.companions =
+            companions::choose(self.folder.files(), &self.model.files, &self.formats).into();
         let readable = self.model.companions.iter().filter(|(_, companion)| companion.bytes.is_ok());
         self.unread = readable.map(|(name, _)| name.clone()).collect();
         State::Companions

@@ -30,8 +30,7 @@ impl Model {
             if let Some(method) = sign.map(|sign| sign.0).or(by_state) {
                 let message =
                     format!("the model is quantized already, with {method}; use the original model");
-                let file = &self.files[tensor.place.file].name;
-                return Err(ErrorKind::AlreadyQuantized.because(message).in_file(file).in_tensor(name));
+                return Err(self.blame_tensor(name, tensor, ErrorKind::AlreadyQuantized.because(message)));
             }
         }
         Ok(())
