@@ -7,6 +7,7 @@ use half::f16;
 
 use super::BlockType::{self, *};
 use super::search::{Group, nearest, sum};
+use super::stretch::stretch;
 use super::{codes, scales};
 use crate::elements::Elements;
 use crate::executor::Divisible;
@@ -32,8 +33,6 @@ struct Fits {
     offsets: [f32; LANES],
     /// With importance, the sum of its weights.
     weights: [f32; LANES],
-    /// The sum of its values, which is not finite if one of them is not.
-    sums: [f32; LANES],
 }
 
 /// The importance of a tile's values.
@@ -76,10 +75,10 @@ impl Encode<'_> {
             if let Some(importance) = importance {
                 weights.gather(lanes, block, importance, values, range.clone());
             }
-            fits.choose(lanes, block, x, searches, importance.map(|_| &weights), &mut columns);
-            if !fits.sums.iter().fold(true, |finite, sum| finite & sum.is_finite()) {
+            if !has_finite_sum(lanes, x.as_flattened()) {
                 values.check_finite(range.clone(), first)?;
             }
+            fits.choose(lanes, block, x, searches, importance.map(|_| &weights), &mut columns);
             let next = values.ahead_of(range.start);
             let stored = specialized!(block => {
                 let stored = fits.store(lanes, block, searches, importance.is_some(), bytes);
@@ -97,6 +96,17 @@ impl Encode<'_> {
         }
         Ok(())
     }
+}
+
+/// A quick test that the values are finite, which the very largest also fail.
+#[inline(always)]
+fn has_finite_sum<L: Lanes>(lanes: L, values: &[f32]) -> bool {
+    let mut total = lanes.splat(0.0);
+    for four in values.chunks_exact(4 * L::COUNT) {
+        let [a, b, c, d] = each!(i in 4 => lanes.load(&four[i * L::COUNT..]));
+        total = total + ((a + b) + (c + d));
+    }
+    total.to_array().iter().fold(true, |finite, sum| finite & sum.is_finite())
 }
 
 impl<const N: usize> Weights<N> {
@@ -149,20 +159,22 @@ impl Fits {
         [x, weights]: &mut [[L::F; N]; 2],
     ) {
         for first in (0..LANES).step_by(L::COUNT) {
-            lanes.transpose(tile, first, x);
-            let group = Group { lanes, x };
-            if let Some(given) = given {
-                lanes.transpose(&given.importance, first, weights);
-                group.weigh_importance(block, lanes.load(&given.spreads[first..]), weights);
-                lanes.store(sum(lanes, weights), &mut self.weights[first..]);
-            } else if searches {
-                group.weigh_values(block, weights);
-            }
-            let fit =
-                if searches { group.search(block, given.is_some(), weights) } else { group.stretch(block) };
+            let fit = if searches {
+                lanes.transpose(tile, first, x);
+                let group = Group { lanes, x };
+                if let Some(given) = given {
+                    lanes.transpose(&given.importance, first, weights);
+                    group.weigh_importance(block, lanes.load(&given.spreads[first..]), weights);
+                    lanes.store(sum(lanes, weights), &mut self.weights[first..]);
+                } else {
+                    group.weigh_values(block, weights);
+                }
+                group.search(block, given.is_some(), weights)
+            } else {
+                stretch(lanes, block, tile[first..].as_flattened())
+            };
             lanes.store(fit.scale, &mut self.scales[first..]);
             lanes.store(fit.offset, &mut self.offsets[first..]);
-            lanes.store(sum(lanes, x), &mut self.sums[first..]);
         }
     }
 

@@ -36,6 +36,7 @@ mod decode;
 mod encode;
 mod scales;
 mod search;
+mod stretch;
 
 use crate::error::{check_length, check_parameter, product, whole_rows};
 use crate::rows::{InRows, RUN};

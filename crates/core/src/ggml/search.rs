@@ -22,19 +22,6 @@ pub(super) struct Group<'a, L: Lanes, const N: usize> {
 }
 
 impl<L: Lanes, const N: usize> Group<'_, L, N> {
-    /// ggml's reference rule, which stretches the levels over the values.
-    #[inline(always)]
-    pub fn stretch(&self, block: BlockType) -> Fit<L::F> {
-        let lanes = self.lanes;
-        if block.zero_code() == 0.0 {
-            let (low, high) = self.range();
-            return Fit { scale: (high - low) / lanes.splat(block.top_code()), offset: low };
-        }
-        let peak = self.peak();
-        let (peak, level) = if block == Q8_0 { (lanes.abs(peak), 127.0) } else { (peak, -block.zero_code()) };
-        Fit { scale: peak / lanes.splat(level), offset: lanes.splat(0.0) }
-    }
-
     /// Turns each value's importance into the weight of its squared error, which also grows with the value.
     /// `spread` stands for the square of a typical value.
     #[inline(always)]

@@ -95,6 +95,11 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
             each!(i in 4 => F32([columns[i]]))
         }
 
+        fn unzip(self, a: F32, b: F32) -> [F32; 2] {
+            let evens = self.shift_left(self.load_i32(&super::LANE_NUMBERS), 1);
+            each!(i in 2 => F32([_mm512_permutex2var_ps(a.0[0], (evens + self.splat_i32(i as i32)).0[0], b.0[0])]))
+        }
+
         fn sqrt(self, vector: F32) -> F32 {
             F32([_mm512_sqrt_ps(vector.0[0])])
         }

@@ -26,6 +26,7 @@ pub(crate) trait Lanes: Copy {
     /// Rounds towards zero and adds `bias`, which must give 0..=255.
     fn store_bytes(self, x: Self::F, bias: i32, bytes: &mut [u8]);
     fn prefetch<T>(self, address: *const T);
+    fn unzip(self, a: Self::F, b: Self::F) -> [Self::F; 2];
     /// Gives each lane one of the rows from `first` on: `columns[i]` gets their values at `i`.
     fn transpose<const N: usize>(self, rows: &[[f32; N]; LANES], first: usize, columns: &mut [Self::F; N]);
 
@@ -113,6 +114,10 @@ impl Lanes for One {
 
     fn prefetch<T>(self, _: *const T) {}
 
+    fn unzip(self, a: f32, b: f32) -> [f32; 2] {
+        [a, b]
+    }
+
     fn transpose<const N: usize>(self, rows: &[[f32; N]; LANES], first: usize, columns: &mut [f32; N]) {
         *columns = rows[first];
     }
@@ -180,6 +185,11 @@ impl<S: Simd> Lanes for Sixteen<S> {
     #[inline(always)]
     fn prefetch<T>(self, address: *const T) {
         self.0.prefetch(address);
+    }
+
+    #[inline(always)]
+    fn unzip(self, a: S::F32, b: S::F32) -> [S::F32; 2] {
+        self.0.unzip(a, b)
     }
 
     #[inline(always)]

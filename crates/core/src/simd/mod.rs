@@ -109,6 +109,8 @@ pub trait Simd: Copy {
     fn load_u8(self, bytes: &[u8; LANES]) -> Self::U8;
     /// The four columns from `4 * quad` of sixteen rows.
     fn load_columns<const N: usize>(self, rows: &[[f32; N]; LANES], quad: usize) -> [Self::F32; 4];
+    /// The even lanes of `a` and then of `b`, and likewise the odd ones.
+    fn unzip(self, a: Self::F32, b: Self::F32) -> [Self::F32; 2];
     /// Hints that the values at this address, which need not be valid, will be read or written soon.
     fn prefetch<T>(self, address: *const T);
 

@@ -97,6 +97,14 @@ impl Simd for Neon {
             each!(i in 4 => F32(each!(part in 4 => parts[part][i])))
         }
 
+        fn unzip(self, a: F32, b: F32) -> [F32; 2] {
+            let pairs: [[float32x4_t; 2]; 4] = cast([a.0, b.0]);
+            [
+                F32(each!(i in 4 => vuzp1q_f32(pairs[i][0], pairs[i][1]))),
+                F32(each!(i in 4 => vuzp2q_f32(pairs[i][0], pairs[i][1]))),
+            ]
+        }
+
         fn to_array_f16(self, vector: F32) -> [f16; LANES] {
             cast(each!(i in 4 => vreinterpret_u16_f16(vcvt_f16_f32(vector.0[i]))))
         }

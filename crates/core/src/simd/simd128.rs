@@ -101,6 +101,14 @@ impl Simd for Simd128 {
             each!(i in 4 => F32(each!(part in 4 => parts[part][i])))
         }
 
+        fn unzip(self, a: F32, b: F32) -> [F32; 2] {
+            let pairs: [[v128; 2]; 4] = bytemuck::must_cast([a.0, b.0]);
+            [
+                F32(each!(i in 4 => i32x4_shuffle::<0, 2, 4, 6>(pairs[i][0], pairs[i][1]))),
+                F32(each!(i in 4 => i32x4_shuffle::<1, 3, 5, 7>(pairs[i][0], pairs[i][1]))),
+            ]
+        }
+
         fn sqrt(self, vector: F32) -> F32 {
             F32(each!(i in 4 => f32x4_sqrt(vector.0[i])))
         }
