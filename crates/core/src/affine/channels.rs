@@ -5,7 +5,7 @@ use super::{Affine, Calibration, Code};
 use crate::error::{check_finite_from, check_length, check_parameter, whole_rows};
 use crate::extremes::Extremes;
 use crate::rows::{InOut, InRows, RowKernel};
-use crate::simd::{Kernel, Simd};
+use crate::simd::{Kernel, Simd, Writer};
 use crate::{Element, Error, Executor, Result};
 
 impl<Q: Code> Affine<Q> {
@@ -56,7 +56,14 @@ impl<T: Element, Q: Code> RowKernel<Buffers<'_, T, Q>> for Calibration {
         ((InRows(values, _), InRows(codes, _)), InRows(affine, _)): Buffers<'_, T, Q>,
     ) -> Result<()> {
         affine[0] = self.for_row(index, values, Extremes(values).scalar())?;
-        Encode { quantizer: affine[0].quantizer(), values, codes, ahead: Some(values.len()) }.scalar();
+        Encode {
+            quantizer: affine[0].quantizer(),
+            writer: Writer::CACHED,
+            values,
+            codes,
+            ahead: Some(values.len()),
+        }
+        .scalar();
         Ok(())
     }
 
@@ -68,7 +75,14 @@ impl<T: Element, Q: Code> RowKernel<Buffers<'_, T, Q>> for Calibration {
         ((InRows(values, _), InRows(codes, _)), InRows(affine, _)): Buffers<'_, T, Q>,
     ) -> Result<()> {
         affine[0] = self.for_row(index, values, Extremes(values).vector(simd))?;
-        Encode { quantizer: affine[0].quantizer(), values, codes, ahead: Some(values.len()) }.vector(simd);
+        Encode {
+            quantizer: affine[0].quantizer(),
+            writer: Writer::CACHED,
+            values,
+            codes,
+            ahead: Some(values.len()),
+        }
+        .vector(simd);
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use super::Rounding;
 use crate::element::clamp;
 use crate::error::check_finite_from;
 use crate::rows::{InOut, InRows, RUN, RowKernel};
-use crate::simd::{Floats, Kernel, LANES, Simd, padded, round_small};
+use crate::simd::{Floats, Kernel, LANES, Simd, Writer, padded, round_small};
 use crate::{Element, Result};
 
 #[derive(Clone, Copy)]
@@ -51,6 +51,7 @@ impl Quantizer {
 /// Encodes a run of values. Its output is the sum of the codes, counted from the least, or `None` if a value is not finite.
 pub(super) struct Encode<'a, T> {
     pub quantizer: Quantizer,
+    pub writer: Writer<'a>,
     pub values: &'a [T],
     pub codes: &'a mut [u8],
     /// How many values on the next run starts, unless it follows this one, which the CPU foresees.
@@ -82,7 +83,7 @@ impl<T: Element> Kernel for Encode<'_, T> {
 impl<T: Element> Encode<'_, T> {
     #[inline(always)]
     fn with_rounding<S: Simd>(self, simd: S, rounding: Rounding) -> Option<i32> {
-        let Self { quantizer, values, ahead, .. } = self;
+        let Self { quantizer, writer, values, ahead, .. } = self;
         let ((vectors, rest), (whole, rest_codes)) = (values.as_chunks(), self.codes.as_chunks_mut());
         let (mut sums, mut total) = (simd.splat_i32(0), simd.splat(0.0));
         for (x, target) in vectors.iter().zip(whole) {
@@ -92,20 +93,27 @@ impl<T: Element> Encode<'_, T> {
             let x = T::load(simd, x);
             let steps = quantizer.steps(simd, x, rounding);
             (sums, total) = (sums + steps, total + x);
-            *target = simd.to_array_u8(simd.offset_u8(simd.narrow(steps), quantizer.least as u8));
+            writer.write(
+                simd,
+                simd.to_array_u8(simd.offset_u8(simd.narrow(steps), quantizer.least as u8)),
+                target,
+            );
         }
         // The total is the quick test, but finite values can overflow it.
         let finite = simd.reduce_max_i32(simd.magnitude_bits(total)) < f32::INFINITY.to_bits().cast_signed()
             || values.iter().all(|x| x.widen().is_finite());
-        let rest =
-            Encode { quantizer, values: rest, codes: rest_codes, ahead }.scalar().filter(|_| finite)?;
+        let rest = Encode { quantizer, writer, values: rest, codes: rest_codes, ahead }
+            .scalar()
+            .filter(|_| finite)?;
         Some(simd.to_array_i32(sums).into_iter().fold(rest, i32::wrapping_add))
     }
 }
 
-impl<T: Element> RowKernel<InOut<'_, T, u8>> for Quantizer {
-    fn scalar(&self, index: usize, (InRows(values, _), InRows(codes, _)): InOut<'_, T, u8>) -> Result<()> {
-        Encode { quantizer: *self, values, codes, ahead: None }
+pub(super) struct EncodeRuns<'a>(pub Quantizer, pub Writer<'a>);
+
+impl<'a, T: Element> RowKernel<InOut<'a, T, u8>> for EncodeRuns<'a> {
+    fn scalar(&self, index: usize, (InRows(values, _), InRows(codes, _)): InOut<'a, T, u8>) -> Result<()> {
+        Encode { quantizer: self.0, writer: self.1, values, codes, ahead: None }
             .scalar()
             .map_or_else(|| check_finite_from(index * RUN, values), |_| Ok(()))
     }
@@ -115,17 +123,17 @@ impl<T: Element> RowKernel<InOut<'_, T, u8>> for Quantizer {
         &self,
         simd: S,
         index: usize,
-        (InRows(values, _), InRows(codes, _)): InOut<'_, T, u8>,
+        (InRows(values, _), InRows(codes, _)): InOut<'a, T, u8>,
     ) -> Result<()> {
-        Encode { quantizer: *self, values, codes, ahead: None }
+        Encode { quantizer: self.0, writer: self.1, values, codes, ahead: None }
             .vector(simd)
             .map_or_else(|| check_finite_from(index * RUN, values), |_| Ok(()))
     }
 }
 
-pub(super) struct Decode(pub Quantizer);
+pub(super) struct Decode<'a>(pub Quantizer, pub Writer<'a>);
 
-impl Decode {
+impl Decode<'_> {
     /// Flipping a signed code's top bit counts it from the least code. Returns that bit, and the zero
     /// point counted likewise.
     #[inline(always)]
@@ -141,8 +149,8 @@ impl Decode {
     }
 }
 
-impl RowKernel<InOut<'_, u8, f32>> for Decode {
-    fn scalar(&self, _: usize, (InRows(codes, _), InRows(values, _)): InOut<'_, u8, f32>) -> Result<()> {
+impl<'a> RowKernel<InOut<'a, u8, f32>> for Decode<'a> {
+    fn scalar(&self, _: usize, (InRows(codes, _), InRows(values, _)): InOut<'a, u8, f32>) -> Result<()> {
         let (flip, zero_point) = self.unsigned();
         for (y, &code) in values.iter_mut().zip(codes) {
             *y = ((i32::from(code) ^ flip) - zero_point) as f32 * self.0.scale;
@@ -155,11 +163,11 @@ impl RowKernel<InOut<'_, u8, f32>> for Decode {
         &self,
         simd: S,
         _: usize,
-        (InRows(codes, _), InRows(values, _)): InOut<'_, u8, f32>,
+        (InRows(codes, _), InRows(values, _)): InOut<'a, u8, f32>,
     ) -> Result<()> {
         let ((whole, rest_codes), (vectors, rest)) = (codes.as_chunks(), values.as_chunks_mut());
         for (y, codes) in vectors.iter_mut().zip(whole) {
-            *y = self.values(simd, codes);
+            self.1.write(simd, self.values(simd, codes), y);
         }
         if !rest.is_empty() {
             rest.copy_from_slice(&self.values(simd, &padded(rest_codes))[..rest.len()]);

@@ -32,6 +32,7 @@ pub use tiles::{Packing, Tile, TileShape};
 
 use crate::error::{check_length, check_parameter};
 use crate::rows::{InRows, RUN};
+use crate::simd::Writer;
 use crate::{Element, Executor, Result};
 
 /// [`u8`] or [`i8`].
@@ -115,7 +116,8 @@ impl<Q: Code> Affine<Q> {
     pub fn encode<T: Element>(&self, values: &[T], codes: &mut [Q], executor: Executor) -> Result<()> {
         check_length("codes", codes.len(), values.len())?;
         let buffers = (InRows(values, RUN), InRows(bytemuck::cast_slice_mut(codes), RUN));
-        executor.for_rows(&self.quantizer(), values.len().div_ceil(RUN), RUN, buffers)
+        let encode = kernel::EncodeRuns(self.quantizer(), Writer::new(values.len()));
+        executor.for_rows(&encode, values.len().div_ceil(RUN), RUN, buffers)
     }
 
     /// Writes the value of each code.
@@ -125,7 +127,8 @@ impl<Q: Code> Affine<Q> {
     pub fn decode(&self, codes: &[Q], values: &mut [f32], executor: Executor) -> Result<()> {
         check_length("values", values.len(), codes.len())?;
         let buffers = (InRows(bytemuck::cast_slice(codes), RUN), InRows(values, RUN));
-        executor.for_rows(&kernel::Decode(self.quantizer()), codes.len().div_ceil(RUN), RUN, buffers)
+        let decode = kernel::Decode(self.quantizer(), Writer::new(codes.len()));
+        executor.for_rows(&decode, codes.len().div_ceil(RUN), RUN, buffers)
     }
 
     fn quantizer(&self) -> kernel::Quantizer {

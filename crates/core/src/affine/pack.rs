@@ -6,7 +6,7 @@ use super::kernel::{Encode, Quantizer};
 use super::{Affine, Packing};
 use crate::error::{check_finite_from, check_length, check_parameter, product};
 use crate::rows::{InRows, RowKernel};
-use crate::simd::{Kernel, Simd};
+use crate::simd::{Kernel, Simd, Writer};
 use crate::{Element, Executor, Result};
 
 /// A transposed matrix is quantized along its memory, in pieces of this many rows.
@@ -198,8 +198,8 @@ impl<T: Element> Packer<'_, T> {
     #[inline(always)]
     fn run(&self, runner: impl Runner, start: usize, codes: &mut [u8]) -> Result<i32> {
         let values = &self.matrix.data[start..][..codes.len()];
-        match runner.run(Encode { quantizer: self.quantizer, values, codes, ahead: Some(self.matrix.stride) })
-        {
+        let (quantizer, ahead) = (self.quantizer, Some(self.matrix.stride));
+        match runner.run(Encode { quantizer, writer: Writer::CACHED, values, codes, ahead }) {
             Some(sum) => Ok(sum),
             None => check_finite_from(start, values).map(|()| 0),
         }

@@ -2,10 +2,11 @@
 
 use super::Blockwise;
 use crate::executor::Divisible;
-use crate::simd::{Floats, Kernel, LANES, Simd, padded};
+use crate::simd::{Floats, Kernel, LANES, Simd, Writer, padded};
 
 pub(super) struct Decode<'a> {
     pub scheme: &'a Blockwise<'a>,
+    pub writer: Writer<'a>,
     pub codes: &'a [u8],
     pub absmax: &'a [f32],
     pub values: &'a mut [f32],
@@ -53,12 +54,13 @@ impl<'a> Decode<'a> {
 
     #[inline(always)]
     fn with_table<S: Simd, const BYTES: usize>(self, simd: S, table: &impl Table<S, BYTES>) {
+        let writer = self.writer;
         for ((block, codes), &absmax) in self.blocks() {
             let absmax = simd.splat(absmax);
             let (vectors, rest) = block.as_chunks_mut();
             let (whole, rest_codes) = codes.split_at(vectors.len() * BYTES);
             for (y, codes) in vectors.iter_mut().zip(whole.as_chunks().0) {
-                *y = (table.entries(simd, codes) * absmax).to_array();
+                writer.write(simd, (table.entries(simd, codes) * absmax).to_array(), y);
             }
             if !rest.is_empty() {
                 let y = (table.entries(simd, &padded(rest_codes)) * absmax).to_array();
@@ -99,13 +101,13 @@ impl Divisible for Decode<'_> {
     }
 
     fn split_at(self, middle: usize) -> (Self, Self) {
-        let scheme = self.scheme;
+        let Self { scheme, writer, .. } = self;
         let codes = self.codes.split_at(scheme.codes_len(middle));
         let absmax = self.absmax.split_at(scheme.absmax_len(middle));
         let values = self.values.split_at_mut(middle);
         (
-            Self { scheme, codes: codes.0, absmax: absmax.0, values: values.0 },
-            Self { scheme, codes: codes.1, absmax: absmax.1, values: values.1 },
+            Self { scheme, writer, codes: codes.0, absmax: absmax.0, values: values.0 },
+            Self { scheme, writer, codes: codes.1, absmax: absmax.1, values: values.1 },
         )
     }
 

@@ -39,6 +39,7 @@ pub use nested::{Mean, Nested};
 pub use tables::Sign;
 
 use crate::error::{check_finite, check_length, check_parameter};
+use crate::simd::Writer;
 use crate::{Backend, Element, Error, Executor, Result};
 use buckets::Buckets;
 use decode::Decode;
@@ -129,7 +130,8 @@ impl<'a> Blockwise<'a> {
         if let Some(index) = self.codebook.find_unknown_code(codes) {
             return Err(Error::Corrupt { field: "code", index, problem: "past the end of the codebook" });
         }
-        self.executor.run(Decode { scheme: self, codes, absmax, values });
+        let writer = Writer::in_rows(values.len(), self.block_size);
+        self.executor.run(Decode { scheme: self, writer, codes, absmax, values });
         Ok(())
     }
 

@@ -4,11 +4,12 @@ use half::f16;
 
 use super::Embedding;
 use crate::rows::{InRows, RowKernel};
-use crate::simd::{Floats, LANES, Simd, padded};
+use crate::simd::{Floats, LANES, Simd, Writer, padded};
 use crate::{Error, Real, Result};
 
 pub(super) struct Decode<'a> {
     pub scheme: &'a Embedding,
+    pub writer: Writer<'a>,
     pub packed: &'a [u8],
     /// The rows to decode, if not all.
     pub indices: Option<&'a [usize]>,
@@ -35,7 +36,7 @@ impl Decode<'_> {
     }
 }
 
-impl RowKernel<InRows<&mut [f32]>> for Decode<'_> {
+impl<'a> RowKernel<InRows<&'a mut [f32]>> for Decode<'a> {
     fn scalar(&self, position: usize, InRows(values, _): InRows<&mut [f32]>) -> Result<()> {
         let Record { codes, scale, bias } = self.record(position)?;
         for (values, byte) in values.chunks_exact_mut(self.scheme.codes_per_byte()).zip(codes) {
@@ -52,12 +53,17 @@ impl RowKernel<InRows<&mut [f32]>> for Decode<'_> {
     }
 
     #[inline(always)]
-    fn vector<S: Simd>(&self, simd: S, position: usize, InRows(values, _): InRows<&mut [f32]>) -> Result<()> {
+    fn vector<S: Simd>(
+        &self,
+        simd: S,
+        position: usize,
+        InRows(values, _): InRows<&'a mut [f32]>,
+    ) -> Result<()> {
         let record = self.record(position)?;
         match self.scheme.bits {
-            8 => record.decode::<S, 16>(simd, values),
-            4 => record.decode::<S, 8>(simd, values),
-            _ => record.decode::<S, 4>(simd, values),
+            8 => record.decode::<S, 16>(simd, self.writer, values),
+            4 => record.decode::<S, 8>(simd, self.writer, values),
+            _ => record.decode::<S, 4>(simd, self.writer, values),
         }
         Ok(())
     }
@@ -66,11 +72,11 @@ impl RowKernel<InRows<&mut [f32]>> for Decode<'_> {
 impl Record<'_> {
     /// Sixteen codes take `BYTES` bytes.
     #[inline(always)]
-    fn decode<S: Simd, const BYTES: usize>(&self, simd: S, values: &mut [f32]) {
+    fn decode<'a, S: Simd, const BYTES: usize>(&self, simd: S, writer: Writer<'a>, values: &'a mut [f32]) {
         let (vectors, rest) = values.as_chunks_mut();
         let (whole, rest_codes) = self.codes.as_chunks::<BYTES>();
         for (y, codes) in vectors.iter_mut().zip(whole) {
-            *y = self.values::<S, BYTES>(simd, codes);
+            writer.write(simd, self.values::<S, BYTES>(simd, codes), y);
         }
         if !rest.is_empty() {
             rest.copy_from_slice(&self.values::<S, BYTES>(simd, rest_codes)[..rest.len()]);

@@ -7,10 +7,10 @@ use crate::element::clamp;
 use crate::error::check_finite_from;
 use crate::extremes::Extremes;
 use crate::rows::{InOut, InRows, RowKernel};
-use crate::simd::{Floats, Kernel, LANES, Simd, padded, round_small};
+use crate::simd::{Floats, Kernel, LANES, Simd, Writer, padded, round_small};
 use crate::{Element, Error, Result};
 
-pub(super) struct Encode<'a>(pub &'a Embedding);
+pub(super) struct Encode<'a>(pub &'a Embedding, pub Writer<'a>);
 
 /// A code is `(x - bias) * inverse_scale`, rounded.
 #[derive(Clone, Copy)]
@@ -59,8 +59,8 @@ impl Encode<'_> {
     }
 }
 
-impl<T: Element> RowKernel<InOut<'_, T, u8>> for Encode<'_> {
-    fn scalar(&self, index: usize, (InRows(values, _), InRows(packed, _)): InOut<'_, T, u8>) -> Result<()> {
+impl<'a, T: Element> RowKernel<InOut<'a, T, u8>> for Encode<'a> {
+    fn scalar(&self, index: usize, (InRows(values, _), InRows(packed, _)): InOut<'a, T, u8>) -> Result<()> {
         let (codes, trailer) = packed.split_at_mut(self.0.code_bytes());
         let Grid { bias, inverse_scale, top_code } =
             self.start(index, values, Extremes(values).scalar(), trailer)?;
@@ -76,14 +76,14 @@ impl<T: Element> RowKernel<InOut<'_, T, u8>> for Encode<'_> {
         &self,
         simd: S,
         index: usize,
-        (InRows(values, _), InRows(packed, _)): InOut<'_, T, u8>,
+        (InRows(values, _), InRows(packed, _)): InOut<'a, T, u8>,
     ) -> Result<()> {
         let (codes, trailer) = packed.split_at_mut(self.0.code_bytes());
         let grid = self.start(index, values, Extremes(values).vector(simd), trailer)?;
         match self.0.bits {
-            8 => grid.encode::<S, T, 16>(simd, values, codes),
-            4 => grid.encode::<S, T, 8>(simd, values, codes),
-            _ => grid.encode::<S, T, 4>(simd, values, codes),
+            8 => grid.encode::<S, T, 16>(simd, self.1, values, codes),
+            4 => grid.encode::<S, T, 8>(simd, self.1, values, codes),
+            _ => grid.encode::<S, T, 4>(simd, self.1, values, codes),
         }
         Ok(())
     }
@@ -92,12 +92,18 @@ impl<T: Element> RowKernel<InOut<'_, T, u8>> for Encode<'_> {
 impl Grid {
     /// Sixteen codes take `BYTES` bytes.
     #[inline(always)]
-    fn encode<S: Simd, T: Element, const BYTES: usize>(self, simd: S, values: &[T], codes: &mut [u8]) {
+    fn encode<'a, S: Simd, T: Element, const BYTES: usize>(
+        self,
+        simd: S,
+        writer: Writer<'a>,
+        values: &[T],
+        codes: &'a mut [u8],
+    ) {
         let (vectors, rest) = values.as_chunks();
         let (whole, rest_codes) = codes.as_chunks_mut::<BYTES>();
         for (x, codes) in vectors.iter().zip(whole) {
             simd.prefetch(x.as_ptr().wrapping_add(values.len()));
-            codes.copy_from_slice(&self.codes::<S, T, BYTES>(simd, x)[..BYTES]);
+            writer.write(simd, padded(&self.codes::<S, T, BYTES>(simd, x)[..BYTES]), codes);
         }
         if !rest.is_empty() {
             rest_codes.copy_from_slice(&self.codes::<S, T, BYTES>(simd, &padded(rest))[..rest_codes.len()]);

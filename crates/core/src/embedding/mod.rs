@@ -20,6 +20,7 @@ mod encode;
 
 use crate::error::{check_length, check_parameter, product, whole_rows};
 use crate::rows::InRows;
+use crate::simd::Writer;
 use crate::{Element, Executor, Result};
 use decode::Decode;
 
@@ -66,7 +67,8 @@ impl Embedding {
         let rows = whole_rows("values", values.len(), self.columns)?;
         check_length("packed", packed.len(), product(rows, self.row_len())?)?;
         let buffers = (InRows(values, self.columns), InRows(packed, self.row_len()));
-        self.executor.for_rows(&encode::Encode(self), rows, self.columns, buffers)
+        let writer = Writer::in_stretches(values.len(), self.columns);
+        self.executor.for_rows(&encode::Encode(self, writer), rows, self.columns, buffers)
     }
 
     /// Unpacks every row.
@@ -75,7 +77,7 @@ impl Embedding {
     /// If a buffer has the wrong length, or a scale or a bias is not finite.
     pub fn decode(&self, packed: &[u8], values: &mut [f32]) -> Result<()> {
         let rows = whole_rows("packed", packed.len(), self.row_len())?;
-        self.run(&Decode { scheme: self, packed, indices: None }, rows, values)
+        self.run(packed, None, rows, values)
     }
 
     /// Unpacks the rows at `indices`, one after the other, and reads no other row.
@@ -87,12 +89,14 @@ impl Embedding {
         for &index in indices {
             check_parameter(index < rows, "a row's index", index as f64, "below the number of rows")?;
         }
-        self.run(&Decode { scheme: self, packed, indices: Some(indices) }, indices.len(), values)
+        self.run(packed, Some(indices), indices.len(), values)
     }
 
-    fn run(&self, decode: &Decode<'_>, rows: usize, values: &mut [f32]) -> Result<()> {
+    fn run(&self, packed: &[u8], indices: Option<&[usize]>, rows: usize, values: &mut [f32]) -> Result<()> {
         check_length("values", values.len(), product(rows, self.columns)?)?;
-        self.executor.for_rows(decode, rows, self.columns, InRows(values, self.columns))
+        let decode =
+            Decode { scheme: self, writer: Writer::in_rows(values.len(), self.columns), packed, indices };
+        self.executor.for_rows(&decode, rows, self.columns, InRows(values, self.columns))
     }
 
     /// [`encode`](Self::encode) into a new buffer.

@@ -6,6 +6,7 @@ use super::sums::range_gradients;
 use super::{Arithmetic, View};
 use crate::error::{check_length, check_parameter};
 use crate::rows::{InRows, RUN};
+use crate::simd::Writer;
 use crate::{Executor, Float, Real, Result};
 
 /// Values of a strided view are brought together in pieces of this many.
@@ -89,8 +90,13 @@ impl<'a, R: Real> Grids<'a, R> {
         target: View<'_, &mut [T]>,
     ) -> Result<()> {
         let (count, run_length) = (target.count, self.run_length(target.shape, target.count)?);
-        let pass = Pass { operation, channels: self.channels, run_length, first: 0 };
+        let channels = self.channels;
         if target.is_contiguous() && x.is_none_or(|x| x.is_contiguous()) {
+            // A target that is read is in the cache already.
+            let is_only_written = x.is_some() && matches!(operation, Operation::Snap(_));
+            let stretch = if run_length == 1 { channels.len() } else { run_length };
+            let writer = if is_only_written { Writer::in_rows(count, stretch) } else { Writer::CACHED };
+            let pass = Pass { operation, channels, run_length, first: 0, writer };
             let buffers = (InRows(x.map_or(&[][..], |x| x.data), RUN), InRows(target.data, RUN));
             return self.executor.for_rows(&pass, count.div_ceil(RUN), RUN, buffers);
         }
@@ -102,7 +108,7 @@ impl<'a, R: Real> Grids<'a, R> {
             x.inspect(|x| x.read(first, inputs));
             target.read(first, outputs);
             self.executor.for_rows(
-                &Pass { first, ..pass },
+                &Pass { operation, channels, run_length, first, writer: Writer::CACHED },
                 1,
                 TILE,
                 (InRows(&*inputs, TILE), InRows(&mut *outputs, TILE)),

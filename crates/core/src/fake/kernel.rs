@@ -7,7 +7,7 @@ use super::nudge::{Channels, Grid};
 use crate::element::{Vector, clamp};
 use crate::error::check_finite_from;
 use crate::rows::{InOut, InRows, RUN, RowKernel};
-use crate::simd::{Floats, LANES, Simd, load_at, load_window, store_some};
+use crate::simd::{Floats, LANES, Simd, Writer, load_at, load_window, store_some};
 use crate::{Float, Real, Result};
 
 #[derive(Clone, Copy)]
@@ -26,6 +26,7 @@ pub(super) struct Pass<'a, R> {
     pub run_length: usize,
     /// The number of the first row's first value.
     pub first: usize,
+    pub writer: Writer<'a>,
 }
 
 impl<'a, R: Real> Pass<'a, R> {
@@ -44,7 +45,7 @@ impl<'a, R: Real> Pass<'a, R> {
     }
 }
 
-impl<R: Real, T: Float<Wide = R>> RowKernel<InOut<'_, T, T>> for Pass<'_, R> {
+impl<'a, R: Real, T: Float<Wide = R>> RowKernel<InOut<'a, T, T>> for Pass<'a, R> {
     fn scalar(&self, index: usize, (InRows(input, _), InRows(target, _)): InOut<'_, T, T>) -> Result<()> {
         let (first, mut start) = (self.first + index * RUN, 0);
         while start < target.len() {
@@ -70,29 +71,32 @@ impl<R: Real, T: Float<Wide = R>> RowKernel<InOut<'_, T, T>> for Pass<'_, R> {
         &self,
         simd: S,
         index: usize,
-        (InRows(input, _), InRows(target, _)): InOut<'_, T, T>,
+        (InRows(input, _), InRows(mut rest, _)): InOut<'a, T, T>,
     ) -> Result<()> {
-        let (first, mut start) = (self.first + index * RUN, 0);
-        // Before anything is written, because in place the bad value would be gone.
-        let values = if input.is_empty() { &*target } else { input };
-        if !all_finite(simd, values) {
-            return check_finite_from(first, values);
+        let (first, length) = (self.first + index * RUN, rest.len());
+        // In place, a bad value would be gone afterwards.
+        if input.is_empty() && !all_finite(simd, rest) {
+            return check_finite_from(first, rest);
         }
-        while start < target.len() {
-            let (stretch, channels) = self.stretch(first, start, target.len());
-            start = stretch.end;
-            let (input, target) = (input.get(stretch.clone()).unwrap_or_default(), &mut target[stretch]);
+        let mut total = R::default().splat(simd);
+        while !rest.is_empty() {
+            let (stretch, channels) = self.stretch(first, length - rest.len(), length);
+            let target;
+            (target, rest) = rest.split_at_mut(stretch.len());
+            let input = input.get(stretch).unwrap_or_default();
             // Apart, so that the loop for one channel keeps its grid in registers.
-            match channels {
-                Channels::One(grid) => self.operation.on_vectors(simd, Channels::One(grid), input, target),
-                Channels::Many(fields) => {
-                    // Cut to one length, they need one test of the bounds between them.
-                    let fields = fields.map(|field| &field[..target.len()]);
-                    self.operation.on_vectors(simd, Channels::Many(fields), input, target)
-                }
-            }
+            total = total
+                + match channels {
+                    Channels::One(grid) => self.on_vectors(simd, Channels::One(grid), input, target),
+                    Channels::Many(fields) => {
+                        // Cut to one length, they need one test of the bounds between them.
+                        let fields = fields.map(|field| &field[..target.len()]);
+                        self.on_vectors(simd, Channels::Many(fields), input, target)
+                    }
+                };
         }
-        Ok(())
+        // The total is the quick test, but finite values can overflow it.
+        if all_finite(simd, &total.to_array()) { Ok(()) } else { check_finite_from(first, input) }
     }
 }
 
@@ -108,45 +112,51 @@ fn all_finite<S: Simd, T: Float>(simd: S, values: &[T]) -> bool {
     sum.to_array() == [T::Wide::default(); LANES]
 }
 
+impl<'a, R: Real> Pass<'a, R> {
+    /// Returns each lane's sum of the values that went in.
+    #[inline(always)]
+    fn on_vectors<S: Simd, T: Float<Wide = R>>(
+        &self,
+        simd: S,
+        channels: Channels<'_, R>,
+        input: &[T],
+        target: &'a mut [T],
+    ) -> Vector<R, S> {
+        let Self { operation, writer, .. } = *self;
+        let (mut total, mut start, (vectors, rest)) =
+            (R::default().splat(simd), 0, target.as_chunks_mut::<LANES>());
+        for y in vectors {
+            simd.prefetch(input.as_ptr().wrapping_add(RUN + start));
+            writer.prefetch(simd, y.as_ptr().wrapping_add(RUN));
+            let x =
+                if input.is_empty() { T::load(simd, y) } else { load_at::<S, T, true>(simd, input, start) };
+            writer.write(simd, operation.on_vector(simd, x, channels.vector::<S, true>(simd, start), y), y);
+            (total, start) = (total + x, start + LANES);
+        }
+        if !rest.is_empty() {
+            let x = load_window(simd, if input.is_empty() { rest } else { &input[start..] }, 0);
+            store_some(operation.on_vector(simd, x, channels.vector::<S, false>(simd, start), rest), rest);
+            total = total + x;
+        }
+        total
+    }
+}
+
 impl Operation {
     #[inline(always)]
-    fn on_vectors<S: Simd, R: Real, T: Float<Wide = R>>(
+    fn on_vector<S: Simd, R: Real, T: Float<Wide = R>>(
         self,
         simd: S,
-        channels: Channels<'_, R>,
-        input: &[T],
-        target: &mut [T],
-    ) {
-        let whole = target.len() / LANES;
-        for start in (0..whole).map(|vector| vector * LANES) {
-            simd.prefetch(input.as_ptr().wrapping_add(RUN + start));
-            simd.prefetch(target.as_ptr().wrapping_add(RUN + start));
-            let y = self.on_vector::<S, R, T, true>(simd, channels, input, target, start);
-            target[start..][..LANES].copy_from_slice(&y);
-        }
-        if whole * LANES < target.len() {
-            let y = self.on_vector::<S, R, T, false>(simd, channels, input, target, whole * LANES);
-            store_some(y, &mut target[whole * LANES..]);
-        }
-    }
-
-    #[inline(always)]
-    fn on_vector<S: Simd, R: Real, T: Float<Wide = R>, const WHOLE: bool>(
-        self,
-        simd: S,
-        channels: Channels<'_, R>,
-        input: &[T],
+        x: Vector<R, S>,
+        grid: Grid<Vector<R, S>>,
         target: &[T],
-        start: usize,
     ) -> [T; LANES] {
-        let x = load_at::<S, T, WHOLE>(simd, if input.is_empty() { target } else { input }, start);
-        let grid = channels.vector::<S, WHOLE>(simd, start);
         let y = match self {
             Self::Snap(arithmetic) => snap_vector::<S, R>(simd, x, grid, arithmetic),
             Self::Mask => {
                 let (zero, one) = (R::default().splat(simd), R::of(1.0).splat(simd));
                 let inside = x.if_less(grid.low, zero, grid.high.if_less(x, zero, one));
-                load_at::<S, T, WHOLE>(simd, target, start) * grid.low.if_less(grid.high, inside, one)
+                load_window(simd, target, 0) * grid.low.if_less(grid.high, inside, one)
             }
         };
         T::store(simd, y)

@@ -40,6 +40,7 @@ mod stretch;
 
 use crate::error::{check_length, check_parameter, product, whole_rows};
 use crate::rows::{InRows, RUN};
+use crate::simd::Writer;
 use crate::{Element, Executor, Result};
 
 /// A type of block, by ggml's name.
@@ -178,9 +179,14 @@ impl<'a> Ggml<'a> {
     pub fn decode(&self, packed: &[u8], values: &mut [f32]) -> Result<()> {
         let blocks = whole_rows("packed", packed.len(), self.block.bytes())?;
         check_length("values", values.len(), product(blocks, self.block.values())?)?;
-        let (count, buffers) =
-            (values.len().div_ceil(RUN), (InRows(packed, self.packed_len(RUN)), InRows(values, RUN)));
-        self.executor.for_rows(&decode::Decode(self.block), count, RUN, buffers)
+        let (count, decode) =
+            (values.len().div_ceil(RUN), decode::Decode(self.block, Writer::new(values.len())));
+        self.executor.for_rows(
+            &decode,
+            count,
+            RUN,
+            (InRows(packed, self.packed_len(RUN)), InRows(values, RUN)),
+        )
     }
 
     /// [`encode`](Self::encode) into a new buffer.

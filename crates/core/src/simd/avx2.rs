@@ -5,7 +5,8 @@ use core::mem::transmute;
 
 use half::{bf16, f16};
 
-use super::x86::{byte_operations, quad_of, token};
+use super::writer::Plain;
+use super::x86::{byte_operations, quad_of, stream_words, token};
 use super::{LANES, Simd};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +46,12 @@ impl Simd for Avx2 {
     type NibbleTable = [__m256i; 4];
 
     byte_operations!();
+
+    #[inline(always)]
+    unsafe fn stream<T: Plain, const N: usize>(self, values: [T; N], target: &mut [T; N]) -> bool {
+        // SAFETY: the token proves AVX, and `run` ends each kernel with the fence.
+        unsafe { stream_words(values, target) }
+    }
 
     operations! {
         fn splat(self, value: f32) -> F32 {

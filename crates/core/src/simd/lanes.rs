@@ -4,7 +4,7 @@
 
 use half::f16;
 
-use super::{Floats, LANES, ROUNDER, Simd};
+use super::{Floats, LANES, ROUNDER, Simd, Writer};
 use crate::Element;
 
 /// [`One`] or [`Sixteen`]. Loads and stores use the first `COUNT` elements of a slice.
@@ -18,6 +18,7 @@ pub(crate) trait Lanes: Copy {
 
     fn load<T: Element>(self, values: &[T]) -> Self::F;
     fn store(self, x: Self::F, values: &mut [f32]);
+    fn write<'a>(self, writer: Writer<'a>, x: Self::F, values: &'a mut [f32]);
     /// For lanes that are not NaN.
     fn store_f16(self, x: Self::F, values: &mut [f16]);
     fn load_bytes(self, bytes: &[u8]) -> Self::F;
@@ -96,6 +97,10 @@ impl Lanes for One {
         values[0] = x;
     }
 
+    fn write(self, _: Writer<'_>, x: f32, values: &mut [f32]) {
+        values[0] = x;
+    }
+
     fn store_f16(self, x: f32, values: &mut [f16]) {
         values[0] = f16::from_f32(x);
     }
@@ -158,6 +163,11 @@ impl<S: Simd> Lanes for Sixteen<S> {
     #[inline(always)]
     fn store(self, x: S::F32, values: &mut [f32]) {
         values[..LANES].copy_from_slice(&x.to_array());
+    }
+
+    #[inline(always)]
+    fn write<'a>(self, writer: Writer<'a>, x: S::F32, values: &'a mut [f32]) {
+        writer.write(self.0, x.to_array(), &mut values.as_chunks_mut().0[0]);
     }
 
     #[inline(always)]

@@ -30,12 +30,14 @@ mod lanes;
 mod neon;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 mod simd128;
+mod writer;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod x86;
 
 pub use backend::Backend;
 pub(crate) use ends::{load_at, load_window, padded, store_some, window};
 pub(crate) use lanes::{Lanes, One, Sixteen};
+pub(crate) use writer::Writer;
 
 pub const LANES: usize = 16;
 
@@ -172,6 +174,15 @@ pub trait Simd: Copy {
     fn lookup_nibbles(self, table: Self::NibbleTable, index: Self::U8) -> Self::F32;
     /// `table[index mod N]` from memory. `N` is a power of two.
     fn gather<const N: usize>(self, table: &[i32; N], index: Self::I32) -> Self::I32;
+
+    /// Stores past the cache, and tells whether the backend and the target's alignment allowed that.
+    ///
+    /// # Safety
+    /// Nothing touches the target until the running kernel has ended.
+    #[inline(always)]
+    unsafe fn stream<T: writer::Plain, const N: usize>(self, _values: [T; N], _target: &mut [T; N]) -> bool {
+        false
+    }
 
     /// `table[index]`, by single loads, which beat both a gather and a tree of permutes.
     #[inline(always)]

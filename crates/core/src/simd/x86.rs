@@ -1,4 +1,9 @@
-//! What AVX2 and AVX-512 share: tokens, and byte vectors, which fill one 128-bit register in both.
+//! What AVX2 and AVX-512 share: tokens, streaming stores, and byte vectors, which fill one 128-bit register in both.
+
+use core::arch::asm;
+use core::arch::x86_64::{__m128, __m128i, _mm_sfence, _mm_stream_si64};
+
+use super::writer::Plain;
 
 /// Gives a token its only constructor, which checks for these features, and its entry point.
 macro_rules! token {
@@ -14,11 +19,50 @@ macro_rules! token {
                 fn enter<K: super::Kernel>(simd: $name, kernel: K) -> K::Output {
                     kernel.vector(simd)
                 }
+                let _fence = super::x86::Fence;
                 // SAFETY: `self` comes from `detect`, which found each of these features.
                 unsafe { enter(self, kernel) }
             }
         }
     };
+}
+
+/// When dropped, waits for this thread's streaming stores.
+pub(super) struct Fence;
+
+impl Drop for Fence {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: SSE is part of x86-64.
+        unsafe { _mm_sfence() }
+    }
+}
+
+/// `Simd::stream` in small words, since allocators align to no more than 16 bytes.
+///
+/// # Safety
+/// The CPU has AVX, and nothing touches `target` until this thread drops a [`Fence`].
+#[inline(always)]
+pub(super) unsafe fn stream_words<T: Plain, const N: usize>(values: [T; N], target: &mut [T; N]) -> bool {
+    let (from, to, size) = (values.as_ptr(), target.as_mut_ptr(), size_of_val(target));
+    // Rows of codes are seldom aligned for vectors.
+    let word = if size_of::<T>() == 1 { 8 } else { 16 };
+    if !size.is_multiple_of(word) || !to.addr().is_multiple_of(word) {
+        return false;
+    }
+    for offset in (0..size / word).map(|index| index * word) {
+        // SAFETY: each word lies inside both arrays, which have no padding, and is aligned in the target.
+        unsafe {
+            let (from, to) = (from.byte_add(offset), to.byte_add(offset));
+            if word == 8 {
+                _mm_stream_si64(to.cast(), from.cast::<i64>().read_unaligned());
+            } else {
+                let vector = from.cast::<__m128i>().read_unaligned();
+                asm!("vmovntdq [{}], {}", in(reg) to, in(xmm_reg) vector, options(nostack, preserves_flags));
+            }
+        }
+    }
+    true
 }
 
 /// The `Simd` items on byte vectors.
@@ -67,7 +111,7 @@ macro_rules! byte_operations {
 
 /// The four values from `4 * quad` of a row, in a register.
 #[inline(always)]
-pub(super) fn quad_of(row: &[f32], quad: usize) -> core::arch::x86_64::__m128 {
+pub(super) fn quad_of(row: &[f32], quad: usize) -> __m128 {
     bytemuck::must_cast(row.as_chunks::<4>().0[quad])
 }
 
