@@ -37,7 +37,8 @@ impl Kernel for Decode<'_> {
     fn vector<S: Simd>(self, simd: S) {
         let entries = self.scheme.codebook.padded_entries();
         if self.scheme.codebook.bits() == 8 {
-            self.with_table(simd, entries);
+            // No store can reach a copy, so it may stay in registers.
+            self.with_table(simd, &{ *entries });
         } else {
             self.with_table(simd, &InRegisters(simd.nibble_table(&entries.as_chunks().0[0])));
         }

@@ -184,7 +184,7 @@ pub trait Simd: Copy {
         false
     }
 
-    /// `table[index]`, by single loads, which beat both a gather and a tree of permutes.
+    /// `table[index]`, by single loads, which beat a gather.
     #[inline(always)]
     fn lookup_bytes(self, table: &[f32; 256], index: &[u8; LANES]) -> Self::F32 {
         self.load(&each!(i in 16 => table[usize::from(index[i])]))
