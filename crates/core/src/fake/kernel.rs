@@ -85,15 +85,15 @@ impl<'a, R: Real, T: Float<Wide = R>> RowKernel<InOut<'a, T, T>> for Pass<'a, R>
             (target, rest) = rest.split_at_mut(stretch.len());
             let input = input.get(stretch).unwrap_or_default();
             // Apart, so that the loop for one channel keeps its grid in registers.
-            total = total
-                + match channels {
-                    Channels::One(grid) => self.on_vectors(simd, Channels::One(grid), input, target),
-                    Channels::Many(fields) => {
-                        // Cut to one length, they need one test of the bounds between them.
-                        let fields = fields.map(|field| &field[..target.len()]);
-                        self.on_vectors(simd, Channels::Many(fields), input, target)
-                    }
-                };
+            let sums = match channels {
+                Channels::One(grid) => self.on_vectors(simd, Channels::One(grid), input, target),
+                Channels::Many(fields) => {
+                    // Cut to one length, they need one test of the bounds between them.
+                    let fields = fields.map(|field| &field[..target.len()]);
+                    self.on_vectors(simd, Channels::Many(fields), input, target)
+                }
+            };
+            total = total + sums;
         }
         // The total is the quick test, but finite values can overflow it.
         if all_finite(simd, &total.to_array()) { Ok(()) } else { check_finite_from(first, input) }

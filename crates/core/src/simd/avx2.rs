@@ -99,8 +99,10 @@ impl Simd for Avx2 {
 
         fn unzip(self, a: F32, b: F32) -> [F32; 2] {
             // Shuffles work within 128-bit halves, so first deal the runs of four as 0, 2 and 1, 3.
-            let [first, second] = each!(i in 2 => { let [low, high] = [a, b][i].0; [_mm256_permute2f128_ps::<0x20>(low, high), _mm256_permute2f128_ps::<0x31>(low, high)] });
-            let dealt = [first, second];
+            let dealt = each!(i in 2 => {
+                let [low, high] = [a, b][i].0;
+                [_mm256_permute2f128_ps::<0x20>(low, high), _mm256_permute2f128_ps::<0x31>(low, high)]
+            });
             [
                 F32(each!(i in 2 => _mm256_shuffle_ps::<0b10_00_10_00>(dealt[i][0], dealt[i][1]))),
                 F32(each!(i in 2 => _mm256_shuffle_ps::<0b11_01_11_01>(dealt[i][0], dealt[i][1]))),

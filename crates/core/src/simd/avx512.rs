@@ -235,7 +235,8 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
 
         fn lookup_bytes(self, table: &[f32; 256], index: &[u8; LANES]) -> F32 {
             let (index, rows) = (_mm512_cvtepu8_epi32(self.load_u8(index)), table.as_chunks().0);
-            let eighths = each!(i in 8 => _mm512_permutex2var_ps(self.load(&rows[2 * i]).0[0], index, self.load(&rows[2 * i + 1]).0[0]));
+            let rows = each!(i in 16 => self.load(&rows[i]).0[0]);
+            let eighths = each!(i in 8 => _mm512_permutex2var_ps(rows[2 * i], index, rows[2 * i + 1]));
             let bit = each!(i in 4 => _mm512_test_epi32_mask(index, _mm512_set1_epi32(32 << i)));
             let quarters = each!(i in 4 => _mm512_mask_blend_ps(bit[0], eighths[2 * i], eighths[2 * i + 1]));
             let halves = each!(i in 2 => _mm512_mask_blend_ps(bit[1], quarters[2 * i], quarters[2 * i + 1]));

@@ -18,6 +18,7 @@ pub(crate) trait Lanes: Copy {
 
     fn load<T: Element>(self, values: &[T]) -> Self::F;
     fn store(self, x: Self::F, values: &mut [f32]);
+    /// The same, for a kernel's output.
     fn write<'a>(self, writer: Writer<'a>, x: Self::F, values: &'a mut [f32]);
     /// For lanes that are not NaN.
     fn store_f16(self, x: Self::F, values: &mut [f16]);
@@ -27,6 +28,7 @@ pub(crate) trait Lanes: Copy {
     /// Rounds towards zero and adds `bias`, which must give 0..=255.
     fn store_bytes(self, x: Self::F, bias: i32, bytes: &mut [u8]);
     fn prefetch<T>(self, address: *const T);
+    /// Of the lanes of `a` and then `b`, the even ones and the odd ones.
     fn unzip(self, a: Self::F, b: Self::F) -> [Self::F; 2];
     /// Gives each lane one of the rows from `first` on: `columns[i]` gets their values at `i`.
     fn transpose<const N: usize>(self, rows: &[[f32; N]; LANES], first: usize, columns: &mut [Self::F; N]);

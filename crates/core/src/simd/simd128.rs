@@ -102,7 +102,8 @@ impl Simd for Simd128 {
         }
 
         fn unzip(self, a: F32, b: F32) -> [F32; 2] {
-            let pairs: [[v128; 2]; 4] = bytemuck::must_cast([a.0, b.0]);
+            let both = [a.0, b.0];
+            let pairs = both.as_flattened().as_chunks::<2>().0;
             [
                 F32(each!(i in 4 => i32x4_shuffle::<0, 2, 4, 6>(pairs[i][0], pairs[i][1]))),
                 F32(each!(i in 4 => i32x4_shuffle::<1, 3, 5, 7>(pairs[i][0], pairs[i][1]))),

@@ -101,6 +101,22 @@ fn a_halfway_zero_point_goes_away_from_zero_and_zero_stays_zero() {
 }
 
 #[test]
+fn forward_names_a_bad_value_anywhere_and_takes_the_largest_finite_ones() {
+    for executor in executors() {
+        let grids = Fake::new(8).unwrap().with_executor(executor).per_tensor(0.0, 255.0).unwrap();
+        let forward = |x: [f32; 40]| {
+            let mut y = [0.0; 40];
+            grids.forward(View::new(&x[..], &[40])?, View::new(&mut y[..], &[40])?).map(|()| y)
+        };
+        assert_eq!(forward([f32::MAX; 40]).unwrap(), [255.0; 40]);
+        for bad in 0..40 {
+            let x = std::array::from_fn(|i| if i == bad { f32::NEG_INFINITY } else { 1.0 });
+            assert!(forward(x).unwrap_err().to_string().starts_with(&format!("value {bad} is -inf")));
+        }
+    }
+}
+
+#[test]
 fn bad_input_is_named() {
     let apply = |x: &[f32], executor| {
         Fake::new(8)?

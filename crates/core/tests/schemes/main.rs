@@ -8,6 +8,7 @@ mod gemm;
 mod ggml;
 mod int8;
 mod rows;
+mod streaming;
 
 use fewbits::{Backend, Executor};
 use proptest::test_runner::{Config, RngSeed};
