@@ -14,7 +14,7 @@ use crate::executor::Divisible;
 use crate::simd::{Floats, Kernel, LANES, Lanes, One, Simd, Sixteen};
 use crate::{Error, Result};
 
-const CODES: [i8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+const CODES: [f32; 16] = each!(i in 16 => i as f32);
 
 pub(super) struct Encode<'a> {
     pub block: BlockType,

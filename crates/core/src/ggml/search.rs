@@ -99,7 +99,7 @@ impl<L: Lanes, const N: usize> Group<'_, L, N> {
             let (inverse, mut cross, mut square) = (self.divide(target, peak), zero, zero);
             for (&x, &weight) in self.x.iter().zip(weights) {
                 let level = match TABLE {
-                    true => nearest(lanes, x * inverse, &LEVELS),
+                    true => nearest(lanes, x * inverse, &FLOAT_LEVELS),
                     false => lanes.round(lanes.clamp(x * inverse, lowest, -lowest - 1.0)),
                 };
                 let weighted = weight * level;
@@ -199,13 +199,17 @@ pub(super) fn sum<L: Lanes>(lanes: L, values: &[L::F]) -> L::F {
     sum
 }
 
+const FLOAT_LEVELS: [f32; 16] = each!(i in 16 => LEVELS[i] as f32);
+
+/// Halfway from each level to the one before.
+const MIDPOINTS: [f32; 16] = each!(i in 16 => (FLOAT_LEVELS[i.saturating_sub(1)] + FLOAT_LEVELS[i]) / 2.0);
+
 /// The entry of `results` that stands where the nearest of IQ4_NL's levels does.
 #[inline(always)]
-pub(super) fn nearest<L: Lanes>(lanes: L, x: L::F, results: &[i8; 16]) -> L::F {
-    let mut result = lanes.splat(results[0].into());
+pub(super) fn nearest<L: Lanes>(lanes: L, x: L::F, results: &[f32; 16]) -> L::F {
+    let mut result = lanes.splat(results[0]);
     for i in 1..16 {
-        let midpoint = (f32::from(LEVELS[i - 1]) + f32::from(LEVELS[i])) / 2.0;
-        result = x.if_less(lanes.splat(midpoint), result, lanes.splat(results[i].into()));
+        result = x.if_less(lanes.splat(MIDPOINTS[i]), result, lanes.splat(results[i]));
     }
     result
 }
