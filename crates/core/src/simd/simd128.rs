@@ -53,12 +53,6 @@ impl Simd for Simd128 {
     #[inline(always)]
     fn prefetch<T>(self, _: *const T) {}
 
-    /// Only unusual tables are searched with this, so it is not worth a copy at each use.
-    #[inline(never)]
-    fn lookup_32(self, table: &[f32; 32], index: I32) -> F32 {
-        self.load(&self.to_array_i32(index).map(|index| table[index as usize % 32]))
-    }
-
     operations! {
         fn splat(self, value: f32) -> F32 {
             F32([f32x4_splat(value); 4])

@@ -91,6 +91,7 @@ fn decode_finite(
     executor: Executor,
 ) -> fewbits::Result<()> {
     codec.decode(parts, values, scratch, executor)?;
+    // The test has a vector kernel, which the mend lacks in WebAssembly.
     if min_max(values, executor).is_err() {
         values.iter_mut().for_each(|value| *value = value.clamp(f32::MIN, f32::MAX));
     }

@@ -58,7 +58,7 @@ pub fn run(
     Ok(watch.timings())
 }
 
-/// Values that start on a cache line, as PyTorch's do and those of a model's job.
+/// Values that start on a cache line, as PyTorch's do.
 struct Aligned<T>(Vec<T>, usize);
 
 impl<T: Copy + Default> Aligned<T> {
