@@ -4,7 +4,7 @@
 //! low end. So sixteen neighbouring values go to the same slot of sixteen neighbouring words, and
 //! vectors need no shuffle.
 
-use crate::simd::{LANE_NUMBERS, LANES, Simd, store_some};
+use crate::simd::{LANE_NUMBERS, LANES, Simd, Writer, store_some};
 
 /// `count` codes of `bits` bits, at most 32, in words of 1, 4 or 8 bytes.
 #[derive(Clone, Copy)]
@@ -21,8 +21,8 @@ pub(crate) trait CodeSource<S: Simd> {
 }
 
 pub(crate) trait CodeSink<S: Simd> {
-    /// Takes the codes of the `count` values from `start`.
-    fn take(&mut self, simd: S, start: usize, count: usize, codes: S::I32);
+    /// Takes the codes of the next `count` values.
+    fn take(&mut self, simd: S, count: usize, codes: S::I32);
 }
 
 impl Strided {
@@ -136,6 +136,11 @@ impl Strided {
         }
     }
 
+    /// For unpacking `total` values, where each slot of each row has an end of its own.
+    pub fn writer<'a>(self, total: usize) -> Writer<'a> {
+        Writer::in_rows(total, if self.count.is_multiple_of(self.words()) { self.words() } else { 1 })
+    }
+
     /// Goes over the words once for each slot, so that the values come in order.
     #[inline(always)]
     pub fn unpack_vectors<S: Simd>(self, simd: S, packed: &[u8], sink: &mut impl CodeSink<S>) {
@@ -151,13 +156,13 @@ impl Strided {
         for (slot, first) in (0..self.count).step_by(words.len()).enumerate() {
             let (whole, rest) = words[..words.len().min(self.count - first)].as_chunks();
             let bit = slot * self.bits as usize;
-            for (group, words) in whole.iter().enumerate() {
-                sink.take(simd, first + group * LANES, LANES, self.codes_at(simd, words, bit));
+            for words in whole {
+                sink.take(simd, LANES, self.codes_at(simd, words, bit));
             }
             if !rest.is_empty() {
                 let mut words = [[0; N]; LANES];
                 words[..rest.len()].copy_from_slice(rest);
-                sink.take(simd, first + whole.len() * LANES, rest.len(), self.codes_at(simd, &words, bit));
+                sink.take(simd, rest.len(), self.codes_at(simd, &words, bit));
             }
         }
     }

@@ -67,7 +67,9 @@ impl Embedding {
         let rows = whole_rows("values", values.len(), self.columns)?;
         check_length("packed", packed.len(), product(rows, self.row_len())?)?;
         let buffers = (InRows(values, self.columns), InRows(packed, self.row_len()));
-        let writer = Writer::in_stretches(values.len(), self.columns);
+        // Fewer bits are too little of the traffic to gain by streaming.
+        let writer =
+            if self.bits == 8 { Writer::in_stretches(values.len(), self.columns) } else { Writer::CACHED };
         self.executor.for_rows(&encode::Encode(self, writer), rows, self.columns, buffers)
     }
 

@@ -4,14 +4,16 @@ use super::Feedback;
 use super::grid::Grid;
 use crate::error::{check_length, product, whole_rows};
 use crate::rows::{InOut, InRows, RowKernel};
-use crate::simd::{Floats, Simd, ahead, load_window, store_some};
+use crate::simd::{Floats, Simd, Writer, load_window};
 use crate::strided::CodeSink;
 use crate::{Error, Real, Result};
 
 pub(super) fn run<R: Real>(scheme: &Feedback<R>, packed: &[u8], values: &mut [R], add: bool) -> Result<()> {
     let columns = whole_rows("packed", packed.len(), scheme.column_len())?;
     check_length("values", values.len(), product(columns, scheme.length)?)?;
-    let decode = Decode { scheme, add };
+    // Values that are added to are in the cache already.
+    let writer = if add { Writer::CACHED } else { scheme.layout().writer(values.len()) };
+    let decode = Decode { scheme, add, writer };
     let valid = |column: &[u8]| match decode.open(column) {
         (words, _) if scheme.passes_through() => {
             words.chunks(size_of::<R>()).all(|word| R::read(word).is_finite())
@@ -28,6 +30,7 @@ pub(super) fn run<R: Real>(scheme: &Feedback<R>, packed: &[u8], values: &mut [R]
 struct Decode<'a, R> {
     scheme: &'a Feedback<R>,
     add: bool,
+    writer: Writer<'a>,
 }
 
 impl<R: Real> Decode<'_, R> {
@@ -39,8 +42,8 @@ impl<R: Real> Decode<'_, R> {
     }
 }
 
-impl<R: Real> RowKernel<InOut<'_, u8, R>> for Decode<'_, R> {
-    fn scalar(&self, _: usize, (InRows(column, _), InRows(values, _)): InOut<'_, u8, R>) -> Result<()> {
+impl<'a, R: Real> RowKernel<InOut<'a, u8, R>> for Decode<'a, R> {
+    fn scalar(&self, _: usize, (InRows(column, _), InRows(values, _)): InOut<'a, u8, R>) -> Result<()> {
         let mut put =
             |index: usize, value: R| values[index] = if self.add { value + values[index] } else { value };
         match self.open(column) {
@@ -56,31 +59,32 @@ impl<R: Real> RowKernel<InOut<'_, u8, R>> for Decode<'_, R> {
     }
 
     #[inline(always)]
-    fn vector<S: Simd>(&self, simd: S, index: usize, buffers: InOut<'_, u8, R>) -> Result<()> {
+    fn vector<S: Simd>(&self, simd: S, index: usize, buffers: InOut<'a, u8, R>) -> Result<()> {
         let (words, Some(grid)) = self.open(buffers.0.0) else { return self.scalar(index, buffers) };
         self.scheme.layout().unpack_vectors(
             simd,
             words,
-            &mut Target { values: buffers.1.0, grid, add: self.add },
+            &mut Target { values: buffers.1.0, grid, add: self.add, writer: self.writer },
         );
         Ok(())
     }
 }
 
 struct Target<'a, R> {
+    /// Those still to be written.
     values: &'a mut [R],
     grid: Grid<R>,
     add: bool,
+    writer: Writer<'a>,
 }
 
 impl<R: Real, S: Simd> CodeSink<S> for Target<'_, R> {
     #[inline(always)]
-    fn take(&mut self, simd: S, start: usize, count: usize, codes: S::I32) {
+    fn take(&mut self, simd: S, count: usize, codes: S::I32) {
         let mut values = self.grid.values(simd, R::from_codes(simd, codes));
         if self.add {
-            values = values + load_window(simd, self.values, start);
+            values = values + load_window(simd, self.values, 0);
         }
-        simd.prefetch(ahead(&self.values[start..]));
-        store_some(values.to_array(), &mut self.values[start..][..count]);
+        self.writer.write_next(simd, values.to_array(), count, &mut self.values);
     }
 }

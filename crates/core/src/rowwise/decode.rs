@@ -2,7 +2,7 @@
 
 use super::{HEADER_BYTES, Rowwise};
 use crate::rows::{InOut, InRows, RowKernel};
-use crate::simd::{Floats, Simd, ahead, store_some};
+use crate::simd::{Floats, Simd, Writer};
 use crate::strided::CodeSink;
 use crate::{Error, Real, Result};
 
@@ -22,25 +22,27 @@ pub(super) fn check(scheme: &Rowwise, index: usize, row: &[u8]) -> Result<()> {
     Err(Error::Corrupt { field: "row", index, problem })
 }
 
-pub(super) struct Decode<'a>(pub &'a Rowwise);
+pub(super) struct Decode<'a>(pub &'a Rowwise, pub Writer<'a>);
 
 struct Row<'a> {
+    writer: Writer<'a>,
+    /// Those still to be written.
     values: &'a mut [f32],
     low: f32,
     step: f32,
 }
 
-impl Decode<'_> {
+impl<'a> Decode<'a> {
     #[inline(always)]
-    fn start<'a>(&self, packed: &[u8], values: &'a mut [f32]) -> Row<'a> {
+    fn start(&self, packed: &[u8], values: &'a mut [f32]) -> Row<'a> {
         let (low, high) = range(packed);
-        Row { values, low, step: self.0.step(low, high) as f32 }
+        Row { writer: self.1, values, low, step: self.0.step(low, high) as f32 }
     }
 }
 
-impl RowKernel<InOut<'_, u8, f32>> for Decode<'_> {
-    fn scalar(&self, _: usize, (InRows(packed, _), InRows(values, _)): InOut<'_, u8, f32>) -> Result<()> {
-        let Row { values, low, step } = self.start(packed, values);
+impl<'a> RowKernel<InOut<'a, u8, f32>> for Decode<'a> {
+    fn scalar(&self, _: usize, (InRows(packed, _), InRows(values, _)): InOut<'a, u8, f32>) -> Result<()> {
+        let Row { values, low, step, .. } = self.start(packed, values);
         self.0.layout().unpack(&packed[HEADER_BYTES..], |i, code| values[i] = code as f32 * step + low);
         Ok(())
     }
@@ -50,7 +52,7 @@ impl RowKernel<InOut<'_, u8, f32>> for Decode<'_> {
         &self,
         simd: S,
         _: usize,
-        (InRows(packed, _), InRows(values, _)): InOut<'_, u8, f32>,
+        (InRows(packed, _), InRows(values, _)): InOut<'a, u8, f32>,
     ) -> Result<()> {
         self.0.layout().unpack_vectors(simd, &packed[HEADER_BYTES..], &mut self.start(packed, values));
         Ok(())
@@ -59,9 +61,8 @@ impl RowKernel<InOut<'_, u8, f32>> for Decode<'_> {
 
 impl<S: Simd> CodeSink<S> for Row<'_> {
     #[inline(always)]
-    fn take(&mut self, simd: S, start: usize, count: usize, codes: S::I32) {
+    fn take(&mut self, simd: S, count: usize, codes: S::I32) {
         let values = simd.i32_to_f32(codes) * simd.splat(self.step) + simd.splat(self.low);
-        simd.prefetch(ahead(&self.values[start..]));
-        store_some(values.to_array(), &mut self.values[start..][..count]);
+        self.writer.write_next(simd, values.to_array(), count, &mut self.values);
     }
 }

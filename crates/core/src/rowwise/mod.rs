@@ -104,8 +104,9 @@ impl Rowwise {
             .chunks(self.row_len())
             .enumerate()
             .try_for_each(|(index, row)| decode::check(self, index, row))?;
+        let writer = self.layout().writer(values.len());
         let buffers = (InRows(packed, self.row_len()), InRows(values, self.columns));
-        self.executor.for_rows(&decode::Decode(self), rows, self.columns, buffers)
+        self.executor.for_rows(&decode::Decode(self, writer), rows, self.columns, buffers)
     }
 
     /// [`encode`](Self::encode) into a new buffer.

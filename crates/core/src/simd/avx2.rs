@@ -5,8 +5,7 @@ use core::mem::transmute;
 
 use half::{bf16, f16};
 
-use super::writer::Plain;
-use super::x86::{byte_operations, quad_of, stream_words, token};
+use super::x86::{quad_of, shared_operations, token};
 use super::{LANES, Simd};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,13 +44,7 @@ impl Simd for Avx2 {
     /// Byte `i` of every entry is in register `i`, twice.
     type NibbleTable = [__m256i; 4];
 
-    byte_operations!();
-
-    #[inline(always)]
-    unsafe fn stream<T: Plain, const N: usize>(self, values: [T; N], target: &mut [T; N]) -> bool {
-        // SAFETY: the token proves AVX, and `run` ends each kernel with the fence.
-        unsafe { stream_words(values, target) }
-    }
+    shared_operations!();
 
     operations! {
         fn splat(self, value: f32) -> F32 {

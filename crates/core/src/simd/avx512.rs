@@ -5,8 +5,7 @@ use core::mem::transmute;
 
 use half::{bf16, f16};
 
-use super::writer::Plain;
-use super::x86::{byte_operations, quad_of, stream_words, token};
+use super::x86::{quad_of, shared_operations, token};
 use super::{LANES, Simd};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,21 +50,7 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
     type Mask = __mmask16;
     type NibbleTable = F32;
 
-    byte_operations!();
-
-    #[inline(always)]
-    unsafe fn stream<T: Plain, const N: usize>(self, values: [T; N], target: &mut [T; N]) -> bool {
-        let line = target.as_mut_ptr().cast::<__m512i>();
-        // SAFETY: the token proves the instructions, and `run` ends each kernel with the fence. A whole line is only
-        // moved between arrays of its size, without padding, to an aligned target.
-        unsafe {
-            if size_of_val(&values) != size_of::<__m512i>() || !line.is_aligned() {
-                return stream_words(values, target);
-            }
-            _mm512_stream_si512(line, values.as_ptr().cast::<__m512i>().read_unaligned());
-        }
-        true
-    }
+    shared_operations!();
 
     operations! {
         fn splat(self, value: f32) -> F32 {

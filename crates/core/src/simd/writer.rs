@@ -4,7 +4,7 @@
 
 use core::marker::PhantomData;
 
-use super::{LANES, Simd};
+use super::{LANES, Simd, ahead, store_some};
 use crate::Float;
 
 /// As `f32`, this many values fill the last cache of a Zen core.
@@ -12,6 +12,9 @@ const LEAST_STREAMED: usize = 1 << 23;
 
 /// Each ordinary store among streaming ones costs a trip to memory, so they must be this many values apart.
 const LEAST_STRETCH: usize = 1024;
+
+/// Floats are streamed in aligned words of this many bytes. In smaller ones they gain too little.
+pub(super) const STREAMED_WORD: usize = 32;
 
 /// Types without padding.
 pub trait Plain: Copy {}
@@ -52,10 +55,10 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Hints that this address will be written soon.
+    /// Hints that the floats at this address will be written soon.
     #[inline(always)]
     pub fn prefetch<S: Simd, T>(self, simd: S, address: *const T) {
-        if !self.streams {
+        if !(self.streams && address.addr().is_multiple_of(STREAMED_WORD)) {
             simd.prefetch(address);
         }
     }
@@ -65,6 +68,23 @@ impl<'a> Writer<'a> {
         // SAFETY: only a running kernel has a token, and it ends before `'a` does.
         if !(self.streams && unsafe { simd.stream(values, target) }) {
             *target = values;
+        }
+    }
+
+    /// Writes the first `count` values to the start of `rest`, and cuts that off.
+    #[inline(always)]
+    pub fn write_next<S: Simd, T: Plain>(
+        self,
+        simd: S,
+        values: [T; LANES],
+        count: usize,
+        rest: &mut &'a mut [T],
+    ) {
+        let target = rest.split_off_mut(..count).expect("the row has room");
+        self.prefetch(simd, ahead(target));
+        match count {
+            LANES => self.write(simd, values, &mut target.as_chunks_mut().0[0]),
+            _ => store_some(values, target),
         }
     }
 }

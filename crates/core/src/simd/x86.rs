@@ -1,9 +1,6 @@
 //! What AVX2 and AVX-512 share: tokens, streaming stores, and byte vectors, which fill one 128-bit register in both.
 
-use core::arch::asm;
-use core::arch::x86_64::{__m128, __m128i, _mm_sfence, _mm_stream_si64};
-
-use super::writer::Plain;
+use core::arch::x86_64::{__m128, _mm_sfence};
 
 /// Gives a token its only constructor, which checks for these features, and its entry point.
 macro_rules! token {
@@ -38,35 +35,8 @@ impl Drop for Fence {
     }
 }
 
-/// `Simd::stream` in small words, since allocators align to no more than 16 bytes.
-///
-/// # Safety
-/// The CPU has AVX, and nothing touches `target` until this thread drops a [`Fence`].
-#[inline(always)]
-pub(super) unsafe fn stream_words<T: Plain, const N: usize>(values: [T; N], target: &mut [T; N]) -> bool {
-    let (from, to, size) = (values.as_ptr(), target.as_mut_ptr(), size_of_val(target));
-    // Rows of codes are seldom aligned for vectors.
-    let word = if size_of::<T>() == 1 { 8 } else { 16 };
-    if !size.is_multiple_of(word) || !to.addr().is_multiple_of(word) {
-        return false;
-    }
-    for offset in (0..size / word).map(|index| index * word) {
-        // SAFETY: each word lies inside both arrays, which have no padding, and is aligned in the target.
-        unsafe {
-            let (from, to) = (from.byte_add(offset), to.byte_add(offset));
-            if word == 8 {
-                _mm_stream_si64(to.cast(), from.cast::<i64>().read_unaligned());
-            } else {
-                let vector = from.cast::<__m128i>().read_unaligned();
-                asm!("vmovntdq [{}], {}", in(reg) to, in(xmm_reg) vector, options(nostack, preserves_flags));
-            }
-        }
-    }
-    true
-}
-
-/// The `Simd` items on byte vectors.
-macro_rules! byte_operations {
+/// The `Simd` items that are the same in both.
+macro_rules! shared_operations {
     () => {
         type U8 = __m128i;
 
@@ -75,6 +45,28 @@ macro_rules! byte_operations {
             // Into L2 only: a row that is fetched early would push the one in use out of L1.
             // SAFETY: SSE is part of x86-64, and a prefetch never faults, whatever the address.
             unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+        }
+
+        #[inline(always)]
+        unsafe fn stream<T: super::writer::Plain, const N: usize>(self, values: [T; N], target: &mut [T; N]) -> bool {
+            let (from, to, size) = (values.as_ptr(), target.as_mut_ptr(), size_of_val(target));
+            // Rows of codes are seldom aligned for vectors.
+            let word = if size_of::<T>() == 1 { 8 } else { super::writer::STREAMED_WORD };
+            if !size.is_multiple_of(word) || !to.addr().is_multiple_of(word) {
+                return false;
+            }
+            for index in 0..size / word {
+                // SAFETY: the token proves AVX, and `run` ends each kernel with a `Fence`. Each word lies inside both
+                // arrays, which have no padding, and is aligned in the target.
+                unsafe {
+                    let (from, to) = (from.byte_add(index * word), to.byte_add(index * word));
+                    match word {
+                        8 => _mm_stream_si64(to.cast(), from.cast::<i64>().read_unaligned()),
+                        _ => _mm256_stream_si256(to.cast(), from.cast::<__m256i>().read_unaligned()),
+                    }
+                }
+            }
+            true
         }
 
         operations! {
@@ -115,4 +107,4 @@ pub(super) fn quad_of(row: &[f32], quad: usize) -> __m128 {
     bytemuck::must_cast(row.as_chunks::<4>().0[quad])
 }
 
-pub(super) use {byte_operations, token};
+pub(super) use {shared_operations, token};

@@ -7,7 +7,9 @@ use fewbits::affine::Affine;
 use fewbits::blockwise::{Blockwise, Codebook, Sign};
 use fewbits::embedding::Embedding;
 use fewbits::fake::{Fake, View};
+use fewbits::feedback::Feedback;
 use fewbits::ggml::{BlockType, Ggml};
+use fewbits::rowwise::{Rounding, Rowwise};
 use fewbits::{Executor, Float, Result, bf16};
 
 use crate::executors;
@@ -26,7 +28,7 @@ fn agreed<T: Pod>(length: usize, call: impl Fn(&mut [T], Executor) -> Result<()>
     let mut buffer = vec![T::zeroed(); length + 128];
     let line = buffer.as_ptr().align_offset(64);
     for executor in executors {
-        for (offset, executor) in [(0, executor.parallel()), (16 / size_of::<T>(), executor), (1, executor)] {
+        for (offset, executor) in [(0, executor.parallel()), (32 / size_of::<T>(), executor), (1, executor)] {
             buffer.fill(T::zeroed());
             let (output, after) = buffer[line + offset..].split_at_mut(length);
             call(output, executor).unwrap();
@@ -62,6 +64,23 @@ fn embedding() {
         let length = SHAPE[0] * scheme.row_len();
         let packed =
             agreed(length, |packed, executor| scheme.with_executor(executor).encode(&VALUES, packed));
+        agreed(COUNT, |values, executor| scheme.with_executor(executor).decode(&packed, values));
+    }
+}
+
+#[test]
+fn feedback() {
+    let scheme = Feedback::<f32>::new(4, 8192).unwrap();
+    let mut packed = vec![0; COUNT / 8192 * scheme.column_len()];
+    scheme.encode(&VALUES, None, &mut packed).unwrap();
+    agreed(COUNT, |values, executor| scheme.with_executor(executor).decode(&packed, values));
+}
+
+#[test]
+fn rowwise() {
+    for (bits, columns) in [(2, 8192), (8, SHAPE[1])] {
+        let scheme = Rowwise::new(bits, columns).unwrap();
+        let packed = scheme.quantize(&VALUES, Rounding::Nearest).unwrap();
         agreed(COUNT, |values, executor| scheme.with_executor(executor).decode(&packed, values));
     }
 }
