@@ -28,9 +28,12 @@ mod view;
 pub use grids::Grids;
 pub use view::View;
 
-use crate::error::{check_length, check_parameter, product};
+use crate::error::{check_length, check_parameter};
 use crate::{Executor, Real, Result};
 use nudge::{Channels, FIELDS};
+
+/// The bytes of a cache line. The grids start on one, because a vector that lies across two takes two loads.
+const LINE: usize = 64;
 
 /// How the forward pass is computed. All three round ties up and map 0 to +0; they differ in the last
 /// bits, and rarely by one grid point. `d` is the clamped value less the range's lower end.
@@ -94,7 +97,7 @@ impl Fake {
 
     /// The length of the scratch that [`per_channel`](Self::per_channel) needs.
     pub const fn scratch_len(channels: usize) -> usize {
-        channels.saturating_mul(FIELDS)
+        channels.saturating_mul(FIELDS).saturating_add(LINE / size_of::<f32>())
     }
 
     /// A grid for each index of `axis`, which in TensorFlow and libnd4j is always the last. The grids are
@@ -110,7 +113,9 @@ impl Fake {
         scratch: &'a mut [R],
     ) -> Result<Grids<'a, R>> {
         check_length("max", max.len(), min.len())?;
-        check_length("scratch", scratch.len(), product(min.len(), FIELDS)?)?;
+        check_length("scratch", scratch.len(), Self::scratch_len(min.len()))?;
+        let to_line = scratch.as_ptr().addr().wrapping_neg() % LINE / size_of::<R>();
+        let scratch = &mut scratch[to_line..][..min.len() * FIELDS];
         for (channel, (&low, &high)) in min.iter().zip(max).enumerate() {
             for (field, value) in self.nudge(low, high)?.to_fields().into_iter().enumerate() {
                 scratch[field * min.len() + channel] = value;

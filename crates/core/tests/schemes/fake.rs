@@ -144,6 +144,17 @@ fn bad_input_is_named() {
 }
 
 #[test]
+fn the_scratch_may_start_anywhere() {
+    let (fake, length) = (Fake::new(2).unwrap(), Fake::scratch_len(2));
+    let mut memory = vec![f32::NAN; length + 16];
+    for start in 0..16 {
+        let grids = fake.per_channel(0, &[-1.0, 0.0], &[2.0, 6.0], &mut memory[start..][..length]).unwrap();
+        assert_eq!(grids.ranges().collect::<Vec<_>>(), [(-1.0, 2.0), (0.0, 6.0)]);
+    }
+    assert!(fake.per_channel(0, &[0.0; 2], &[1.0; 2], &mut memory[..length - 1]).is_err());
+}
+
+#[test]
 fn empty_input_gives_zero_sums() {
     let (grids, mut dmin, mut dmax) = (Fake::new(8).unwrap().per_tensor(-1.0, 1.0).unwrap(), [9.0], [9.0]);
     let (x, gradient) =
