@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 SIZE = 4096
-ROUNDS = 8
+ROUNDS = 24
 
 Kernels = Iterator[tuple[str, Callable[[], object]]]
 

@@ -15,7 +15,7 @@ pub use stopwatch::Timing;
 const SIDE: usize = 4096;
 
 /// Everything is timed in each, so that a busy moment of the machine spoils no row.
-const ROUNDS: usize = 8;
+const ROUNDS: usize = 24;
 
 /// Times the kernels whose name contains `only` on every backend and, with one thread, the memory. `clock` gives
 /// seconds.
