@@ -26,11 +26,27 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
             setup::optional("the tests on a real model", SMOLLM2.folder())?,
         ))
     };
-    let ((chromium, firefox, python, peers, model), ()) = together(install, || lint_rust(rust))?;
+    let test_workspace = || {
+        let mut cargo = rust.cargo();
+        cargo.args(["test", "--locked", "--workspace"]);
+        cargo
+    };
+    let debug_builds = || {
+        lint_rust(rust)?;
+        prove_no_std(rust)?;
+        test_workspace().arg("--no-run").prepare()
+    };
+    let optimized_builds = || {
+        web::pack(rust)?;
+        announce("Prettier, ESLint and tsc");
+        npm()?.args(["run", "--silent", "check"]).run()?;
+        rust.build_native("fewbits")
+    };
+    let ((chromium, firefox, python, peers, model), ((), fewbits)) =
+        together(install, || together(debug_builds, optimized_builds))?;
     let model = model.iter().map(|folder| ("FEWBITS_MODEL", folder));
-    prove_no_std(rust)?;
     announce("Rust tests");
-    rust.cargo().args(["test", "--locked", "--workspace"]).run()?;
+    test_workspace().run()?;
     for example in files_in(&root().join("crates/core/examples"), ".rs")? {
         let name = example.file_stem().unwrap_or_default();
         announce(format_args!("The example {}", name.display()));
@@ -38,14 +54,6 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
         command(rust.target_dir.join("debug/examples").join(name)).run()?;
     }
 
-    let (fewbits, ()) = together(
-        || rust.build_release("fewbits"),
-        || {
-            web::pack(rust)?;
-            announce("Prettier, ESLint and tsc");
-            npm()?.args(["run", "--silent", "check"]).run()
-        },
-    )?;
     surface::check(&fewbits, false)?;
     if let Some(actionlint) = setup::optional("the check of the workflows", setup::actionlint())? {
         announce("actionlint");
@@ -86,7 +94,7 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
 
 /// Prints how far our GGUF files and llama.cpp's are from the 16-bit model, and fails if ours are further.
 pub fn divergence(rust: &Rust, peers: &Peers, texts: &[PathBuf]) -> Result<()> {
-    let (fewbits, models) = (rust.build_release("fewbits")?, [SMOLLM2.folder()?, GPT2.folder()?]);
+    let (fewbits, models) = (rust.build_native("fewbits")?, [SMOLLM2.folder()?, GPT2.folder()?]);
     announce("KL divergence of each preset, beside llama-quantize");
     peers
         .python()

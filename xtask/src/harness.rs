@@ -55,7 +55,7 @@ impl Harness {
         web::build_package(rust)?;
         wasm::build(rust, "fewbits-harness", "", &modules)?;
         announce("Building the native harness");
-        Ok(Self { native: rust.build_release("harness")?, modules, chromium })
+        Ok(Self { native: rust.build_native("harness")?, modules, chromium })
     }
 
     /// The native rows, then the browser's.

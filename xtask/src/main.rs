@@ -74,7 +74,7 @@ fn run(task: Task) -> Result<()> {
             web::pack(&rust)?;
             npm()?.args(["run", "preview", "--workspace", "www", "--", "--port", &port.to_string()]).run()
         }
-        Task::Test { full } => checks::run(&rust, full),
+        Task::Test { full } => checks::run(&if full { rust } else { rust.quick() }, full),
         Task::Parity { vectors } => {
             parity::run(&rust, &vectors.unwrap_or_else(|| root().join("tests/vectors")), true)
         }
@@ -87,7 +87,7 @@ fn run(task: Task) -> Result<()> {
         Task::Installs => installs::run(&rust, &setup::SMOLLM2.folder()?),
         Task::Surface => {
             web::build_package(&rust)?;
-            surface::check(&rust.build_release("fewbits")?, true)
+            surface::check(&rust.build_native("fewbits")?, true)
         }
         Task::Bench(options) => bench::run(&rust, &options),
     }

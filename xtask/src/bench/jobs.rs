@@ -48,7 +48,7 @@ pub struct Jobs {
 impl Jobs {
     pub fn measure(rust: &Rust, harness: &Harness, peers: Option<&Peers>, model: &Path) -> Result<Self> {
         web::pack(rust)?;
-        let (fewbits, folder) = (rust.build_release("fewbits")?, tempfile::tempdir_in(&rust.target_dir)?);
+        let (fewbits, folder) = (rust.build_native("fewbits")?, tempfile::tempdir_in(&rust.target_dir)?);
         let [output, f16] = ["output.gguf", "f16.gguf"].map(|name| folder.path().join(name));
         let mut models = vec![(COMMAND.to_owned(), model.to_owned())];
         for (kind, count) in USUAL.into_iter().flat_map(|(kind, usual)| [(kind, usual), (kind, 10 * usual)]) {

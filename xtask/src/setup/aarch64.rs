@@ -30,14 +30,14 @@ impl<'a> Aarch64<'a> {
     pub fn cargo(&self, verb: &str, package: &str) -> Command {
         let mut cargo = self.0.cargo();
         cargo.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", LINKER);
-        cargo.args([verb, "--locked", "--profile", "emulated", "--target", TARGET, "--package", package]);
+        cargo.args([verb, "--locked", "--profile", "quick", "--target", TARGET, "--package", package]);
         cargo
     }
 
     /// Runs a program that was built.
     pub fn program(&self, name: &str) -> Command {
         let mut qemu = command(EMULATOR);
-        qemu.args(["-L", LIBRARIES]).arg(self.0.target_dir.join(TARGET).join("emulated").join(name));
+        qemu.args(["-L", LIBRARIES]).arg(self.0.target_dir.join(TARGET).join("quick").join(name));
         qemu
     }
 }

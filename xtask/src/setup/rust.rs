@@ -26,13 +26,15 @@ const RUSTUP_PATIENCE: Duration = Duration::from_secs(240);
 pub struct Rust {
     /// With conda-forge's Rust in front. Its cargo would otherwise call the other rustc.
     path: Option<OsString>,
+    /// That of the native programs.
+    profile: &'static str,
     pub target_dir: PathBuf,
 }
 
 impl Rust {
     /// The user's own Rust, completed by rustup if need be; where that fails, conda-forge's.
     pub fn set_up() -> Result<Self> {
-        let own = Self { path: None, target_dir: root().join("target") };
+        let own = Self { path: None, profile: "release", target_dir: root().join("target") };
         if own.is_complete() || !toolchain("rust").exists() && add_with_rustup() && own.is_complete() {
             return Ok(own);
         }
@@ -41,7 +43,12 @@ impl Rust {
         })?;
         let inherited = env::var_os("PATH").unwrap_or_default();
         let path = env::join_paths([prefix.join("bin")].into_iter().chain(env::split_paths(&inherited)))?;
-        Ok(Self { path: Some(path), target_dir: root().join("target/conda") })
+        Ok(Self { path: Some(path), target_dir: root().join("target/conda"), ..own })
+    }
+
+    /// One that optimizes only the core in full.
+    pub fn quick(self) -> Self {
+        Self { profile: "quick", ..self }
     }
 
     fn is_complete(&self) -> bool {
@@ -74,12 +81,21 @@ impl Rust {
     }
 
     /// Builds a native program with optimizations, and returns its path.
-    pub fn build_release(&self, program: &str) -> Result<PathBuf> {
+    pub fn build_native(&self, program: &str) -> Result<PathBuf> {
         // Always both, so that they share one build of their dependencies.
         self.cargo()
-            .args(["build", "--locked", "--release", "-p", "fewbits-cli", "-p", "fewbits-harness"])
+            .args([
+                "build",
+                "--locked",
+                "--profile",
+                self.profile,
+                "-p",
+                "fewbits-cli",
+                "-p",
+                "fewbits-harness",
+            ])
             .prepare()?;
-        Ok(self.target_dir.join("release").join(program).with_extension(env::consts::EXE_EXTENSION))
+        Ok(self.target_dir.join(self.profile).join(program).with_extension(env::consts::EXE_EXTENSION))
     }
 }
 
