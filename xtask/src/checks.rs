@@ -26,34 +26,18 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
             setup::optional("the tests on a real model", SMOLLM2.folder())?,
         ))
     };
-    let test_workspace = || {
-        let mut cargo = rust.cargo();
-        cargo.args(["test", "--locked", "--workspace"]);
-        cargo
-    };
-    let debug_builds = || {
-        lint_rust(rust)?;
-        prove_no_std(rust)?;
-        test_workspace().arg("--no-run").prepare()
-    };
+    let debug_builds = || [lint_rust, prove_no_std, test_rust].iter().try_for_each(|check| check(rust));
     let optimized_builds = || {
-        web::pack(rust)?;
+        let (tools, ()) = together(install, || web::pack(rust))?;
         announce("Prettier, ESLint and tsc");
         npm()?.args(["run", "--silent", "check"]).run()?;
-        rust.build_native("fewbits")
+        parity::run(rust, &root().join("tests/vectors"), full)?;
+        Ok(tools)
     };
-    let ((chromium, firefox, python, peers, model), ((), fewbits)) =
-        together(install, || together(debug_builds, optimized_builds))?;
+    let ((), (chromium, firefox, python, peers, model)) = together(debug_builds, optimized_builds)?;
     let model = model.iter().map(|folder| ("FEWBITS_MODEL", folder));
-    announce("Rust tests");
-    test_workspace().run()?;
-    for example in files_in(&root().join("crates/core/examples"), ".rs")? {
-        let name = example.file_stem().unwrap_or_default();
-        announce(format_args!("The example {}", name.display()));
-        // `cargo test` has built them, and `cargo run` would build them again with other features.
-        command(rust.target_dir.join("debug/examples").join(name)).run()?;
-    }
 
+    let fewbits = rust.build_native("fewbits")?;
     surface::check(&fewbits, false)?;
     if let Some(actionlint) = setup::optional("the check of the workflows", setup::actionlint())? {
         announce("actionlint");
@@ -65,7 +49,6 @@ pub fn run(rust: &Rust, full: bool) -> Result<()> {
             command(python).arg("-m").args(tool).run()?;
         }
     }
-    parity::run(rust, &root().join("tests/vectors"), full)?;
 
     if let Some(peers) = &peers {
         announce("Tests against llama.cpp and transformers");
@@ -123,6 +106,18 @@ fn lint_rust(rust: &Rust) -> Result<()> {
         module.cargo(rust, "clippy", "fewbits-harness", "dev").args(DENY_WARNINGS).run()?;
     }
     rust.cargo().env("RUSTDOCFLAGS", "--deny warnings").args(["doc", "--locked", "--no-deps"]).run()
+}
+
+fn test_rust(rust: &Rust) -> Result<()> {
+    announce("Rust tests");
+    rust.cargo().args(["test", "--locked", "--workspace"]).run()?;
+    for example in files_in(&root().join("crates/core/examples"), ".rs")? {
+        let name = example.file_stem().unwrap_or_default();
+        announce(format_args!("The example {}", name.display()));
+        // `cargo test` has built them, and `cargo run` would build them again with other features.
+        command(rust.target_dir.join("debug/examples").join(name)).run()?;
+    }
+    Ok(())
 }
 
 /// A program without `std` fails to build if any dependency wants `std` or an allocator.
