@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::setup::{Rust, chromium};
 use crate::shell::{Run, announce, command, node};
-use crate::{wasm, web};
+use crate::wasm;
 
 /// Where something ran.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -52,13 +52,12 @@ pub struct Harness {
 impl Harness {
     pub fn build(rust: &Rust) -> Result<Self> {
         let (chromium, modules) = (chromium()?, rust.target_dir.join("harness"));
-        web::build_package(rust)?;
         wasm::build(rust, "fewbits-harness", "", &modules)?;
         announce("Building the native harness");
         Ok(Self { native: rust.build_native("harness")?, modules, chromium })
     }
 
-    /// The native rows, then the browser's.
+    /// The native rows, then the browser's, which need the npm package built for its loader.
     pub fn run<T: DeserializeOwned>(
         &self,
         verb: &str,

@@ -76,6 +76,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Test { full } => checks::run(&if full { rust } else { rust.quick() }, full),
         Task::Parity { vectors } => {
+            web::build_package(&rust)?;
             parity::run(&rust, &vectors.unwrap_or_else(|| root().join("tests/vectors")), true)
         }
         Task::Divergence { texts } => {

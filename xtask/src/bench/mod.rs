@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::harness::Harness;
 use crate::setup::{self, Peers, Rust, SMOLLM2};
 use crate::shell::{Run, announce, command};
-use crate::table;
+use crate::{table, web};
 use jobs::Jobs;
 use rates::Rates;
 
@@ -48,7 +48,10 @@ pub fn run(rust: &Rust, options: &Options) -> Result<()> {
     // First, because it builds, and nothing is timed until that is over.
     let jobs = match options.only.is_empty() {
         true => Jobs::measure(rust, &harness, peers.as_ref(), &model)?,
-        false => Jobs::default(),
+        false => {
+            web::build_package(rust)?;
+            Jobs::default()
+        }
     };
 
     let arguments = [options.only.join("|").into(), matrix.into_os_string()];
