@@ -131,6 +131,11 @@ impl Recipe {
         self.format.or_else(of_scheme).unwrap_or_default()
     }
 
+    /// The format that it names, if it names one.
+    pub(crate) fn named_format(&self) -> Option<Format> {
+        self.format
+    }
+
     /// Checks all that can be checked without a model.
     ///
     /// # Errors
