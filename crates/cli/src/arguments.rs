@@ -2,15 +2,14 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use fewbits_model::{Dtype, Format, Importance, Recipe, Restore, Scheme};
+use fewbits_files::{Dtype, Format, Importance, Recipe, Restore, Scheme};
 
-use crate::settings::{SchemeSettings, WrongCall};
+use crate::failure::{Failure, Result};
+use crate::settings::SchemeSettings;
 
 /// Makes models smaller: quantizes their weights, in bounded memory, to the same bytes on every machine.
 #[derive(Parser)]
@@ -41,16 +40,10 @@ pub enum Command {
 pub struct Common {
     /// Threads that encode or decode [default: one per core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    pub threads: Option<u16>,
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
-}
-
-impl Common {
-    pub fn threads(&self) -> usize {
-        self.threads.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from)
-    }
 }
 
 #[derive(Args)]
@@ -87,22 +80,12 @@ pub struct Quantize {
 
 impl Quantize {
     pub fn recipe(&self) -> Result<Recipe> {
-        let mut recipe =
-            self.scheme.iter().map(|name| name.to_lowercase()).fold(self.recipe.build()?, Recipe::scheme);
-        if let (None, Some(path)) = (&self.recipe.format, &self.output) {
-            recipe = recipe.format(Format::for_output(&path.to_string_lossy())?);
+        let mut recipe = self.recipe.build()?;
+        if let Some(scheme) = &self.scheme {
+            recipe = recipe.scheme(scheme.to_lowercase());
         }
-        recipe.check()?;
         Ok(recipe)
     }
-
-    pub fn wants_archive(&self) -> bool {
-        self.output.as_deref().is_some_and(|path| has_extension(path, "zip"))
-    }
-}
-
-fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 #[derive(Args)]
@@ -117,11 +100,8 @@ pub struct Compare {
 }
 
 impl Compare {
-    pub fn schemes(&self, recipe: &Recipe) -> Vec<&'static Scheme> {
-        match self.scheme.is_empty() {
-            true => recipe.output_format().schemes().collect(),
-            false => self.scheme.iter().filter_map(|name| Scheme::named(&name.to_lowercase())).collect(),
-        }
+    pub fn schemes(&self) -> Vec<&'static Scheme> {
+        self.scheme.iter().filter_map(|name| Scheme::named(&name.to_lowercase())).collect()
     }
 
     pub fn recipe(&self) -> Result<Recipe> {
@@ -139,7 +119,7 @@ struct RecipeOptions {
     keep: Vec<String>,
     /// Use another scheme for the tensors that match, as in --set 'lm_head.*=blockwise8'
     #[arg(long, value_name = "GLOB=SCHEME", value_parser = assignment)]
-    set: Vec<(String, String)>,
+    set: Vec<Assignment>,
     #[command(flatten)]
     gguf: GgufOptions,
     #[command(flatten)]
@@ -164,24 +144,44 @@ struct GgufOptions {
 }
 
 impl GgufOptions {
-    fn apply(&self, recipe: Recipe) -> Result<Recipe> {
-        let recipe = self.name.iter().fold(recipe.requantize(self.requantize), Recipe::name);
-        let recipe = self.pre_tokenizer.iter().fold(recipe, Recipe::pre_tokenizer);
-        let Some(path) = &self.imatrix else { return Ok(recipe) };
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(Importance::MAX_BYTES + 1).read_to_end(&mut bytes))
-            .with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(recipe.importance(Importance::from_imatrix(&path.to_string_lossy(), &bytes)?))
+    fn apply(&self, mut recipe: Recipe) -> Result<Recipe> {
+        if let Some(name) = &self.name {
+            recipe = recipe.name(name);
+        }
+        if let Some(name) = &self.pre_tokenizer {
+            recipe = recipe.pre_tokenizer(name);
+        }
+        if let Some(path) = &self.imatrix {
+            recipe = recipe.importance(read_imatrix(path)?);
+        }
+        Ok(recipe.requantize(self.requantize))
     }
+}
+
+fn read_imatrix(path: &Path) -> Result<Importance> {
+    let mut bytes = Vec::new();
+    // One byte past the limit is enough for a file that is too large to be refused as such.
+    File::open(path)
+        .and_then(|file| file.take(Importance::MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Failure::Job(format!("cannot read {}: {cause}", path.display())))?;
+    Ok(Importance::from_imatrix(&path.to_string_lossy(), &bytes)?)
 }
 
 impl RecipeOptions {
     fn build(&self) -> Result<Recipe> {
-        let format = self.format.as_deref().map(str::parse).transpose()?;
-        let recipe = self.gguf.apply(format.into_iter().fold(Recipe::new(), Recipe::format))?;
-        let recipe = self.keep.iter().fold(self.settings.apply(recipe)?, Recipe::keep);
-        Ok(self.set.iter().fold(recipe, |recipe, (pattern, scheme)| recipe.set(pattern, scheme)))
+        let mut recipe = Recipe::new();
+        if let Some(format) = &self.format {
+            recipe = recipe.format(format.parse()?);
+        }
+        recipe = self.gguf.apply(recipe)?;
+        recipe = self.settings.apply(recipe)?;
+        for pattern in &self.keep {
+            recipe = recipe.keep(pattern);
+        }
+        for Assignment { pattern, scheme } in &self.set {
+            recipe = recipe.set(pattern, scheme);
+        }
+        Ok(recipe)
     }
 }
 
@@ -212,21 +212,17 @@ enum FloatType {
 }
 
 impl Dequantize {
-    pub fn restore(&self) -> Result<Restore> {
-        if !has_extension(&self.output, "safetensors") {
-            let name = self.output.display();
-            return Err(WrongCall(format!(
-                "dequantize writes safetensors; end the name \"{name}\" in .safetensors"
-            ))
-            .into());
+    pub fn restore(&self) -> Restore {
+        let mut restore = Restore::new();
+        for pattern in &self.skip {
+            restore = restore.skip(pattern);
         }
-        let restore = self.skip.iter().fold(Restore::new(), Restore::skip);
-        Ok(match self.dtype {
+        match self.dtype {
             None => restore,
             Some(FloatType::F32) => restore.dtype(Dtype::F32),
             Some(FloatType::F16) => restore.dtype(Dtype::F16),
             Some(FloatType::Bf16) => restore.dtype(Dtype::BF16),
-        })
+        }
     }
 }
 
@@ -234,7 +230,7 @@ fn schemes() -> PossibleValuesParser {
     PossibleValuesParser::new(Scheme::all().map(|scheme| {
         let formats: Vec<_> = scheme.formats().iter().map(|format| format.name()).collect();
         let help = format!("{} [{}]", scheme.summary(), formats.join(", "));
-        PossibleValue::new(scheme.name()).aliases(scheme.name().strip_suffix("_m")).help(help)
+        PossibleValue::new(scheme.name()).aliases(scheme.alias()).help(help)
     }))
 }
 
@@ -244,7 +240,14 @@ fn formats() -> PossibleValuesParser {
     )
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+/// The value of `--set`.
+#[derive(Clone)]
+struct Assignment {
+    pattern: String,
+    scheme: String,
+}
+
+fn assignment(text: &str) -> std::result::Result<Assignment, &'static str> {
     let (pattern, scheme) = text.rsplit_once('=').ok_or("write a pattern, \"=\" and a scheme")?;
-    Ok((pattern.to_owned(), scheme.to_lowercase()))
+    Ok(Assignment { pattern: pattern.to_owned(), scheme: scheme.to_lowercase() })
 }

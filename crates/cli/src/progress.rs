@@ -1,12 +1,34 @@
-//! The progress bar, which only a terminal sees.
+//! Progress bars, which only a terminal sees.
 
+use fewbits_files::{Progress, printable};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-pub fn bar(bytes: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template(
-        "{bar:30} {percent:>3}%  {decimal_bytes_per_sec}  {eta} left  {wide_msg}",
-    );
-    ProgressBar::new(bytes)
-        .with_style(style.expect("the template is valid"))
+const TEMPLATE: &str = "{bar:30} {percent:>3}%  {decimal_bytes_per_sec}  {eta} left  {wide_msg}";
+
+/// A bar for each download, and one for the conversion. Each is cleared when it is full or dropped.
+#[derive(Default)]
+pub struct Bars {
+    current: Option<ProgressBar>,
+}
+
+impl Bars {
+    pub fn show(&mut self, progress: Progress<'_>) {
+        if progress.done == progress.total {
+            self.current = None;
+            return;
+        }
+        let bar = self.current.get_or_insert_with(|| new_bar(progress));
+        bar.set_position(progress.done);
+        bar.set_message(printable(progress.name));
+    }
+}
+
+fn new_bar(start: Progress<'_>) -> ProgressBar {
+    let bar = ProgressBar::new(start.total)
+        .with_style(ProgressStyle::with_template(TEMPLATE).expect("the template is valid"))
         .with_finish(ProgressFinish::AndClear)
+        .with_position(start.done);
+    // What an earlier run has downloaded must not count towards the rate.
+    bar.reset_eta();
+    bar
 }

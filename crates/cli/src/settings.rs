@@ -1,59 +1,56 @@
 //! A flag for each setting that the model crate lists.
 
-use std::fmt;
+use std::error::Error;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
 
-use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use fewbits_model::{Recipe, Setting, SettingKind};
+use fewbits_files::{Recipe, Setting, SettingKind};
 use serde_json::Value;
+
+use crate::failure::Failure;
 
 /// Far more than 256 numbers take.
 const MAX_TABLE_BYTES: u64 = 1 << 20;
 
-/// A mistake in the call, as opposed to a failed job.
-#[derive(Debug)]
-pub struct WrongCall(pub String);
-
-impl fmt::Display for WrongCall {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for WrongCall {}
-
 pub struct SchemeSettings(ArgMatches);
 
 impl SchemeSettings {
-    pub fn apply(&self, mut recipe: Recipe) -> Result<Recipe> {
+    pub fn apply(&self, mut recipe: Recipe) -> Result<Recipe, Failure> {
         for setting in Setting::all() {
-            let name = setting.name();
-            let value = match setting.kind() {
-                SettingKind::Flag => Some(self.0.get_flag(name).into()),
-                SettingKind::Integer => self.0.get_one::<u64>(name).map(|&number| number.into()),
-                _ => self.0.get_one::<String>(name).map(|text| name_or_file(text)).transpose()?,
-            };
-            recipe = value.into_iter().fold(recipe, |recipe, value: Value| recipe.setting(name, value));
+            if let Some(value) = self.value_of(setting)? {
+                recipe = recipe.setting(setting.name(), value);
+            }
         }
         Ok(recipe)
+    }
+
+    fn value_of(&self, setting: &Setting) -> Result<Option<Value>, Failure> {
+        let name = setting.name();
+        match setting.kind() {
+            SettingKind::Flag => Ok(Some(self.0.get_flag(name).into())),
+            SettingKind::Integer => Ok(self.0.get_one::<u64>(name).map(|&number| number.into())),
+            _ => self.0.get_one::<String>(name).map(|text| name_or_file(text)).transpose(),
+        }
     }
 }
 
 /// No table's name has a dot or a slash in it, so a stray file cannot change what a name means.
-fn name_or_file(text: &str) -> Result<Value, WrongCall> {
+fn name_or_file(text: &str) -> Result<Value, Failure> {
     if !text.contains(['.', '/', '\\']) {
         return Ok(text.into());
     }
-    let read = |path: &Path| -> Result<Value> {
-        let mut json = String::new();
-        File::open(path)?.take(MAX_TABLE_BYTES).read_to_string(&mut json)?;
-        Ok(serde_json::from_str::<Vec<f64>>(json.trim_start_matches('\u{feff}'))?.into())
-    };
-    read(text.as_ref())
-        .map_err(|error| WrongCall(format!("cannot read {text} as a UTF-8 JSON array of numbers: {error}")))
+    let numbers = read_numbers(text).map_err(|cause| {
+        Failure::Call(format!("cannot read {text} as a UTF-8 JSON array of numbers: {cause}"))
+    })?;
+    Ok(numbers.into())
+}
+
+fn read_numbers(path: &str) -> Result<Vec<f64>, Box<dyn Error>> {
+    let mut json = String::new();
+    File::open(path)?.take(MAX_TABLE_BYTES).read_to_string(&mut json)?;
+    // Some editors start a file with a byte order mark.
+    Ok(serde_json::from_str(json.trim_start_matches('\u{feff}'))?)
 }
 
 fn flag(setting: &'static Setting) -> Arg {
@@ -62,11 +59,12 @@ fn flag(setting: &'static Setting) -> Arg {
     match setting.kind() {
         SettingKind::Flag => flag.action(ArgAction::SetTrue),
         SettingKind::Integer => flag.value_name("N").value_parser(clap::value_parser!(u64)),
-        SettingKind::Table { common, .. } => flag.value_name("NAME|FILE.json").help(help(&format!(
-            ": {} (the default), {} and the like, or a JSON array",
-            common[0],
-            common[1..].join(", ")
-        ))),
+        SettingKind::Table { common, .. } => {
+            let default = common[0];
+            let others = common[1..].join(", ");
+            let choices = format!(": {default} (the default), {others} and the like, or a JSON array");
+            flag.value_name("NAME|FILE.json").help(help(&choices))
+        }
         _ => flag,
     }
 }

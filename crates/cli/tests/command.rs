@@ -4,7 +4,7 @@ mod common;
 
 use common::{Outcome, Sandbox, wave};
 use safetensors::{Dtype, SafeTensors};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 fn with_model() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -23,7 +23,8 @@ fn quantize_inspect_dequantize() {
     assert!(summary.starts_with("Wrote q.safetensors") && summary.contains("2 of 2 tensors"), "{summary}");
 
     let inspection = parse(&sandbox.succeed("inspect q.safetensors --json"));
-    assert_eq!((&inspection["format"], &inspection["weights"]), (&json!("fewbits"), &json!(302 * 1024)));
+    assert_eq!(inspection["format"], "fewbits");
+    assert_eq!(inspection["weights"], 302 * 1024);
     assert_eq!([0, 1].map(|i| inspection["tensors"][i]["scheme"].as_str().unwrap()), ["nf4", "blockwise8"]);
     assert!(sandbox.succeed("inspect q.safetensors").contains("embed   F32   [300, 1024]  nf4"));
 
@@ -36,7 +37,8 @@ fn quantize_inspect_dequantize() {
     sandbox.succeed("dequantize q.safetensors -o d.safetensors --force --dtype bf16 --skip head");
     let restored = sandbox.read("d.safetensors");
     let restored = SafeTensors::deserialize(&restored).unwrap();
-    assert_eq!((restored.names(), restored.tensor("embed").unwrap().dtype()), (vec!["embed"], Dtype::BF16));
+    assert_eq!(restored.names(), ["embed"]);
+    assert_eq!(restored.tensor("embed").unwrap().dtype(), Dtype::BF16);
 }
 
 #[test]
@@ -138,7 +140,11 @@ fn failed_jobs_exit_with_1_and_leave_the_output_as_it_was() {
     for (source, cause) in cases {
         sandbox.fail(&format!("quantize {source} -o q.safetensors --force"), 1, cause);
     }
-    sandbox.fail("quantize m.safetensors -o q.safetensors", 1, "--force");
+    sandbox.fail(
+        "quantize m.safetensors -o q.safetensors",
+        1,
+        "q.safetensors exists; pass --force to replace it",
+    );
     sandbox.fail("dequantize m.safetensors -o q.safetensors --force", 1, "nothing to dequantize");
     sandbox.fail("quantize m.safetensors -o ./m.safetensors --force", 1, "is the source");
     sandbox.fail("quantize m.safetensors -o folder.safetensors --force", 1, "is not a file");
@@ -161,7 +167,8 @@ fn names_from_a_file_stay_text() {
 
 #[test]
 fn so_do_metadata_configs_and_the_names_of_files() {
-    let (sandbox, text) = (Sandbox::new(), "\x1b]0;title\x07\u{9b}2J\u{202e}");
+    let sandbox = Sandbox::new();
+    let text = "\x1b]0;title\x07\u{9b}2J\u{202e}";
     let header = serde_json::json!({"__metadata__": {text: text}}).to_string();
     sandbox.write("m/model.safetensors", [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat());
     sandbox.write("m/config.json", serde_json::json!({"model_type": text}).to_string());
@@ -203,9 +210,7 @@ fn compare_lists_schemes_as_a_table_or_as_json() {
         parse(&sandbox.succeed(
             "quantize m.safetensors -o q.safetensors --scheme affine8 --per-channel --report --json",
         ));
-    assert_eq!(
-        (&candidates[2]["error"], &candidates[2]["outputBytes"]),
-        (&report["error"], &report["outputBytes"])
-    );
+    assert_eq!(candidates[2]["error"], report["error"]);
+    assert_eq!(candidates[2]["outputBytes"], report["outputBytes"]);
     sandbox.fail("compare m.safetensors --scheme nf4 --per-channel", 2, "only goes with affine8");
 }

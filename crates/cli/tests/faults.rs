@@ -15,10 +15,11 @@ use nix::unistd::Pid;
 
 /// Starts to replace `q.safetensors` from a sparse source of 64 GiB, and returns once it is writing.
 fn start_long_job(sandbox: &Sandbox) -> Child {
-    let header =
-        format!(r#"{{"w":{{"dtype":"F32","shape":[{},1024],"data_offsets":[0,{}]}}}}"#, 1 << 24, 1_u64 << 36);
+    let bytes = 1_u64 << 36;
+    let rows = bytes / 4096;
+    let header = format!(r#"{{"w":{{"dtype":"F32","shape":[{rows},1024],"data_offsets":[0,{bytes}]}}}}"#);
     sandbox.write("m.safetensors", [&(header.len() as u64).to_le_bytes()[..], header.as_bytes()].concat());
-    source(sandbox).set_len(8 + header.len() as u64 + (1 << 36)).unwrap();
+    source(sandbox).set_len(8 + header.len() as u64 + bytes).unwrap();
     sandbox.write("q.safetensors", "earlier");
     let mut job = sandbox
         .command("quantize m.safetensors -o q.safetensors --force")
@@ -101,7 +102,8 @@ fn links_are_followed_and_never_hide_the_source() {
 
 #[test]
 fn a_snapshot_in_the_cache_gives_the_bytes_of_its_id() {
-    let (sandbox, snapshot) = (Sandbox::new(), "models--owner--tiny/snapshots/5af571cb");
+    let sandbox = Sandbox::new();
+    let snapshot = "models--owner--tiny/snapshots/5af571cb";
     sandbox.tiny("модель 模型", &Tiny::new("llama"));
     fs::create_dir_all(sandbox.path(snapshot).join("onnx")).unwrap();
     for (blob, entry) in fs::read_dir(sandbox.path("модель 模型")).unwrap().map(Result::unwrap).enumerate()

@@ -28,7 +28,11 @@ fn the_extension_chooses_gguf_and_the_folder_names_the_model() {
     sandbox.succeed("quantize a.GGUF -o again.gguf --scheme q4_0 --requantize");
     sandbox.fail("quantize tiny -o c.gguf --scheme nf4", 2, "q4_k_m");
     sandbox.fail("quantize tiny -o c.safetensors --scheme q4_0", 2, "gguf");
-    sandbox.fail("quantize tiny -o c.gguf --revision main", 2, "needs a model id");
+    sandbox.fail(
+        "quantize tiny -o c.gguf --revision main",
+        2,
+        "--revision needs a model id, and tiny is a path",
+    );
 }
 
 #[test]

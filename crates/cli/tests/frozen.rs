@@ -16,7 +16,8 @@ fn read(name: &str) -> Vec<u8> {
 
 #[test]
 fn every_file_of_version_1_decodes_as_it_did() {
-    let (sandbox, expected) = (Sandbox::new(), read("v1-values.safetensors"));
+    let sandbox = Sandbox::new();
+    let expected = read("v1-values.safetensors");
     let mut schemes = BTreeSet::new();
     for (name, values) in SafeTensors::deserialize(&expected).unwrap().tensors() {
         let file = read(&format!("v1/{name}.safetensors"));

@@ -59,8 +59,11 @@ fn jobs_stay_within_their_bounds() {
         check_peak("the real model", 128);
     }
 
-    let (vocabulary, hidden) = (150_000, if megabytes > 2000 { 2048 } else { 256 });
-    let (outer_bytes, layer_bytes) = (4 * vocabulary * hidden, 30 * hidden * hidden);
+    let vocabulary = 150_000;
+    let hidden = if megabytes > 2000 { 2048 } else { 256 };
+    // At two bytes a weight: the embedding and the head, and a layer's matrices of about 15 squares.
+    let outer_bytes = 4 * vocabulary * hidden;
+    let layer_bytes = 30 * hidden * hidden;
     let layers = (megabytes * 1_000_000).saturating_sub(outer_bytes).div_ceil(layer_bytes).max(1);
     let sandbox = Sandbox::new();
     sandbox.tiny("model", &Tiny::sized("llama", Sizes { layers, hidden, inner: 4 * hidden, vocabulary }));

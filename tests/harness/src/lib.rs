@@ -4,11 +4,6 @@
 #[macro_use]
 mod random;
 
-/// The examples of the manual.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/rust.md")]
-struct Manual;
-
 pub mod bench;
 pub mod parity;
 #[cfg(target_arch = "wasm32")]

@@ -47,7 +47,8 @@ impl Sandbox {
 
     /// Writes F32 matrices of 1024 columns, without holding them in memory.
     pub fn model(&self, name: &str, tensors: &[(&str, u64)], value: impl Fn(u64) -> f32) {
-        let (mut header, mut end) = (Map::new(), 0);
+        let mut header = Map::new();
+        let mut end = 0;
         for (tensor, rows) in tensors {
             header.insert(
                 tensor.to_string(),
@@ -68,7 +69,9 @@ impl Sandbox {
     }
 
     pub fn tiny(&self, folder: &str, model: &Tiny) {
-        model.texts.iter().for_each(|(name, text)| self.write(&format!("{folder}/{name}"), text));
+        for (name, text) in &model.texts {
+            self.write(&format!("{folder}/{name}"), text);
+        }
         let file = File::create(self.path(folder).join("model.safetensors")).unwrap();
         model.write_weights(&mut BufWriter::new(file)).unwrap();
     }

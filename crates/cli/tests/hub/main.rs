@@ -5,11 +5,13 @@ mod common;
 mod server;
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use common::{Outcome, Sandbox};
 use fewbits_tiny::{Sizes, Tiny};
-use server::{COMMIT, Hub, Request};
+use server::{COMMIT, Hub, Outage, Request};
 
 const QUANTIZE: &str = "quantize owner/tiny -o out.gguf --force";
 const CACHE: &str = "home/hub/models--owner--tiny";
@@ -21,7 +23,8 @@ struct Setup {
 
 impl Setup {
     fn new() -> Self {
-        let (sandbox, model) = (Sandbox::new(), Tiny::sized("llama", Sizes { inner: 256, ..Sizes::TINY }));
+        let sandbox = Sandbox::new();
+        let model = Tiny::sized("llama", Sizes { inner: 256, ..Sizes::TINY });
         sandbox.tiny("local", &model);
         sandbox.succeed("quantize local -o expected.gguf --name owner/tiny");
         let others = ["pytorch_model.bin", "onnx/model.safetensors", "README.md", "../outside/config.json"];
@@ -29,10 +32,31 @@ impl Setup {
         Self { sandbox, hub: Hub::new(files.collect()) }
     }
 
-    fn run(&self, arguments: &str, variables: &[(&str, &str)]) -> Outcome {
+    fn command(&self, arguments: &str) -> Command {
         let mut command = self.sandbox.command(arguments);
         command.env_clear().env("HF_ENDPOINT", &self.hub.endpoint).env("HF_HOME", self.sandbox.path("home"));
-        Outcome::of(command.envs(variables.iter().copied()))
+        command
+    }
+
+    fn run(&self, arguments: &str, variables: &[(&str, &str)]) -> Outcome {
+        Outcome::of(self.command(arguments).envs(variables.iter().copied()))
+    }
+
+    fn start(&self, arguments: &str) -> Child {
+        self.command(arguments).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    /// Returns once the job has so many bytes of the weights, and waits in vain for more.
+    fn start_stalled(&self, bytes: usize) -> Child {
+        self.hub.state().cut = Some(bytes);
+        self.hub.state().stalls = true;
+        let job = self.start(QUANTIZE);
+        wait_until(|| {
+            let mut blobs =
+                fs::read_dir(self.sandbox.path(CACHE).join("blobs")).into_iter().flatten().flatten();
+            blobs.any(|blob| blob.metadata().is_ok_and(|metadata| metadata.len() == bytes as u64))
+        });
+        job
     }
 
     /// Returns the warnings.
@@ -56,6 +80,16 @@ impl Setup {
         let is_download =
             |request: &Request| ["/large/", "/small/"].iter().any(|start| request.path.starts_with(start));
         self.hub.requests().into_iter().filter(is_download).collect()
+    }
+}
+
+/// Fails long before the command would give up on a silent connection by itself.
+#[track_caller]
+fn wait_until(mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(60));
+        thread::sleep(Duration::from_millis(10));
     }
 }
 
@@ -102,9 +136,50 @@ fn a_download_goes_on_where_it_broke() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_stalled_download_can_be_interrupted_and_goes_on_later() {
+    use nix::sys::signal::{Signal, kill};
+    use nix::unistd::Pid;
+
+    let setup = Setup::new();
+    let mut job = setup.start_stalled(300_000);
+    kill(Pid::from_raw(job.id() as i32), Signal::SIGINT).unwrap();
+    wait_until(|| job.try_wait().unwrap().is_some());
+    let output = job.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert_eq!(output.stderr, b"error: interrupted; nothing was written\n");
+    assert_eq!(setup.sandbox.names(), ["expected.gguf", "home", "local"]);
+
+    setup.hub.state().cut = None;
+    setup.succeed(QUANTIZE, &[]);
+    let (start, _) = setup.downloads().last().unwrap().range.unwrap();
+    assert_eq!(start, 300_000);
+}
+
+#[test]
+fn two_jobs_share_one_download() {
+    let setup = Setup::new();
+    let first = setup.start_stalled(300_000);
+    setup.hub.requests();
+    let second = setup.start("quantize owner/tiny -o second.gguf");
+    // It reads the header from the hub, and then finds the weights locked.
+    wait_until(|| !setup.downloads().is_empty());
+    thread::sleep(Duration::from_millis(300));
+    setup.hub.state().cut = None;
+    setup.hub.state().stalled.clear();
+
+    for (job, output) in [(first, "out.gguf"), (second, "second.gguf")] {
+        assert!(job.wait_with_output().unwrap().status.success());
+        assert!(setup.sandbox.read(output) == setup.sandbox.read("expected.gguf"));
+    }
+    let ranges = setup.downloads().into_iter().filter_map(|request| request.range);
+    assert_eq!(ranges.filter(|&(_, end)| end > 300_000).count(), 1);
+}
+
+#[test]
 fn a_busy_hub_and_one_without_ranges_are_borne() {
     let setup = Setup::new();
-    setup.hub.state().outage = (2, 429);
+    setup.hub.state().outage = Outage { requests: 2, status: 429 };
     setup.hub.state().ignores_ranges = true;
     setup.succeed(QUANTIZE, &[]);
 }
@@ -134,7 +209,7 @@ fn a_file_that_changes_between_its_header_and_its_download_is_named() {
 fn each_refusal_of_a_server_is_named() {
     let setup = Setup::new();
     for (status, cause) in [(401, "set HF_TOKEN"), (404, "check the spelling"), (429, "busy or down")] {
-        setup.hub.state().outage = (usize::MAX, status);
+        setup.hub.state().outage = Outage::lasting(status);
         setup.fail(QUANTIZE, &[], cause);
     }
 }
@@ -159,7 +234,7 @@ fn a_token_opens_the_gate_and_goes_to_the_hub_alone() {
 fn what_is_missing_is_named() {
     let setup = Setup::new();
     setup.fail("inspect owner/other", &[], "not a file or a folder here, and the hub has no such model");
-    setup.fail("inspect owner/tiny --revision v9", &[], "no such revision");
+    setup.fail("inspect owner/tiny --revision v9", &[], "no such revision; check --revision");
     setup.fail("inspect owner/tiny --revision ../../x", &[], "cannot be a branch");
     setup.hub.requests();
     setup.fail("inspect owner/absent.safetensors", &[], "cannot open");
@@ -171,7 +246,8 @@ fn what_is_missing_is_named() {
 
 #[test]
 fn offline_the_cache_is_used() {
-    let (setup, offline) = (Setup::new(), [("HF_HUB_OFFLINE", "1")]);
+    let setup = Setup::new();
+    let offline = [("HF_HUB_OFFLINE", "1")];
     setup.fail(QUANTIZE, &offline, "not in the cache, and HF_HUB_OFFLINE is set");
     assert!(setup.hub.requests().is_empty());
     setup.succeed(QUANTIZE, &[]);
@@ -179,7 +255,7 @@ fn offline_the_cache_is_used() {
     setup.succeed(QUANTIZE, &offline);
     assert!(setup.hub.requests().is_empty());
 
-    setup.hub.state().outage = (usize::MAX, 503);
+    setup.hub.state().outage = Outage::lasting(503);
     assert!(setup.succeed(QUANTIZE, &[]).contains("busy or down"));
     setup.fail(QUANTIZE, &[("HF_HUB_CACHE", "empty")], "if you are offline");
 }

@@ -25,12 +25,27 @@ pub struct State {
     pub gate: Option<&'static str>,
     /// No byte of a large file past this one arrives.
     pub cut: Option<usize>,
+    /// At the cut, a connection is not closed but goes silent, and is kept in `stalled`.
+    pub stalls: bool,
+    pub stalled: Vec<TcpStream>,
     pub ignores_ranges: bool,
     pub corrupts: bool,
     /// A request for a large file's header gets other names than the file has.
     pub is_changing: bool,
-    /// So many requests get this status.
-    pub outage: (usize, u16),
+    pub outage: Outage,
+}
+
+/// So many requests get this status.
+#[derive(Default)]
+pub struct Outage {
+    pub requests: usize,
+    pub status: u16,
+}
+
+impl Outage {
+    pub fn lasting(status: u16) -> Self {
+        Self { requests: usize::MAX, status }
+    }
 }
 
 pub struct Hub {
@@ -38,7 +53,27 @@ pub struct Hub {
     state: Arc<Mutex<State>>,
 }
 
-struct Response(u16, String, Vec<u8>);
+struct Response {
+    status: u16,
+    /// Each with its line break.
+    headers: String,
+    body: Vec<u8>,
+}
+
+impl Response {
+    fn ok(body: impl Into<Vec<u8>>) -> Self {
+        Self { status: 200, headers: String::new(), body: body.into() }
+    }
+
+    fn empty(status: u16) -> Self {
+        Self { status, ..Self::ok("") }
+    }
+
+    fn with(mut self, header: &str, value: &str) -> Self {
+        self.headers += &format!("{header}: {value}\r\n");
+        self
+    }
+}
 
 impl Hub {
     /// With the model `owner/tiny`, whose one commit is also `main` and `refs/pr/1`.
@@ -48,7 +83,8 @@ impl Hub {
         let origins =
             listeners.each_ref().map(|listener| format!("http://{}", listener.local_addr().unwrap()));
         for listener in listeners {
-            let (state, origins) = (Arc::clone(&state), origins.clone());
+            let state = Arc::clone(&state);
+            let origins = origins.clone();
             thread::spawn(move || {
                 listener.incoming().for_each(|stream| serve(stream.unwrap(), &state, &origins))
             });
@@ -81,13 +117,18 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>, origins: &[String; 2]) {
     }
     let mut state = state.lock().unwrap();
     state.requests.push(request.clone());
-    let Response(status, header, body) = state.answer(&request, origins);
+    let Response { status, headers, body } = state.answer(&request, origins);
     let start = request.range.map_or(0, |(start, _)| start);
     let cut = state.cut.filter(|_| request.path.starts_with("/large/"));
+    if cut.is_some_and(|cut| cut < start + body.len()) && state.stalls {
+        state.stalled.push(stream.try_clone().unwrap());
+    }
     drop(state);
     let sent = cut.map_or(body.len(), |cut| cut.saturating_sub(start).min(body.len()));
-    let head =
-        format!("HTTP/1.1 {status} -\r\n{header}content-length: {}\r\nconnection: close\r\n\r\n", body.len());
+    let head = format!(
+        "HTTP/1.1 {status} -\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n",
+        body.len()
+    );
     let _ = stream.write_all(&[head.as_bytes(), &body[..sent]].concat());
 }
 
@@ -103,30 +144,30 @@ fn listing((name, bytes): &(String, Vec<u8>)) -> Value {
 
 impl State {
     fn answer(&mut self, request: &Request, [hub, storage]: &[String; 2]) -> Response {
-        let refusal = |status, code: &str| Response(status, format!("x-error-code: {code}\r\n"), Vec::new());
-        let page = |header, json: Value| Response(200, header, json.to_string().into_bytes());
-        if self.outage.0 > 0 {
-            self.outage.0 -= 1;
-            return refusal(self.outage.1, "");
+        let refusal = |status, code: &str| Response::empty(status).with("x-error-code", code);
+        let page = |json: Value| Response::ok(json.to_string());
+        if self.outage.requests > 0 {
+            self.outage.requests -= 1;
+            return refusal(self.outage.status, "");
         }
         let is_barred =
             self.gate.is_some_and(|token| request.authorization != Some(format!("Bearer {token}")));
         match request.path[1..].splitn(6, '/').collect::<Vec<_>>()[..] {
             ["api", "models", "owner", "tiny", "revision", "main" | "refs%2Fpr%2F1" | COMMIT] => {
-                page(String::new(), json!({"sha": COMMIT}))
+                page(json!({"sha": COMMIT}))
             }
             ["api", "models", "owner", "tiny", "revision", _] => refusal(404, "RevisionNotFound"),
-            ["api", "models", "owner", "tiny", "tree", _] => page(
-                format!("link: <{hub}/more>; rel=\"next\"\r\n"),
-                self.files[..1].iter().map(listing).collect(),
-            ),
-            ["more"] => page(String::new(), self.files[1..].iter().map(listing).collect()),
+            ["api", "models", "owner", "tiny", "tree", _] => {
+                page(self.files[..1].iter().map(listing).collect())
+                    .with("link", &format!("<{hub}/more>; rel=\"next\""))
+            }
+            ["more"] => page(self.files[1..].iter().map(listing).collect()),
             ["owner", "tiny", "resolve", COMMIT, ..] if is_barred => refusal(403, "GatedRepo"),
             ["owner", "tiny", "resolve", COMMIT, name] if is_large(name) => {
-                Response(302, format!("location: {storage}/large/{name}\r\n"), Vec::new())
+                Response::empty(302).with("location", &format!("{storage}/large/{name}"))
             }
             ["owner", "tiny", "resolve", COMMIT, name] => {
-                Response(307, format!("location: /small/{name}\r\n"), Vec::new())
+                Response::empty(307).with("location", &format!("/small/{name}"))
             }
             ["large" | "small", name] => self.file(name, request.range),
             _ => refusal(401, "RepoNotFound"),
@@ -135,7 +176,9 @@ impl State {
 
     fn file(&self, name: &str, range: Option<(usize, usize)>) -> Response {
         let mut bytes = self.files.iter().find(|file| file.0 == name).unwrap().1.clone();
-        *bytes.last_mut().unwrap() ^= u8::from(self.corrupts && is_large(name));
+        if self.corrupts && is_large(name) {
+            *bytes.last_mut().unwrap() ^= 1;
+        }
         if self.is_changing && range.is_some_and(|(start, _)| start == 8) {
             let header =
                 String::from_utf8_lossy(&bytes[8..range.unwrap().1]).replace("gate_proj", "gate_porj");
@@ -143,10 +186,10 @@ impl State {
         }
         match range.filter(|_| !self.ignores_ranges) {
             Some((start, end)) => {
-                let header = format!("content-range: bytes {start}-{}/{}\r\n", end - 1, bytes.len());
-                Response(206, header, bytes[start..end].to_vec())
+                let sent = format!("bytes {start}-{}/{}", end - 1, bytes.len());
+                Response { status: 206, ..Response::ok(&bytes[start..end]) }.with("content-range", &sent)
             }
-            None => Response(200, String::new(), bytes),
+            None => Response::ok(bytes),
         }
     }
 }

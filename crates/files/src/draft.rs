@@ -1,0 +1,110 @@
+//! Whole or nothing: an output is written beside its place, and then renamed.
+
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use fewbits_model::{Extent, OutputFile};
+use tempfile::{TempDir, TempPath};
+
+use crate::error::Result;
+use crate::output::{Layout, Output};
+
+/// The two entries of a temporary folder: the output, and in the end the earlier one that it replaces.
+const NEW: &str = "new";
+const OLD: &str = "old";
+
+/// An output being written beside its place. Dropping it removes every trace.
+pub struct Draft {
+    output: Output,
+    /// In the order of the report's files. They come before `temporary`, so that they are closed before it is removed.
+    files: Vec<File>,
+    temporary: Temporary,
+}
+
+enum Temporary {
+    File(TempPath),
+    Folder(TempDir),
+}
+
+impl Draft {
+    /// `contents` are the files of an output that is a folder.
+    pub fn begin(output: Output, contents: &[OutputFile]) -> Result<Self> {
+        let created = match output.layout {
+            Layout::File => create_file(output.parent()),
+            Layout::Folder(_) => create_folder(output.parent(), contents),
+        };
+        let (files, temporary) = created.map_err(|cause| output.unwritable(cause))?;
+        Ok(Self { output, files, temporary })
+    }
+
+    pub fn write(&mut self, extent: Extent, bytes: &[u8]) -> Result<()> {
+        let file = &mut self.files[extent.file];
+        file.seek(SeekFrom::Start(extent.offset))
+            .and_then(|_| file.write_all(bytes))
+            .map_err(|cause| self.output.unwritable(cause))
+    }
+
+    /// Waits for the bytes to reach the disk. Some file systems only report a full disk here.
+    pub fn sync(&self) -> Result<()> {
+        self.files.iter().try_for_each(File::sync_all).map_err(|cause| self.output.unwritable(cause))
+    }
+
+    /// Puts the output in its place.
+    pub fn commit(self) -> Result<()> {
+        let Self { output, files, temporary } = self;
+        drop(files);
+        // Something may have been put there while the job ran.
+        output.check_place()?;
+        let renamed = match temporary {
+            Temporary::File(file) if output.replace => file.persist(&output.path).map_err(io::Error::from),
+            Temporary::File(file) => file.persist_noclobber(&output.path).map_err(io::Error::from),
+            Temporary::Folder(folder) => swap_in(folder, &output.path),
+        };
+        renamed.map_err(|cause| output.unwritable(cause))
+    }
+}
+
+fn hidden_name() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".fewbits-").suffix(".partial");
+    builder
+}
+
+fn create_file(parent: &Path) -> io::Result<(Vec<File>, Temporary)> {
+    let builder = &mut hidden_name();
+    // As for any new file, so that the umask decides; temporary files are private by default.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let (file, path) = builder.tempfile_in(parent)?.into_parts();
+    Ok((vec![file], Temporary::File(path)))
+}
+
+fn create_folder(parent: &Path, contents: &[OutputFile]) -> io::Result<(Vec<File>, Temporary)> {
+    let temporary = hidden_name().tempdir_in(parent)?;
+    let mut files = Vec::new();
+    for file in contents {
+        let path = temporary.path().join(NEW).join(&file.name);
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        files.push(File::create_new(path)?);
+    }
+    Ok((files, Temporary::Folder(temporary)))
+}
+
+/// A folder cannot be renamed over one that holds files. So the earlier output first moves into the temporary
+/// folder, and is removed with that.
+fn swap_in(temporary: TempDir, place: &Path) -> io::Result<()> {
+    let old = temporary.path().join(OLD);
+    let moved_aside = fs::rename(place, &old).is_ok();
+    let renamed = fs::rename(temporary.path().join(NEW), place);
+    if renamed.is_err() && moved_aside {
+        let moved_back = fs::rename(old, place).is_ok();
+        if !moved_back {
+            // It holds the only copy of the earlier output.
+            let _ = temporary.keep();
+        }
+    }
+    renamed
+}

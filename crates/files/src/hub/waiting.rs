@@ -1,0 +1,106 @@
+//! Waits that a cancel ends.
+//!
+//! A thread that is blocked on a socket cannot be woken. So a helper thread does the blocking, and the caller waits
+//! for its answer with an eye on the token. After a cancel the helper is left behind. It holds a connection and no
+//! file, and ends when that answers or times out.
+
+use std::io::{self, Read};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::cancel::CancelToken;
+use crate::error::{Error, ErrorKind, Result};
+
+/// How often the token is looked at: soon enough for a cancel to feel immediate.
+pub const GLANCE: Duration = Duration::from_millis(50);
+
+/// The waits between the tries of a request.
+const BACKOFF: [Duration; 3] =
+    [Duration::from_millis(250), Duration::from_millis(500), Duration::from_secs(1)];
+
+/// A download is read ahead by at most so many pieces of at most this size.
+const PIECES_AHEAD: usize = 4;
+const PIECE_BYTES: usize = 1 << 18;
+
+/// Tries again for as long as the hub is unavailable, and [`BACKOFF`] lasts.
+pub fn patiently<T>(cancel: &CancelToken, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    for wait in BACKOFF {
+        match attempt() {
+            Err(error) if error.kind() == ErrorKind::HubUnavailable => pause(cancel, wait)?,
+            outcome => return outcome,
+        }
+    }
+    attempt()
+}
+
+pub fn pause(cancel: &CancelToken, duration: Duration) -> Result<()> {
+    let start = Instant::now();
+    while let Some(left) = duration.checked_sub(start.elapsed()) {
+        cancel.check()?;
+        thread::sleep(left.min(GLANCE));
+    }
+    Ok(())
+}
+
+/// Has a helper thread make a request.
+pub fn for_answer<T: Send + 'static>(
+    cancel: &CancelToken,
+    request: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    cancel.check()?;
+    let (sender, answer) = sync_channel(1);
+    spawn(move || {
+        // After a cancel, nobody listens.
+        let _ = sender.send(request());
+    })?;
+    receive(cancel, &answer)?.expect("a request does not panic")
+}
+
+/// The body of a response, which a helper thread reads.
+pub struct Incoming {
+    cancel: CancelToken,
+    pieces: Receiver<io::Result<Vec<u8>>>,
+}
+
+impl Incoming {
+    pub fn start(cancel: &CancelToken, mut body: impl Read + Send + 'static) -> Result<Self> {
+        let (sender, pieces) = sync_channel(PIECES_AHEAD);
+        spawn(move || {
+            let mut buffer = vec![0; PIECE_BYTES];
+            loop {
+                let piece = match body.read(&mut buffer) {
+                    Ok(0) => return,
+                    Ok(count) => Ok(buffer[..count].to_vec()),
+                    Err(error) => Err(error),
+                };
+                let is_broken = piece.is_err();
+                if sender.send(piece).is_err() || is_broken {
+                    return;
+                }
+            }
+        })?;
+        Ok(Self { cancel: cancel.clone(), pieces })
+    }
+
+    /// The next piece, or why the connection broke. `None` is the end.
+    pub fn next_piece(&self) -> Result<Option<io::Result<Vec<u8>>>> {
+        receive(&self.cancel, &self.pieces)
+    }
+}
+
+fn spawn(helper: impl FnOnce() + Send + 'static) -> Result<()> {
+    thread::Builder::new().spawn(helper).map(drop).map_err(Error::no_threads)
+}
+
+/// `None` once the sender has ended.
+fn receive<T>(cancel: &CancelToken, receiver: &Receiver<T>) -> Result<Option<T>> {
+    loop {
+        cancel.check()?;
+        match receiver.recv_timeout(GLANCE) {
+            Ok(message) => return Ok(Some(message)),
+            Err(RecvTimeoutError::Disconnected) => return Ok(None),
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Quantizes a model from one path to another, in bounded memory.
+//!
+//! ```
+//! use fewbits_files::{Recipe, quantize};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let model = folder.path().join("model");
+//! # let output = folder.path().join("small.gguf");
+//! # std::fs::create_dir(&model)?;
+//! # for (name, bytes) in fewbits_tiny::Tiny::new("llama").files() {
+//! #     std::fs::write(model.join(name), bytes)?;
+//! # }
+//! let report = quantize(&model, &output, &Recipe::new().scheme("q4_k_m"))?;
+//! assert_eq!(report.output_bytes, output.metadata()?.len());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A [`Converter`] adds progress, cancelling and the other options. It also plans, dequantizes, inspects and
+//! compares. Nothing here prints or handles a signal, and calls may run on several threads at once.
+//!
+//! # Sources
+//! A source is a model's folder, a safetensors or GGUF file, or an index of shards.
+//!
+//! With the Cargo feature `hub`, `owner/name` is a model on Hugging Face, unless a path of that name exists. What
+//! the job needs is downloaded into the cache of Hugging Face's own tools. As for those, `HF_TOKEN`, `HF_ENDPOINT`,
+//! `HF_HOME`, `HF_HUB_CACHE` and `HF_HUB_OFFLINE` apply.
+//!
+//! # Outputs
+//! An output is written beside its place and then renamed. After an error, a cancel or a panic in a callback, the
+//! output's path is as it was, and no temporary file is left beside it.
+
+#![warn(missing_debug_implementations)]
+
+// Each module imports only from the groups above its own.
+mod error;
+
+mod cancel;
+mod progress;
+
+mod disk;
+mod observer;
+mod output;
+
+mod draft;
+#[cfg_attr(not(feature = "hub"), path = "no_hub.rs")]
+mod hub;
+
+mod pipeline;
+mod source;
+
+mod converter;
+
+pub use cancel::CancelToken;
+pub use converter::{Converter, quantize};
+pub use error::{Error, ErrorKind, Result};
+pub use fewbits_model::{
+    Accuracy, Candidate, Dtype, Error as ModelError, ErrorKind as ModelErrorKind, Format, Importance,
+    Inspection, OutputFile, Recipe, Report, Restore, Scheme, Setting, SettingKind, TensorInfo, TensorReport,
+    printable,
+};
+pub use progress::{Phase, Progress};
+
+/// Makes tests of the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
