@@ -11,9 +11,12 @@ pub struct Failure(Value);
 
 impl From<fewbits_model::Error> for Failure {
     fn from(error: fewbits_model::Error) -> Self {
-        Self(
-            json!({ "code": error.kind(), "message": error.to_string(), "file": error.file(), "tensor": error.tensor() }),
-        )
+        Self(json!({
+            "code": error.kind(),
+            "message": error.to_string(),
+            "file": error.file(),
+            "tensor": error.tensor(),
+        }))
     }
 }
 
@@ -44,6 +47,7 @@ impl From<fewbits::Error> for Failure {
 
 impl From<Failure> for JsValue {
     fn from(failure: Failure) -> Self {
+        // Should the parser itself throw, as it may without memory, that is thrown in its place.
         js_sys::JSON::parse(&failure.0.to_string()).unwrap_or_else(|error| error)
     }
 }

@@ -3,8 +3,8 @@
 use fewbits_model::{Extent, RunOptions, Step, Steps};
 use wasm_bindgen::prelude::*;
 
+use crate::executor::executor;
 use crate::failure::Failure;
-use crate::{executor, numbers};
 
 /// Steps through a plan. A list of regions has four numbers for each: the file, the offset in it, the
 /// length, and the address in this module's memory, which holds until the next call.
@@ -30,10 +30,10 @@ impl Job {
 impl Job {
     /// The regions to fill for the next step; none at all if there is no next step.
     pub fn advance(&mut self) -> Option<Vec<f64>> {
-        let more = self.steps.advance(&mut self.step);
-        more.then(|| {
-            self.step.reads().flat_map(|(extent, buffer)| region(extent, buffer.as_mut_ptr())).collect()
-        })
+        if !self.steps.advance(&mut self.step) {
+            return None;
+        }
+        Some(self.step.reads().flat_map(|(extent, buffer)| region(extent, buffer.as_mut_ptr())).collect())
     }
 
     /// Runs the step, and returns the regions to write.
@@ -53,6 +53,12 @@ impl Job {
     }
 }
 
+/// An extent's file, offset and length. No file is large enough for an `f64` to lose a byte of it.
+pub(crate) fn numbers(extent: Extent) -> [f64; 3] {
+    [extent.file as f64, extent.offset as f64, extent.len as f64]
+}
+
+/// The address is exposed, because JavaScript reads and writes through it.
 fn region(extent: Extent, bytes: *const u8) -> [f64; 4] {
     let [file, offset, len] = numbers(extent);
     [file, offset, len, bytes.expose_provenance() as f64]

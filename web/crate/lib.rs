@@ -1,21 +1,24 @@
 //! Bindings of the model crate for the package's worker. Structured values cross as JSON text; a model's
 //! data does not cross at all, because JavaScript reads and writes it in this module's memory.
 
+mod executor;
 mod failure;
 mod job;
 mod model;
+mod opener;
 mod request;
 mod stateful;
 
-use fewbits::{Backend, Executor};
-use fewbits_model::{Extent, Format, Scheme};
+use fewbits::Backend;
+use fewbits_model::{Format, Scheme};
 use serde_json::json;
 use wasm_bindgen::prelude::*;
 #[cfg(feature = "threads")]
 pub use wasm_bindgen_rayon::init_thread_pool;
 
 pub use job::Job;
-pub use model::{Comparison, Model, Opener, Plan, Preview};
+pub use model::{Comparison, Model, Plan, Preview};
+pub use opener::{Opener, is_model_id};
 pub use request::Recipe;
 pub use stateful::{Compressor, Linear};
 
@@ -31,20 +34,7 @@ pub fn capabilities() -> String {
             "defaultScheme": format.default_scheme(),
         })
     };
-    let (formats, schemes): (Vec<_>, Vec<_>) =
-        (Format::all().map(describe).collect(), Scheme::all().collect());
+    let formats: Vec<_> = Format::all().map(describe).collect();
+    let schemes: Vec<_> = Scheme::all().collect();
     json!({ "backend": Backend::detect().name(), "formats": formats, "schemes": schemes }).to_string()
-}
-
-/// In the threaded module, the pool must have been started.
-fn executor() -> Executor {
-    let executor = Executor::new();
-    #[cfg(feature = "threads")]
-    let executor = executor.parallel();
-    executor
-}
-
-/// No file is large enough for an `f64` to lose a byte of it.
-fn numbers(extent: Extent) -> [f64; 3] {
-    [extent.file as f64, extent.offset as f64, extent.len as f64]
 }

@@ -1,59 +1,28 @@
 //! A model, and the plans that it gives.
 
-use fewbits_model::{self as inner, Dtype, Restore, SourceFile};
+use fewbits_model::{self as inner, Dtype, Restore};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
 use crate::failure::Failure;
-use crate::{Job, Recipe, numbers};
+use crate::job::Job;
+use crate::request::Recipe;
 
 #[derive(Deserialize)]
-struct Listing {
-    files: Vec<SourceFile>,
-    /// The one that is the model, whatever its name.
-    chosen: Option<usize>,
-    /// The path that the model is named after.
-    folder: Option<String>,
+struct RestoreOptions {
+    dtype: Option<Dtype>,
+    skip: Vec<String>,
 }
 
-/// Reads a model's headers.
-#[wasm_bindgen]
-pub struct Opener(inner::Opener);
-
-#[wasm_bindgen]
-impl Opener {
-    /// `listing` is JSON. Configs are read for `formats`, which are names with spaces between them.
-    #[wasm_bindgen(constructor)]
-    pub fn new(listing: &str, formats: Option<String>) -> Result<Opener, Failure> {
-        let Listing { files, chosen, folder } = serde_json::from_str(listing)?;
-        let opener = match chosen {
-            Some(chosen) => inner::Opener::file(files, chosen)?,
-            None => inner::Opener::folder(files)?,
-        };
-        let opener = folder.iter().fold(opener, |opener, folder| opener.located_in(folder));
-        let formats = formats.iter().flat_map(|names| names.split(' ')).map(str::parse);
-        Ok(Self(opener.only_for(&formats.collect::<Result<Vec<_>, _>>()?)))
-    }
-
-    /// The file, offset and length to read next.
-    pub fn wants(&self) -> Option<Vec<f64>> {
-        self.0.wants().map(|extent| numbers(extent).to_vec())
-    }
-
-    /// Takes the bytes that it wanted.
-    pub fn feed(&mut self, bytes: &[u8]) -> Result<(), Failure> {
-        Ok(self.0.feed(bytes)?)
-    }
-
-    /// The model, once no bytes are wanted.
-    pub fn finish(self) -> Result<Model, Failure> {
-        Ok(Model(self.0.finish()?))
-    }
+#[derive(Deserialize)]
+struct TensorType {
+    dtype: Dtype,
+    shape: Vec<u64>,
 }
 
 /// A model's headers. Each method uses it up.
 #[wasm_bindgen]
-pub struct Model(inner::Model);
+pub struct Model(pub(crate) inner::Model);
 
 #[wasm_bindgen]
 impl Model {
@@ -62,23 +31,31 @@ impl Model {
         Ok(serde_json::to_string(&self.0.inspect()?)?)
     }
 
-    /// Plans to quantize it. If `zipped`, a folder becomes one file.
-    pub fn quantize(self, recipe: &Recipe, zipped: bool) -> Result<Plan, Failure> {
+    /// Plans to quantize it. A folder is zipped if its name asks for that, or if the output can only be a file.
+    pub fn quantize(self, recipe: &Recipe, may_be_folder: bool) -> Result<Plan, Failure> {
         let plan = inner::Plan::quantize(&self.0, &recipe.inner)?;
+        let zipped = recipe.wants_archive || !may_be_folder;
         Ok(Plan(if zipped { plan.zipped() } else { plan }))
     }
 
-    /// Plans to decode it. `options` is JSON: the dtype or null, and the patterns to skip.
+    /// Plans to decode it. `options` is JSON: the dtype if one is wanted, and the patterns to skip.
     pub fn dequantize(self, options: &str) -> Result<Plan, Failure> {
-        let (dtype, skip): (Option<Dtype>, Vec<String>) = serde_json::from_str(options)?;
-        let restore =
-            skip.into_iter().fold(dtype.into_iter().fold(Restore::new(), Restore::dtype), Restore::skip);
+        let RestoreOptions { dtype, skip } = serde_json::from_str(options)?;
+        let mut restore = Restore::new();
+        if let Some(dtype) = dtype {
+            restore = restore.dtype(dtype);
+        }
+        for pattern in skip {
+            restore = restore.skip(pattern);
+        }
         Ok(Plan(inner::Plan::dequantize(&self.0, &restore)?))
     }
 
     /// Plans to try the recipe's schemes on about `values` values, which may be infinite.
     pub fn compare(self, recipe: &Recipe, values: f64) -> Result<Comparison, Failure> {
-        Ok(Comparison(inner::Comparison::sampled(&self.0, &recipe.inner, &recipe.compared, values as u64)?))
+        // The cast saturates, so infinity becomes more values than any model has.
+        let values = values as u64;
+        Ok(Comparison(inner::Comparison::sampled(&self.0, &recipe.inner, &recipe.compared, values)?))
     }
 
     /// Plans to show the start of a tensor.
@@ -96,7 +73,7 @@ impl Plan {
     /// Plans to quantize one tensor. `tensor` is JSON: its dtype and its shape.
     #[wasm_bindgen(js_name = forTensor)]
     pub fn for_tensor(tensor: &str, recipe: &Recipe) -> Result<Plan, Failure> {
-        let (dtype, shape): (_, Vec<u64>) = serde_json::from_str(tensor)?;
+        let TensorType { dtype, shape } = serde_json::from_str(tensor)?;
         Ok(Self(inner::Plan::quantize_tensor(dtype, &shape, &recipe.inner)?))
     }
 

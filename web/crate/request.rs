@@ -2,81 +2,117 @@
 
 use std::collections::BTreeMap;
 
-use fewbits_model::{Importance, Recipe as Inner, Scheme};
+use fewbits_model::{self as inner, Importance, OutputName, Scheme};
 use serde::Deserialize;
 use serde_json::Value;
 use wasm_bindgen::prelude::*;
 
 use crate::failure::Failure;
 
+/// What `src/caller/options.ts` writes.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Request {
     format: Option<String>,
     scheme: Option<String>,
+    /// Those of a comparison.
     schemes: Option<Vec<String>>,
     name: Option<String>,
     pre_tokenizer: Option<String>,
     requantize: bool,
     keep: Vec<String>,
+    /// Patterns, each with its scheme.
     set: Vec<(String, String)>,
     settings: BTreeMap<String, Value>,
+}
+
+impl Request {
+    fn into_recipe(self) -> Result<inner::Recipe, Failure> {
+        let mut recipe = inner::Recipe::new().requantize(self.requantize);
+        if let Some(format) = self.format {
+            recipe = recipe.format(format.parse()?);
+        }
+        if let Some(scheme) = self.scheme {
+            recipe = recipe.scheme(scheme);
+        }
+        if let Some(name) = self.name {
+            recipe = recipe.name(name);
+        }
+        if let Some(name) = self.pre_tokenizer {
+            recipe = recipe.pre_tokenizer(name);
+        }
+        for pattern in self.keep {
+            recipe = recipe.keep(pattern);
+        }
+        for (pattern, scheme) in self.set {
+            recipe = recipe.set(pattern, scheme);
+        }
+        for (name, value) in self.settings {
+            recipe = recipe.setting(name, value);
+        }
+        Ok(recipe)
+    }
 }
 
 /// How to quantize.
 #[wasm_bindgen]
 pub struct Recipe {
-    pub(crate) inner: Inner,
+    pub(crate) inner: inner::Recipe,
     /// The schemes of a comparison.
     pub(crate) compared: Vec<&'static Scheme>,
+    /// Whether the output's name asks for a folder to be zipped.
+    pub(crate) wants_archive: bool,
 }
 
 #[wasm_bindgen]
 impl Recipe {
-    /// From the options as JSON, and the name and the bytes of an importance matrix if there is one.
+    /// From the options as JSON, and the output's name if it has one.
     #[wasm_bindgen(constructor)]
-    pub fn new(
-        json: &str,
-        imatrix_name: Option<String>,
-        imatrix: Option<Vec<u8>>,
-    ) -> Result<Recipe, Failure> {
-        let Request { format, scheme, schemes, name, pre_tokenizer, requantize, keep, set, settings } =
-            serde_json::from_str(json)?;
-        let format = format.map(|name| name.parse()).transpose()?;
-        let importance = imatrix_name
-            .zip(imatrix)
-            .map(|(name, bytes)| Importance::from_imatrix(&name, &bytes))
-            .transpose()?;
-        let recipe = format.into_iter().fold(Inner::new().requantize(requantize), Inner::format);
-        let recipe = scheme.into_iter().fold(recipe, Inner::scheme);
-        let recipe = name.into_iter().fold(recipe, Inner::name);
-        let recipe = pre_tokenizer.into_iter().fold(recipe, Inner::pre_tokenizer);
-        let recipe = importance.into_iter().fold(recipe, Inner::importance);
-        let recipe = keep.into_iter().fold(recipe, Inner::keep);
-        let recipe = set.into_iter().fold(recipe, |recipe, (pattern, scheme)| recipe.set(pattern, scheme));
-        let inner = settings.into_iter().fold(recipe, |recipe, (name, value)| recipe.setting(name, value));
-        let find = |name: String| {
-            Scheme::named(&name).ok_or_else(|| {
-                Failure::invalid(format_args!("there is no scheme \"{}\"", name.escape_debug()))
-            })
-        };
+    pub fn new(json: &str, output_name: Option<String>) -> Result<Recipe, Failure> {
+        let mut request: Request = serde_json::from_str(json)?;
+        let schemes = request.schemes.take();
+        let output = OutputName::new(&output_name.unwrap_or_default());
+        let inner = output.complete(request.into_recipe()?);
         let compared = match schemes {
-            Some(names) => names.into_iter().map(find).collect::<Result<_, _>>()?,
+            Some(names) => names.iter().map(|name| find_scheme(name)).collect::<Result<_, _>>()?,
             None => inner.output_format().schemes().collect(),
         };
-        Ok(Self { inner, compared })
+        Ok(Self { inner, compared, wants_archive: output.is_archive() })
     }
 
-    /// The names of the formats that it may need, with spaces between them.
-    pub fn formats(&self, comparing: bool) -> String {
-        let of_scheme = |scheme: &&Scheme| self.inner.clone().scheme(scheme.name()).output_format().name();
-        let others = self.compared.iter().filter(|_| comparing).map(of_scheme);
-        others.chain([self.inner.output_format().name()]).collect::<Vec<_>>().join(" ")
-    }
-
-    /// How many bytes of an importance matrix are worth reading.
+    /// How many bytes of an importance matrix are worth reading: one more than its limit shows that it is past it.
     #[wasm_bindgen(js_name = imatrixBytes)]
     pub fn imatrix_bytes() -> f64 {
         (Importance::MAX_BYTES + 1) as f64
     }
+
+    /// Takes an importance matrix. `name` is for messages.
+    #[wasm_bindgen(js_name = setImatrix)]
+    pub fn set_imatrix(&mut self, name: &str, bytes: &[u8]) -> Result<(), Failure> {
+        let importance = Importance::from_imatrix(name, bytes)?;
+        self.inner = self.inner.clone().importance(importance);
+        Ok(())
+    }
+
+    /// How the name of its output should end, if that is one file.
+    pub fn extension(&self) -> String {
+        self.inner.output_format().extension().to_owned()
+    }
+
+    /// The names of the formats whose configs it needs, as JSON.
+    pub fn formats(&self, comparing: bool) -> Result<String, Failure> {
+        let mut names = vec![self.inner.output_format().name()];
+        if comparing {
+            for scheme in &self.compared {
+                let recipe = self.inner.clone().scheme(scheme.name());
+                names.push(recipe.output_format().name());
+            }
+        }
+        Ok(serde_json::to_string(&names)?)
+    }
+}
+
+fn find_scheme(name: &str) -> Result<&'static Scheme, Failure> {
+    Scheme::named(name)
+        .ok_or_else(|| Failure::invalid(format_args!("there is no scheme \"{}\"", name.escape_debug())))
 }

@@ -5,7 +5,7 @@ use fewbits::feedback::{self, Feedback, Threshold};
 use fewbits::gemm;
 use wasm_bindgen::prelude::*;
 
-use crate::executor;
+use crate::executor::executor;
 use crate::failure::Failure;
 
 /// A linear layer with 8-bit weights.
@@ -13,8 +13,11 @@ use crate::failure::Failure;
 pub struct Linear(gemm::Linear);
 
 impl Linear {
-    fn finished(layer: gemm::Linear, bias: Option<Vec<f32>>) -> Result<Self, Failure> {
-        Ok(Self(bias.iter().try_fold(layer, |layer, bias| layer.with_bias(bias))?.with_executor(executor())))
+    fn finished(mut layer: gemm::Linear, bias: Option<Vec<f32>>) -> Result<Self, Failure> {
+        if let Some(bias) = bias {
+            layer = layer.with_bias(&bias)?;
+        }
+        Ok(Self(layer.with_executor(executor())))
     }
 }
 
@@ -35,14 +38,17 @@ impl Linear {
         inputs: usize,
         bias: Option<Vec<f32>>,
     ) -> Result<Linear, Failure> {
-        let affine =
-            scales.iter().zip(zero_points).map(|(&scale, &zero_point)| Affine::new(scale, zero_point));
-        Self::finished(gemm::Linear::new(codes, inputs, &affine.collect::<Result<Vec<_>, _>>()?)?, bias)
+        let mut channels = Vec::with_capacity(scales.len());
+        for (&scale, &zero_point) in scales.iter().zip(zero_points) {
+            channels.push(Affine::new(scale, zero_point)?);
+        }
+        Self::finished(gemm::Linear::new(codes, inputs, &channels)?, bias)
     }
 
     /// Multiplies a batch of whole rows.
     pub fn forward(&self, batch: &[f32]) -> Result<Vec<f32>, Failure> {
-        let mut outputs = vec![0.0; batch.len() / self.0.inputs() * self.0.outputs()];
+        let rows = batch.len() / self.0.inputs();
+        let mut outputs = vec![0.0; rows * self.0.outputs()];
         self.0.forward(batch, &mut outputs)?;
         Ok(outputs)
     }
@@ -62,7 +68,8 @@ impl Compressor {
     pub fn new(bits: u32, rows: usize, columns: usize, zero_threshold: bool) -> Result<Compressor, Failure> {
         let threshold = if zero_threshold { Threshold::Zero } else { Threshold::Mean };
         let scheme = Feedback::new(bits, columns)?.with_threshold(threshold).with_executor(executor());
-        Ok(Self { scheme, inner: feedback::Compressor::new(scheme, rows)? })
+        let inner = feedback::Compressor::new(scheme, rows)?;
+        Ok(Self { scheme, inner })
     }
 
     /// Packs the values with what earlier calls left over.

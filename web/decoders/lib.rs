@@ -9,11 +9,14 @@ use fewbits::rowwise::Rowwise;
 use fewbits::{Executor, bf16, f16};
 use wasm_bindgen::prelude::*;
 
-/// Next to the largest `f32`, a grid point can round to infinity, which no source held.
+/// Lets `decode` fill `count` values, and clamps them: next to the largest `f32`, a grid point can round to
+/// infinity, which no source held.
 fn finite(count: usize, decode: impl FnOnce(&mut [f32]) -> fewbits::Result<()>) -> Option<Vec<f32>> {
     let mut values = vec![0.0; count];
     decode(&mut values).ok()?;
-    values.iter_mut().for_each(|value| *value = value.clamp(f32::MIN, f32::MAX));
+    for value in &mut values {
+        *value = value.clamp(f32::MIN, f32::MAX);
+    }
     Some(values)
 }
 
@@ -56,11 +59,12 @@ pub fn records(count: usize, family: &str, bits: u32, columns: usize, rows: &[u8
 #[wasm_bindgen]
 pub fn affine(columns: usize, codes: &[i8], scales: &[f32], zero_points: &[i8]) -> Option<Vec<f32>> {
     finite(codes.len(), |values| {
-        let mut channels =
-            codes.chunks(columns).zip(values.chunks_mut(columns)).zip(scales.iter().zip(zero_points));
-        channels.try_for_each(|((codes, values), (&scale, &zero_point))| {
-            Affine::new(scale, zero_point)?.decode(codes, values, Executor::new())
-        })
+        let channels = codes.chunks(columns).zip(values.chunks_mut(columns));
+        let grids = scales.iter().zip(zero_points);
+        for ((codes, values), (&scale, &zero_point)) in channels.zip(grids) {
+            Affine::new(scale, zero_point)?.decode(codes, values, Executor::new())?;
+        }
+        Ok(())
     })
 }
 
@@ -72,8 +76,8 @@ pub fn int8(columns: usize, codes: &[i8], absmax: &[f32]) -> Option<Vec<f32>> {
 
 /// The values of F16 or BF16 bits.
 #[wasm_bindgen]
-pub fn widen(bits: &[u16], brain: bool) -> Vec<f32> {
+pub fn widen(bits: &[u16], is_bf16: bool) -> Vec<f32> {
     let widen =
-        |&bits: &u16| if brain { bf16::from_bits(bits).to_f32() } else { f16::from_bits(bits).to_f32() };
+        |&bits: &u16| if is_bf16 { bf16::from_bits(bits).to_f32() } else { f16::from_bits(bits).to_f32() };
     bits.iter().map(widen).collect()
 }

@@ -74,6 +74,7 @@ export function readFailed(file: string, cause: unknown): FewbitsError {
   );
 }
 
+/** An error of our own stays as it is. */
 export function writeFailed(cause: unknown): FewbitsError {
   if (cause instanceof FewbitsError) return cause;
   const message = `cannot write the output (${messageOf(cause)}); check that data may be stored there, and that there is room`;

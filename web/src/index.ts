@@ -1,5 +1,5 @@
 import { platform } from "./browser/platform.js";
-import { startEngine } from "./engine.js";
+import { startEngine } from "./caller/engine.js";
 import type { Engine, EngineOptions } from "./types/engine.js";
 
 export * from "./public.js";

@@ -1,6 +1,9 @@
 import { readFailed } from "../errors.js";
 import type { Readable } from "../io/readable.js";
 
+/** The most bytes that one read of the stream takes. */
+const MAX_PIECE = 4 << 20;
+
 /** A pending read does not keep its stream alive in Chromium, which would collect the whole call that waits for it. */
 const reading = new Set<BlobFile>();
 
@@ -17,22 +20,26 @@ export class BlobFile implements Readable {
   #stream: { offset: number; reader: ReadableStreamBYOBReader } | undefined;
 
   constructor(name: string, blob: Blob) {
-    [this.name, this.size, this.#blob] = [name, blob.size, blob];
+    this.name = name;
+    this.size = blob.size;
+    this.#blob = blob;
   }
 
   async read(offset: number, target: Uint8Array): Promise<void> {
     reading.add(this);
     try {
-      this.#spare ??= new ArrayBuffer(Math.min(this.size, 4 << 20));
+      this.#spare ??= new ArrayBuffer(Math.min(this.size, MAX_PIECE));
       if (this.#stream?.offset !== offset) {
         this.#cancel();
-        this.#stream = { offset, reader: this.#blob.slice(offset).stream().getReader({ mode: "byob" }) };
+        const reader = this.#blob.slice(offset).stream().getReader({ mode: "byob" });
+        this.#stream = { offset, reader };
       }
       for (let filled = 0; filled < target.length;) {
         const wanted: number = Math.min(target.length - filled, this.#spare.byteLength);
         const { value, done }: ReadableStreamReadResult<Uint8Array<ArrayBuffer>> =
           await this.#stream.reader.read(new Uint8Array(this.#spare, 0, wanted));
         if (done) throw new Error("it ended early");
+        // The read took the buffer away, and gives it back as a new object.
         this.#spare = value.buffer;
         target.set(value, filled);
         filled += value.length;
@@ -47,7 +54,8 @@ export class BlobFile implements Readable {
 
   close(): void {
     this.#cancel();
-    this.#stream = this.#spare = undefined;
+    this.#stream = undefined;
+    this.#spare = undefined;
   }
 
   #cancel(): void {

@@ -1,6 +1,7 @@
 // The two kinds of file that a browser can write out of order.
 
-import type { FileOutput } from "../worker/output.js";
+import type { FileOutput } from "../io/output.js";
+import type { PrivatePath } from "../protocol/messages.js";
 
 /** Only workers have this, so TypeScript's DOM library does not. */
 interface SyncAccessHandle {
@@ -9,17 +10,16 @@ interface SyncAccessHandle {
   close(): void;
 }
 
+interface WorkerFileHandle extends FileSystemFileHandle {
+  createSyncAccessHandle(): Promise<SyncAccessHandle>;
+}
+
 /** The fastest way to write, and the only one that takes shared memory. */
-export async function privateFile(
-  { folders, name }: { folders: string[]; name: string },
-  size: number,
-): Promise<FileOutput> {
+export async function privateFile({ folders, name }: PrivatePath, size: number): Promise<FileOutput> {
   let folder = await navigator.storage.getDirectory();
   for (const child of folders) folder = await folder.getDirectoryHandle(child);
   const handle = await folder.getFileHandle(name, { create: true });
-  const access = await (
-    handle as unknown as { createSyncAccessHandle(): Promise<SyncAccessHandle> }
-  ).createSyncAccessHandle();
+  const access = await (handle as WorkerFileHandle).createSyncAccessHandle();
   const close = (): void => {
     access.close();
   };
@@ -33,8 +33,9 @@ export async function privateFile(
   return {
     write(_, at, bytes) {
       // Chromium can report a full disk by a wrong count, without throwing.
-      if (access.write(bytes, { at }) !== bytes.length)
+      if (access.write(bytes, { at }) !== bytes.length) {
         throw new Error("the browser stored only a part of it");
+      }
     },
     // Without a flush, which would wait for the disk: this file need not outlast the browser.
     commit: close,
@@ -46,6 +47,7 @@ export async function privateFile(
 export async function callersFile(handle: FileSystemFileHandle): Promise<FileOutput> {
   const stream = await handle.createWritable();
   return {
+    // A copy, because the stream refuses shared memory.
     write: (_, position, bytes) => stream.write({ type: "write", position, data: bytes.slice() }),
     commit: () => stream.close(),
     abandon: () => stream.abort(),

@@ -1,6 +1,6 @@
-import type { Platform } from "../platform.js";
-import type { FromWorker } from "../protocol.js";
-import { toUrl } from "./locate.js";
+import type { Platform } from "../caller/platform.js";
+import { toUrl } from "../io/url.js";
+import type { FromWorker } from "../protocol/messages.js";
 import { Scratch, sweep } from "./scratch.js";
 
 const NOT_ISOLATED =
@@ -12,9 +12,11 @@ export const platform: Platform = {
   obstacle: () => (globalThis.crossOriginIsolated ? undefined : NOT_ISOLATED),
   hub: () => ({}),
   openStore: () => sweep().then(() => new Scratch()),
+  // Only a request could tell, so a relative URL never goes before an id.
+  exists: () => false,
 
-  locate(place, mayBeId) {
-    const url = mayBeId ? undefined : toUrl(place);
+  locate(place) {
+    const url = toUrl(place);
     return url === undefined ? undefined : { url };
   },
 

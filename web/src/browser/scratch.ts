@@ -1,8 +1,9 @@
 // Results that the engine keeps, in a folder of its own in the origin's private file system.
 
+import type { Kept, Store, Write } from "../caller/platform.js";
 import { invalid, writeFailed } from "../errors.js";
-import type { Store, Write } from "../platform.js";
 
+/** The folder that holds those of all engines. */
 const PARENT = "fewbits";
 
 export class Scratch implements Store {
@@ -16,17 +17,19 @@ export class Scratch implements Store {
     throw invalid("the output must be a FileSystemFileHandle, because it is not written in order");
   }
 
-  async keep<T>(extension: string, write: Write<T>): Promise<[T, File]> {
-    const folder = await (this.#folder ??= this.#open()).catch((error: unknown) => {
+  async keep<T>(extension: string, write: Write<T>): Promise<Kept<T>> {
+    this.#folder ??= this.#open();
+    const folder = await this.#folder.catch((error: unknown) => {
       this.#folder = undefined;
       throw writeFailed(error);
     });
     const name = crypto.randomUUID() + extension;
     try {
       const result = await write({ folders: [PARENT, folder.name], name });
-      const file = await (await folder.getFileHandle(name)).getFile();
+      const handle = await folder.getFileHandle(name);
+      const file = await handle.getFile();
       this.#kept.add(file);
-      return [result, file];
+      return { result, file };
     } catch (error) {
       await remove(folder, name);
       throw error;
@@ -46,8 +49,10 @@ export class Scratch implements Store {
 
   /** The folder's name is also a lock, which tells other tabs that it is in use. */
   async #open(): Promise<FileSystemDirectoryHandle> {
-    const [folders, name] = [await parent(), crypto.randomUUID()];
+    const folders = await parent();
+    const name = crypto.randomUUID();
     this.#unlock = await new Promise<() => void>((locked, failed) => {
+      // The lock is held until this promise resolves, so its `resolve` is the function that unlocks.
       const hold = (): Promise<void> => new Promise(locked);
       navigator.locks.request(`${PARENT}/${name}`, hold).catch(failed);
     });
@@ -70,7 +75,8 @@ export async function sweep(): Promise<void> {
 }
 
 async function parent(): Promise<FileSystemDirectoryHandle> {
-  return (await navigator.storage.getDirectory()).getDirectoryHandle(PARENT, { create: true });
+  const root = await navigator.storage.getDirectory();
+  return root.getDirectoryHandle(PARENT, { create: true });
 }
 
 /** What cannot be removed now, such as a file that a crashed worker has open, goes in a later sweep. */

@@ -1,7 +1,7 @@
 // The script of the engine's worker.
 
 import { invalid } from "../errors.js";
-import type { ToWorker } from "../protocol.js";
+import type { ToWorker } from "../protocol/messages.js";
 import { serve } from "../worker/serve.js";
 import { BlobFile } from "./blob.js";
 import { callersFile, privateFile } from "./output.js";

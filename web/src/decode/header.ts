@@ -1,11 +1,17 @@
 // Reads the header of a `fewbits` file, or of any safetensors file.
 
-import { inFile } from "../errors.js";
+import { type FewbitsError, inFile } from "../errors.js";
 import { type Readable, readPart } from "../io/readable.js";
 
+/** A file starts with the length of its JSON header, as a little-endian number of so many bytes. */
+const LENGTH_BYTES = 8;
+/** That of `{}`. */
+const MIN_HEADER_BYTES = 2;
+/** The limit of the safetensors format. */
 const MAX_HEADER_BYTES = 100_000_000;
 const RECORD_PREFIX = "fewbits.tensor.";
 
+/** An array in the file. */
 export interface Stored {
   dtype: string;
   shape: number[];
@@ -29,62 +35,70 @@ export interface Header {
 }
 
 export async function readHeader(file: Readable): Promise<Header> {
-  const { name, size } = file;
-  const prefix = await readPart(file, 0, Math.min(size, 8));
-  const length = size < 8 ? 0 : Number(new DataView(prefix.buffer).getBigUint64(0, true));
-  if (length < 2 || length > MAX_HEADER_BYTES) {
-    const text = new TextDecoder().decode(prefix);
-    const kind = text === "version " ? "a Git LFS pointer, " : text.startsWith("<") ? "a web page, " : "";
-    throw inFile(name, "foreign-file", `this is ${kind}not a fewbits or safetensors file`);
-  }
-  const wrongSize = (expected: number): Error =>
-    inFile(
-      name,
-      size < expected ? "truncated" : "trailing-bytes",
-      `the file has ${size} bytes, but should have ${expected}; download it again`,
-    );
-  if (8 + length > size) throw wrongSize(8 + length);
-  const json = await readPart(file, 8, length);
+  const length = await readLength(file);
+  const dataStart = LENGTH_BYTES + length;
+  if (dataStart > file.size) throw wrongSize(file, dataStart);
+  const json = await readPart(file, LENGTH_BYTES, length);
 
-  const invalid = (): Error =>
-    inFile(name, "invalid-header", "its header is damaged; download or make the file again");
-  const parse = (text: unknown): Record<string, unknown> => {
-    try {
-      return Object(JSON.parse(text as string)) as Record<string, unknown>;
-    } catch {
-      throw invalid();
-    }
-  };
-  const { __metadata__, ...entries } = parse(new TextDecoder().decode(json));
+  const { __metadata__, ...entries } = parseObject(file, new TextDecoder().decode(json));
   const { "fewbits.version": version = "1", ...keys } = Object(__metadata__) as Record<string, string>;
-  if (version !== "1")
-    throw inFile(
-      name,
-      "unknown-version",
-      `the file has format version ${JSON.stringify(version)}; update fewbits`,
-    );
+  if (version !== "1") {
+    const cause = `the file has format version ${JSON.stringify(version)}; update fewbits`;
+    throw inFile(file.name, "unknown-version", cause);
+  }
 
   const header: Header = { stored: new Map(), records: new Map(), metadata: {} };
-  let last = 0;
+  let dataLength = 0;
   for (const [tensor, entry] of Object.entries(entries)) {
     const { dtype, shape, data_offsets: span } = Object(entry) as Record<string, unknown>;
-    if (typeof dtype !== "string" || !areCounts(shape) || !areCounts(span)) throw invalid();
-    const [start = 1, end = 0] = span;
-    if (end < start) throw invalid();
-    last = Math.max(last, end);
-    header.stored.set(tensor, { dtype, shape, offset: 8 + length + start, size: end - start });
+    if (typeof dtype !== "string" || !areCounts(shape) || !areCounts(span)) throw damaged(file);
+    const [start, end] = span;
+    if (start === undefined || end === undefined || end < start) throw damaged(file);
+    dataLength = Math.max(dataLength, end);
+    header.stored.set(tensor, { dtype, shape, offset: dataStart + start, size: end - start });
   }
-  if (8 + length + last !== size) throw wrongSize(8 + length + last);
+  if (dataStart + dataLength !== file.size) throw wrongSize(file, dataStart + dataLength);
+
   for (const [key, value] of Object.entries(keys)) {
     if (!key.startsWith(RECORD_PREFIX)) {
       header.metadata[key] = value;
       continue;
     }
-    const record = parse(value);
-    if (typeof record.scheme !== "string" || !areCounts(record.shape) || !record.parts) throw invalid();
+    const record = parseObject(file, value);
+    if (typeof record.scheme !== "string" || !areCounts(record.shape) || !record.parts) throw damaged(file);
     header.records.set(key.slice(RECORD_PREFIX.length), record as unknown as TensorRecord);
   }
   return header;
+}
+
+async function readLength(file: Readable): Promise<number> {
+  const prefix = await readPart(file, 0, Math.min(file.size, LENGTH_BYTES));
+  const length = file.size < LENGTH_BYTES ? 0 : Number(new DataView(prefix.buffer).getBigUint64(0, true));
+  if (length >= MIN_HEADER_BYTES && length <= MAX_HEADER_BYTES) return length;
+
+  // These two are what a download most often gives in place of the file.
+  const text = new TextDecoder().decode(prefix);
+  let kind = "";
+  if (text === "version ") kind = "a Git LFS pointer, ";
+  if (text.startsWith("<")) kind = "a web page, ";
+  throw inFile(file.name, "foreign-file", `this is ${kind}not a fewbits or safetensors file`);
+}
+
+function parseObject(file: Readable, json: string): Record<string, unknown> {
+  try {
+    return Object(JSON.parse(json)) as Record<string, unknown>;
+  } catch {
+    throw damaged(file);
+  }
+}
+
+function damaged({ name }: Readable): FewbitsError {
+  return inFile(name, "invalid-header", "its header is damaged; download or make the file again");
+}
+
+function wrongSize({ name, size }: Readable, expected: number): FewbitsError {
+  const code = size < expected ? "truncated" : "trailing-bytes";
+  return inFile(name, code, `the file has ${size} bytes, but should have ${expected}; download it again`);
 }
 
 function areCounts(value: unknown): value is number[] {

@@ -1,4 +1,4 @@
-import { toUrl } from "../browser/locate.js";
+import { toUrl } from "../io/url.js";
 import type { OpenOptions, Weights, WeightsSource } from "./types.js";
 import { openWeights } from "./weights.js";
 

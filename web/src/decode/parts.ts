@@ -21,6 +21,7 @@ const ARRAYS = {
 };
 
 type Dtype = keyof typeof ARRAYS;
+type ArrayOf<Type extends Dtype> = InstanceType<(typeof ARRAYS)[Type]>;
 
 export function isReadable(dtype: string): dtype is Dtype {
   return Object.hasOwn(ARRAYS, dtype);
@@ -37,34 +38,39 @@ export class Parts {
   readonly #stored: Map<string, Stored>;
 
   constructor(file: Readable, tensor: string, record: TensorRecord, stored: Map<string, Stored>) {
-    [this.#file, this.#tensor, this.record, this.#stored] = [file, tensor, record, stored];
+    this.#file = file;
+    this.#tensor = tensor;
+    this.record = record;
+    this.#stored = stored;
     const { shape } = record;
     this.count = shape.reduce((count, extent) => count * extent, 1);
     this.rows = shape.length > 1 ? (shape[0] ?? 0) : 1;
     this.columns = this.count / this.rows;
   }
 
-  /** `length` may be a test. */
+  /** The part with this role, which must have `length` elements, or a number of them that passes this test. */
   async read<Type extends Dtype>(
     role: string,
     dtype: Type,
     length: number | ((length: number) => boolean),
-  ): Promise<InstanceType<(typeof ARRAYS)[Type]>> {
-    const [part, Values] = [this.#stored.get(this.record.parts[role] ?? ""), ARRAYS[dtype]];
-    const actual = (part?.size ?? NaN) / Values.BYTES_PER_ELEMENT;
-    if (part?.dtype !== dtype || !(typeof length === "number" ? actual === length : length(actual))) {
+  ): Promise<ArrayOf<Type>> {
+    const part = this.#stored.get(this.record.parts[role] ?? "");
+    const Values = ARRAYS[dtype];
+    const fits = (actual: number): boolean =>
+      typeof length === "number" ? actual === length : length(actual);
+    if (part?.dtype !== dtype || !fits(part.size / Values.BYTES_PER_ELEMENT)) {
       throw this.corrupt(`its part "${role}" is missing, or has the wrong type or size`);
     }
-    return new Values((await readPart(this.#file, part.offset, part.size)).buffer) as InstanceType<
-      (typeof ARRAYS)[Type]
-    >;
+    const bytes = await readPart(this.#file, part.offset, part.size);
+    return new Values(bytes.buffer) as ArrayOf<Type>;
   }
 
   /** Its parameters, if it has no others than these. */
   parameters(...known: string[]): Partial<Record<string, unknown>> {
     const parameters = this.record.parameters ?? {};
-    if (Object.keys(parameters).some((key) => !known.includes(key)))
+    if (Object.keys(parameters).some((key) => !known.includes(key))) {
       throw this.corrupt("it has an unknown parameter");
+    }
     return parameters;
   }
 
@@ -73,7 +79,8 @@ export class Parts {
   }
 
   failure(code: ErrorCode, cause: string): FewbitsError {
-    const [file, tensor] = [this.#file.name, this.#tensor];
+    const file = this.#file.name;
+    const tensor = this.#tensor;
     return new FewbitsError({
       code,
       message: `${file}: tensor ${JSON.stringify(tensor)}: ${cause}`,

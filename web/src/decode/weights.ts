@@ -2,7 +2,7 @@ import { FewbitsError, invalid, messageOf, readFailed } from "../errors.js";
 import { type Readable, bufferFile } from "../io/readable.js";
 import { RemoteFile } from "../io/remote.js";
 import * as wasm from "../wasm/decoders/fewbits.js";
-import { readHeader } from "./header.js";
+import { type Header, readHeader } from "./header.js";
 import { Parts } from "./parts.js";
 import { decode } from "./schemes.js";
 import type { OpenOptions, Weights, WeightsSource } from "./types.js";
@@ -11,9 +11,11 @@ import type { OpenOptions, Weights, WeightsSource } from "./types.js";
 export interface Surroundings {
   /** The module's bytes, where its glue cannot fetch them. */
   readModule?(): Promise<Uint8Array<ArrayBuffer>>;
+  /** A file on disk, or a whole URL. */
   locate(place: string | URL): Promise<Readable> | string | undefined;
 }
 
+/** The module is loaded once, unless that fails. */
 let loading: Promise<unknown> | undefined;
 
 export async function openWeights(
@@ -23,14 +25,12 @@ export async function openWeights(
 ): Promise<Weights> {
   loading ??= load(surroundings);
   const opening = toFile(surroundings, source, options).then(async (file) => {
-    return { file, ...(await readHeader(file).finally(() => file.close?.())) };
+    const header = await readHeader(file).finally(() => file.close?.());
+    return { file, header };
   });
-  const [{ file, stored, records, metadata }] = await Promise.all([opening, loading]);
-  const claimed = new Set([...records.values()].flatMap(({ parts }) => Object.values(parts)));
-  for (const [name, { dtype, shape }] of stored) {
-    if (!claimed.has(name))
-      records.set(name, { scheme: "", dtype, shape, parts: { values: name }, parameters: null });
-  }
+  const [{ file, header }] = await Promise.all([opening, loading]);
+  addPlainRecords(header);
+  const { stored, records, metadata } = header;
   const tensors = [...records].map(([name, { dtype, shape, scheme }]) => ({
     name,
     dtype,
@@ -44,12 +44,13 @@ export async function openWeights(
     metadata,
     async get(name) {
       const record = records.get(name);
-      if (!record)
+      if (!record) {
         throw new FewbitsError({
           code: "not-found",
           message: `there is no tensor ${JSON.stringify(name)}`,
           tensor: name,
         });
+      }
       const values = idle
         .then(() => decode(wasm, new Parts(file, name, record, stored)))
         .finally(() => file.close?.());
@@ -60,6 +61,15 @@ export async function openWeights(
       return values;
     },
   };
+}
+
+/** An array that is no part of a quantized tensor is a tensor of its own. */
+function addPlainRecords({ stored, records }: Header): void {
+  const claimed = new Set([...records.values()].flatMap(({ parts }) => Object.values(parts)));
+  for (const [name, { dtype, shape }] of stored) {
+    if (claimed.has(name)) continue;
+    records.set(name, { scheme: "", dtype, shape, parts: { values: name }, parameters: null });
+  }
 }
 
 async function load(surroundings: Surroundings): Promise<void> {
@@ -78,21 +88,27 @@ async function toFile(
   { signal }: OpenOptions,
 ): Promise<Readable> {
   if (source instanceof ArrayBuffer) return bufferFile("buffer", new Uint8Array(source));
-  if (ArrayBuffer.isView(source))
+  if (ArrayBuffer.isView(source)) {
     return bufferFile("buffer", new Uint8Array(source.buffer, source.byteOffset, source.byteLength));
-  if (source instanceof Blob) {
-    const name = source instanceof File ? source.name : "blob";
-    const read = async (offset: number, target: Uint8Array): Promise<void> => {
-      try {
-        target.set(new Uint8Array(await source.slice(offset, offset + target.length).arrayBuffer()));
-      } catch (error) {
-        throw readFailed(name, error);
-      }
-    };
-    return { name, size: source.size, read };
   }
+  if (source instanceof Blob) return blobFile(source);
   const place = typeof source === "string" || source instanceof URL ? surroundings.locate(source) : undefined;
-  if (!place)
+  if (!place) {
     throw invalid("the source must be an ArrayBuffer, a typed array, a Blob, a URL or, in Node, a path");
+  }
   return typeof place === "string" ? RemoteFile.open(place, { signal, readsAhead: false }) : place;
+}
+
+/** Takes a slice for each read, because tensors are read in any order. */
+function blobFile(blob: Blob): Readable {
+  const name = blob instanceof File ? blob.name : "blob";
+  const read = async (offset: number, target: Uint8Array): Promise<void> => {
+    try {
+      const bytes = await blob.slice(offset, offset + target.length).arrayBuffer();
+      target.set(new Uint8Array(bytes));
+    } catch (error) {
+      throw readFailed(name, error);
+    }
+  };
+  return { name, size: blob.size, read };
 }

@@ -1,10 +1,17 @@
 // Requests, with a bounded number of tries, and what their failures mean.
 
 import { FewbitsError, inFile, messageOf } from "../errors.js";
-import type { Hub } from "../protocol.js";
 
+/** The pause before each further try. */
 const WAITS_MS = [250, 500, 1000];
+/** How long a server may be silent. */
 const PATIENCE_MS = 60_000;
+
+export interface Hub {
+  /** Without a slash at its end. */
+  endpoint: string;
+  token: string | undefined;
+}
 
 export interface Access {
   signal?: AbortSignal | undefined;
@@ -39,11 +46,12 @@ export class Exchange {
   }
 
   /** `fetch` drops the token where a redirect leaves the origin. */
-  async send(url: string, range?: [start: number, end: number], method = "GET"): Promise<Response> {
+  async send(url: string, range?: { start: number; end: number }, method = "GET"): Promise<Response> {
     const { hub, signal } = this.#access;
-    const token = hub && new URL(url).origin === new URL(hub.endpoint).origin ? hub.token : undefined;
+    const goesToHub = hub && new URL(url).origin === new URL(hub.endpoint).origin;
+    const token = goesToHub ? hub.token : undefined;
     const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
-    if (range) headers.set("Range", `bytes=${range[0]}-${range[1] - 1}`);
+    if (range) headers.set("Range", `bytes=${range.start}-${range.end - 1}`);
     const signals = signal ? [signal, this.#ending.signal] : [this.#ending.signal];
     const response = await this.awaited(
       fetch(url, { method, headers, cache: "no-store", signal: AbortSignal.any(signals) }),
@@ -64,6 +72,7 @@ export class Exchange {
       return await step;
     } catch (error) {
       this.#access.signal?.throwIfAborted();
+      // In Node, `fetch` only says that it failed, and the reason is in `cause`.
       const cause = messageOf((error instanceof Error ? error.cause : undefined) ?? error);
       throw inFile(this.#name, "unreachable", `the request failed (${cause}); ${advice}`);
     } finally {
@@ -77,22 +86,23 @@ export class Exchange {
 
   #refusal({ status, headers }: Response, hadToken: boolean): FewbitsError {
     const signIn = hadToken ? "check that your token may read it" : "give a token that may read it";
-    const [name, code] = [this.#name, headers.get("X-Error-Code")];
+    const name = this.#name;
+    const code = headers.get("X-Error-Code");
     if (status === 408 || status === 429 || status >= 500) {
       return inFile(name, "unreachable", `the server is busy or down (status ${status}); try again later`);
     }
-    if (code === "GatedRepo")
+    if (code === "GatedRepo") {
       return inFile(name, "access-denied", `the model is gated; accept its terms on its page, and ${signIn}`);
+    }
     if (code === "RevisionNotFound") return inFile(name, "not-found", "the model has no such revision");
-    if (status === 404)
+    if (status === 404) {
       return inFile(name, "not-found", "the server does not have it (status 404); check the spelling");
+    }
     if (status === 416) return inFile(name, "truncated", "the file is empty, or has shrunk");
-    return status === 401 || status === 403
-      ? inFile(
-          name,
-          "access-denied",
-          `the server lacks it or does not show it (status ${status}); check the spelling, or ${signIn}`,
-        )
-      : inFile(name, "read-failed", `the server answers with status ${status}`);
+    if (status === 401 || status === 403) {
+      const cause = `the server lacks it or does not show it (status ${status}); check the spelling, or ${signIn}`;
+      return inFile(name, "access-denied", cause);
+    }
+    return inFile(name, "read-failed", `the server answers with status ${status}`);
   }
 }

@@ -7,6 +7,7 @@ import type { Readable } from "./readable.js";
 /** While reads follow each other, each request asks for more than the last, up to this. */
 const MAX_WINDOW = 64 << 20;
 
+/** The range of the file that one request has asked for. */
 interface Window {
   exchange: Exchange;
   reader: ReadableStreamDefaultReader<Uint8Array>;
@@ -27,28 +28,31 @@ export class RemoteFile implements Readable {
   #window: Window | undefined;
 
   constructor(url: string, name: string, size: number, access: Access, version?: string) {
-    [this.#url, this.name, this.size, this.#access, this.#version] = [url, name, size, access, version];
+    this.#url = url;
+    this.name = name;
+    this.size = size;
+    this.#access = access;
+    this.#version = version;
   }
 
   /** Asks the server for the size. */
   static open(url: string, access: Access): Promise<RemoteFile> {
-    const name = new URL(url).pathname
-      .slice(1)
-      .replace(/(%[\da-f]{2})+/gi, (escaped) => new URLSearchParams(`=${escaped}`).get("") ?? "");
+    const name = nameOf(url);
     return patiently(access, async () => {
       const exchange = new Exchange(name, access);
       try {
-        const response = await exchange.send(url, [0, 1]);
+        const response = await exchange.send(url, { start: 0, end: 1 });
         if (response.status !== 206) throw ignoresRanges(name);
         // Another origin's Content-Range is hidden unless it is exposed, and its Content-Length never is.
         const size =
           totalOf(response) ?? (await exchange.send(url, undefined, "HEAD")).headers.get("Content-Length");
-        if (!size)
+        if (!size) {
           throw inFile(
             name,
             "no-ranges",
             "the server does not tell the file's size; it must expose Content-Range",
           );
+        }
         return new RemoteFile(url, name, Number(size), access, versionOf(response));
       } finally {
         exchange.end();
@@ -76,20 +80,18 @@ export class RemoteFile implements Readable {
   async #readSome(offset: number, target: Uint8Array): Promise<number> {
     let window = this.#window;
     if (window?.offset !== offset || offset === window.end) {
-      const ahead =
-        window?.offset === offset && this.#access.readsAhead !== false
-          ? Math.min(2 * window.length, MAX_WINDOW)
-          : 0;
+      // Only a read that goes on where the last window ended gets a larger one.
+      const ahead = window?.offset === offset && this.#access.readsAhead !== false ? 2 * window.length : 0;
+      const length = Math.max(target.length, Math.min(ahead, MAX_WINDOW));
       this.close();
-      window = this.#window = await this.#request(
-        offset,
-        Math.min(offset + Math.max(target.length, ahead), this.size),
-      );
+      window = await this.#request(offset, Math.min(offset + length, this.size));
+      this.#window = window;
     }
     while (window.waiting.length === 0) {
       const { value } = await window.exchange.awaited(window.reader.read());
-      if (!value)
+      if (!value) {
         throw inFile(this.name, "unreachable", "the server's answer ended early; check the connection");
+      }
       window.waiting = value;
     }
     const piece = window.waiting.subarray(0, Math.min(target.length, window.end - offset));
@@ -101,8 +103,9 @@ export class RemoteFile implements Readable {
 
   async #request(offset: number, end: number): Promise<Window> {
     const exchange = new Exchange(this.name, this.#access);
-    const response = await exchange.send(this.#url, [offset, end]);
+    const response = await exchange.send(this.#url, { start: offset, end });
     const range = response.headers.get("Content-Range");
+    // A server may answer a request for the whole file without a range.
     const isAsked =
       response.status === 206 ? (range?.startsWith(`bytes ${offset}-`) ?? true) : end - offset === this.size;
     const isSame =
@@ -123,6 +126,12 @@ export class RemoteFile implements Readable {
       offset,
     };
   }
+}
+
+/** A URL's path, for messages. `decodeURIComponent` would throw on escapes that are not UTF-8. */
+function nameOf(url: string): string {
+  const unescape = (escapes: string): string => new URLSearchParams(`=${escapes}`).get("") ?? "";
+  return new URL(url).pathname.slice(1).replace(/(%[\da-f]{2})+/gi, unescape);
 }
 
 function totalOf({ headers }: Response): string | undefined {

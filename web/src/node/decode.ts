@@ -12,7 +12,8 @@ const surroundings: Surroundings = {
   readModule: () => readFile(new URL("../wasm/decoders/fewbits_bg.wasm", import.meta.url)),
   locate(place) {
     const entry = locate(place);
-    return entry && ("url" in entry ? entry.url : DiskFile.at(entry.path));
+    if (!entry) return undefined;
+    return "url" in entry ? entry.url : DiskFile.at(entry.path);
   },
 };
 

@@ -4,8 +4,8 @@ import { type FileHandle, open, readdir, realpath, stat } from "node:fs/promises
 import { dirname, join, sep } from "node:path";
 
 import { inFile, readFailed } from "../errors.js";
+import type { Listing } from "../io/listing.js";
 import type { Readable } from "../io/readable.js";
-import type { Listing } from "../worker/input.js";
 
 /** Node refuses to read 2 GiB at once. */
 const MAX_READ = 1 << 30;
@@ -17,7 +17,9 @@ export class DiskFile implements Readable {
   #handle: Promise<FileHandle> | undefined;
 
   constructor(path: string, size: number) {
-    [this.path, this.name, this.size] = [path, path.replaceAll(sep, "/"), size];
+    this.path = path;
+    this.name = path.replaceAll(sep, "/");
+    this.size = size;
   }
 
   static async at(path: string): Promise<DiskFile> {
@@ -25,25 +27,23 @@ export class DiskFile implements Readable {
       const isAbsent = (error as NodeJS.ErrnoException).code === "ENOENT";
       throw isAbsent ? inFile(path, "not-found", "there is no such file or folder") : readFailed(path, error);
     });
-    if (!stats.isFile())
+    if (!stats.isFile()) {
       throw inFile(
         path,
         "read-failed",
         "this is not a file; a model is read out of order, so save it to one first",
       );
+    }
     return new DiskFile(path, stats.size);
   }
 
   async read(offset: number, target: Uint8Array): Promise<void> {
     try {
-      const handle = await (this.#handle ??= open(this.path));
+      this.#handle ??= open(this.path);
+      const handle = await this.#handle;
       for (let filled = 0; filled < target.length;) {
-        const { bytesRead } = await handle.read(
-          target,
-          filled,
-          Math.min(target.length - filled, MAX_READ),
-          offset + filled,
-        );
+        const length = Math.min(target.length - filled, MAX_READ);
+        const { bytesRead } = await handle.read(target, filled, length, offset + filled);
         if (bytesRead === 0) throw new Error("it ended early");
         filled += bytesRead;
       }
@@ -60,20 +60,35 @@ export class DiskFile implements Readable {
 
 /** A folder's files, or a file with its neighbours, which may be its shards and configs. */
 export async function list(path: string): Promise<Listing> {
-  const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
-  const [folder, chosen] = isFolder ? [path] : [dirname(path), await DiskFile.at(path)];
-  const names = await readdir(folder).catch((error: unknown) => {
-    if (isFolder) throw readFailed(path, error);
-    return [];
+  const stats = await stat(path).catch(() => undefined);
+  return stats?.isDirectory() ? listFolder(path) : listAround(path);
+}
+
+async function listFolder(folder: string): Promise<Listing> {
+  const paths = await pathsIn(folder).catch((error: unknown) => {
+    throw readFailed(folder, error);
   });
-  const others = names
-    .sort()
-    .map((name) => join(folder, name))
-    .filter((other) => other !== path);
-  // Of a subfolder, only the config can belong to the model.
-  const found = await Promise.allSettled(
-    others.map((other) => DiskFile.at(other).catch(() => DiskFile.at(join(other, "config.json")))),
-  );
-  const files = found.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
-  return { files: chosen ? [chosen, ...files] : files, chosen: chosen && 0, folder: await realpath(folder) };
+  return { files: await filesAt(paths), folder: await realpath(folder) };
+}
+
+async function listAround(path: string): Promise<Listing> {
+  const file = await DiskFile.at(path);
+  const folder = dirname(path);
+  // It can be read without its neighbours.
+  const paths = await pathsIn(folder).catch(() => []);
+  const neighbours = await filesAt(paths.filter((other) => other !== path));
+  return { files: [file, ...neighbours], chosen: 0, folder: await realpath(folder) };
+}
+
+async function pathsIn(folder: string): Promise<string[]> {
+  const names = await readdir(folder);
+  return names.sort().map((name) => join(folder, name));
+}
+
+/** Leaves out what cannot be read. Of a subfolder, only the config can belong to the model. */
+async function filesAt(paths: string[]): Promise<DiskFile[]> {
+  const fileOrConfig = (path: string): Promise<DiskFile> =>
+    DiskFile.at(path).catch(() => DiskFile.at(join(path, "config.json")));
+  const outcomes = await Promise.allSettled(paths.map(fileOrConfig));
+  return outcomes.filter((outcome) => outcome.status === "fulfilled").map(({ value }) => value);
 }

@@ -1,6 +1,6 @@
-import { platform } from "./platform.js";
-import { startEngine } from "../engine.js";
+import { startEngine } from "../caller/engine.js";
 import type { Engine, EngineOptions } from "../types/engine.js";
+import { platform } from "./platform.js";
 
 export * from "../public.js";
 

@@ -4,22 +4,24 @@ import { type FileHandle, mkdir, open, readdir, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 
 import { invalid } from "../errors.js";
+import type { FileOutput } from "../io/output.js";
+import type { Readable } from "../io/readable.js";
+import type { DraftPath } from "../protocol/messages.js";
 import type { Report } from "../types/results.js";
-import type { Input } from "../worker/input.js";
-import type { FileOutput } from "../worker/output.js";
 import { DiskFile } from "./files.js";
 
 export async function createDraft(
-  { draft, target }: { draft: string; target: string },
+  { draft, target }: DraftPath,
   { files }: Report,
-  input: Input,
+  sources: Iterable<Readable>,
 ): Promise<FileOutput> {
-  await checkTarget(target, files !== undefined, input);
+  await checkTarget(target, files !== undefined, sources);
+  const paths = files ? files.map(({ name }) => join(draft, name)) : [draft];
   const handles: FileHandle[] = [];
   const close = async (): Promise<void> => {
     await Promise.all(handles.map((handle) => handle.close()));
   };
-  for (const path of files?.map(({ name }) => join(draft, name)) ?? [draft]) {
+  for (const path of paths) {
     await mkdir(dirname(path), { recursive: true });
     handles.push(await open(path, "wx"));
   }
@@ -28,7 +30,8 @@ export async function createDraft(
       const handle = handles[file];
       if (!handle) throw new RangeError(`there is no output file ${file}`);
       for (let done = 0; done < bytes.length;) {
-        done += (await handle.write(bytes, done, bytes.length - done, offset + done)).bytesWritten;
+        const { bytesWritten } = await handle.write(bytes, done, bytes.length - done, offset + done);
+        done += bytesWritten;
       }
     },
     async commit() {
@@ -41,17 +44,24 @@ export async function createDraft(
 }
 
 /** A file replaces a file, but not the source. A folder only replaces an empty one. */
-async function checkTarget(target: string, isFolder: boolean, input: Input): Promise<void> {
+async function checkTarget(target: string, isFolder: boolean, sources: Iterable<Readable>): Promise<void> {
   const existing = await stat(target, { bigint: true }).catch(() => undefined);
   if (!existing) return;
-  if (isFolder ? !existing.isDirectory() || (await readdir(target)).length > 0 : !existing.isFile()) {
-    throw invalid(
-      `the output ${target} exists and is not ${isFolder ? "an empty folder" : "a file"}; choose another name`,
-    );
+  const isReplaceable = isFolder ? existing.isDirectory() && (await isEmpty(target)) : existing.isFile();
+  if (!isReplaceable) {
+    const wanted = isFolder ? "an empty folder" : "a file";
+    throw invalid(`the output ${target} exists and is not ${wanted}; choose another name`);
   }
-  for (const file of [...input.used].filter((file) => file instanceof DiskFile)) {
+  for (const file of sources) {
+    if (!(file instanceof DiskFile)) continue;
     const { dev, ino } = await stat(file.path, { bigint: true });
-    if (dev === existing.dev && ino === existing.ino)
+    if (dev === existing.dev && ino === existing.ino) {
       throw invalid(`the output ${target} is the source; choose another name`);
+    }
   }
+}
+
+async function isEmpty(folder: string): Promise<boolean> {
+  const names = await readdir(folder);
+  return names.length === 0;
 }

@@ -1,10 +1,11 @@
+import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { env } from "node:process";
 import { Worker } from "node:worker_threads";
 
+import type { Platform } from "../caller/platform.js";
 import { messageOf } from "../errors.js";
-import type { Platform } from "../platform.js";
-import type { FromWorker, PoolStart, Reading } from "../protocol.js";
+import type { FromWorker, PoolStart, Reading } from "../protocol/messages.js";
 import type { Asking, Lending, Lent } from "./lending.js";
 import { locate } from "./locate.js";
 import { DiskStore } from "./store.js";
@@ -15,6 +16,7 @@ export const platform: Platform = {
   hub: () => ({ endpoint: env.HF_ENDPOINT === "" ? undefined : env.HF_ENDPOINT, token: env.HF_TOKEN }),
   openStore: () => Promise.resolve(new DiskStore()),
   locate,
+  exists: existsSync,
 
   spawn(listeners) {
     const workers: Worker[] = [];
@@ -31,11 +33,12 @@ export const platform: Platform = {
       return worker;
     };
     const worker = startWorker("./worker.js");
+    /** Those of the call under way. */
     let blobs: Blob[] = [];
-    const lend = async ([index, start, end]: Asking["asks"]): Promise<void> => {
-      const lends = await (blobs[index]?.slice(start, end).arrayBuffer().catch(messageOf) ??
-        "its call has ended");
-      worker.postMessage({ lends } satisfies Lending, typeof lends === "string" ? [] : [lends]);
+    const lend = async ({ index, start, end }: Asking["asks"]): Promise<void> => {
+      const lends = await readBlob(blobs[index], start, end);
+      const transfer = typeof lends === "string" ? [] : [lends];
+      worker.postMessage({ lends } satisfies Lending, transfer);
     };
     worker.on("message", (message: FromWorker | Asking) => {
       if ("asks" in message) void lend(message.asks);
@@ -64,3 +67,8 @@ export const platform: Platform = {
     };
   },
 };
+
+async function readBlob(blob: Blob | undefined, start: number, end: number): Promise<Lending["lends"]> {
+  if (!blob) return "its call has ended";
+  return blob.slice(start, end).arrayBuffer().catch(messageOf);
+}

@@ -7,10 +7,10 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import process from "node:process";
 
+import type { Kept, Store, Write } from "../caller/platform.js";
 import { invalid, writeFailed } from "../errors.js";
-import type { Store, Write } from "../platform.js";
 
-/** Of all engines. */
+/** The temporary folders of all engines. */
 const temporary = new Set<string>();
 
 process.on("exit", () => {
@@ -50,14 +50,14 @@ export class DiskStore implements Store {
     }
   }
 
-  async keep<T>(extension: string, write: Write<T>): Promise<[T, File]> {
+  async keep<T>(extension: string, write: Write<T>): Promise<Kept<T>> {
     this.#folder ??= await makeTemporary(join(tmpdir(), "fewbits-"));
     const name = randomUUID() + extension;
     const path = join(this.#folder, name);
     const result = await this.writeTo(path, write);
     const file = new File([await openAsBlob(path)], name);
     this.#kept.set(file, path);
-    return [result, file];
+    return { result, file };
   }
 
   async release(file: File): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Progress } from "./results.js";
+import type { Progress } from "./progress.js";
 
 /**
  * One safetensors or GGUF file, the files of a model's folder in any order, or a model id such as `owner/name`.

@@ -1,12 +1,5 @@
 import type { FormatName, SchemeName } from "./options.js";
 
-export interface Progress {
-  /** The source bytes dealt with. A tensor that is read twice counts twice. */
-  done: number;
-  total: number;
-  tensor: string;
-}
-
 export interface PackedTensor {
   scheme: SchemeName;
   shape: number[];

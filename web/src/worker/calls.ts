@@ -1,95 +1,100 @@
-// What the worker does for each call.
+// What the worker does for each call on a tensor or a model.
 
 import { invalid } from "../errors.js";
+import { bufferOutput, writeFile } from "../io/output.js";
 import { readPart } from "../io/readable.js";
-import type { Answer, Calls, Destination, Reading, Request } from "../protocol.js";
+import type { Calls, Destination, Planning, Reading } from "../protocol/messages.js";
+import type { FormatName } from "../types/options.js";
 import type { Candidate, Inspection, Report } from "../types/results.js";
 import type { Model, Plan, Recipe } from "../wasm/single/fewbits.js";
-import { drive, open, run, using } from "./drive.js";
-import type { Context } from "./host.js";
+import type { Context, Handlers } from "./context.js";
+import { drive, open, run } from "./drive.js";
 import { Input, openEntry } from "./input.js";
-import { bufferOutput, writeFile } from "./output.js";
+import { using } from "./owned.js";
 import { statefulCalls } from "./stateful.js";
-
-export type Handlers<Names extends keyof Calls> = {
-  [Name in Names]: (context: Context, request: Request<Name>) => Promise<Answer<Name>> | Answer<Name>;
-};
 
 export const calls: Handlers<Exclude<keyof Calls, "start">> = {
   ...statefulCalls,
 
-  quantize(context, { data, dtype, shape, recipe }) {
+  quantize(context, request) {
     const { Plan, Recipe } = context.wasm;
-    return using(new Recipe(recipe), async (recipe) =>
-      withPlan(Plan.forTensor(JSON.stringify([dtype, shape]), recipe), async (plan, report) => {
-        return { report, data: await runInMemory(context, plan, Input.of(data), report.outputBytes) };
+    const tensor = JSON.stringify({ dtype: request.dtype, shape: request.shape });
+    return using(new Recipe(request.recipe), async (recipe) =>
+      withPlan(Plan.forTensor(tensor, recipe), async (plan, report) => {
+        const data = await runInMemory(context, plan, Input.of(request.data), report.outputBytes);
+        return { report, data };
       }),
     );
   },
 
-  async dequantize(context, { data }) {
-    const input = Input.of(data);
-    return withPlan(
-      (await open(context, input)).dequantize('["F32", []]'),
-      async (plan, { tensors, outputBytes }) => {
-        const [tensor, ...others] = tensors;
-        if (tensor?.dtype !== "F32" || others.length > 0)
-          throw invalid("these bytes do not hold exactly one float tensor");
-        return { data: await runInMemory(context, plan, input, outputBytes, tensor.outputBytes) };
-      },
-    );
+  async dequantize(context, request) {
+    const input = Input.of(request.data);
+    const model = await open(context, input);
+    const options = JSON.stringify({ dtype: "F32", skip: [] });
+    return withPlan(model.dequantize(options), async (plan, report) => {
+      const [tensor, ...others] = report.tensors;
+      if (tensor?.dtype !== "F32" || others.length > 0) {
+        throw invalid("these bytes do not hold exactly one float tensor");
+      }
+      // The output is a safetensors file, which ends in the values of its only tensor.
+      return { data: await runInMemory(context, plan, input, report.outputBytes, tensor.outputBytes) };
+    });
   },
 
   inspect(context, request) {
-    return withInput(
-      context,
-      request,
-      async (input) => JSON.parse((await open(context, input)).inspect()) as Inspection,
-    );
+    return withInput(context, request, async (input) => {
+      const model = await open(context, input);
+      return JSON.parse(model.inspect()) as Inspection;
+    });
+  },
+
+  extension(context, request) {
+    return using(new context.wasm.Recipe(request.recipe), (recipe) => Promise.resolve(recipe.extension()));
   },
 
   plan(context, request) {
     return withModel(context, request, (model, recipe) =>
-      withPlan(model.quantize(recipe, request.zipped), (_, report) => Promise.resolve(report)),
+      withPlan(model.quantize(recipe, request.mayBeFolder), (_, report) => Promise.resolve(report)),
     );
   },
 
   compare(context, request) {
-    return withModel(context, request, (model, recipe, input) =>
+    const compare: UseModel<Candidate[]> = (model, recipe, input) =>
       using(model.compare(recipe, request.sample), async (comparison) => {
-        return JSON.parse(comparison.finish(await drive(context, comparison.start(), input))) as Candidate[];
-      }),
-    );
+        const job = await drive(context, comparison.start(), input);
+        return JSON.parse(comparison.finish(job)) as Candidate[];
+      });
+    return withModel(context, request, compare, { comparing: true });
   },
 
   preview(context, request) {
     return withModel(context, request, (model, recipe, input) =>
-      using(model.preview(recipe, request.tensor), async (preview) => ({
-        data: await withPlan(preview.plan(), (plan, { outputBytes }) =>
-          runInMemory(context, plan, input, outputBytes),
-        ),
-        columns: preview.columns(),
-        groupSize: preview.groupSize(),
-      })),
+      using(model.preview(recipe, request.tensor), async (preview) => {
+        const data = await withPlan(preview.plan(), (plan, report) =>
+          runInMemory(context, plan, input, report.outputBytes),
+        );
+        return { data, columns: preview.columns(), groupSize: preview.groupSize() };
+      }),
     );
   },
 
   quantizeModel(context, request) {
-    const { zipped, output, measure } = request;
-    return withModel(context, request, (model, recipe, input) =>
-      runInto(context, model.quantize(recipe, zipped), input, output, measure),
-    );
+    return withModel(context, request, (model, recipe, input) => {
+      const plan = model.quantize(recipe, request.mayBeFolder);
+      return runInto(context, plan, input, request.output, { measure: request.measure });
+    });
   },
 
   dequantizeModel(context, request) {
     return withInput(context, request, async (input) => {
-      const plan = (await open(context, input, "fewbits")).dequantize(request.options);
-      return runInto(context, plan, input, request.output, false);
+      const model = await open(context, input, ["fewbits"]);
+      const plan = model.dequantize(request.options);
+      return runInto(context, plan, input, request.output, { measure: false });
     });
   },
 };
 
-/** Gives the last `wanted` bytes of the output. */
+/** Gives the last `wanted` bytes of an output of `size` bytes. */
 async function runInMemory(
   context: Context,
   plan: Plan,
@@ -98,7 +103,7 @@ async function runInMemory(
   wanted = size,
 ): Promise<ArrayBuffer> {
   const data = new ArrayBuffer(wanted);
-  await run(context, plan, input, bufferOutput(data, size), false);
+  await run(context, plan, input, bufferOutput(data, size), { measure: false });
   return data;
 }
 
@@ -107,12 +112,12 @@ function runInto(
   plan: Plan,
   input: Input,
   destination: Destination,
-  measure: boolean,
+  options: { measure: boolean },
 ): Promise<Report> {
   return withPlan(plan, (plan, report) =>
     writeFile(
-      () => context.host.create(destination, report, input),
-      (output) => run(context, plan, input, output, measure),
+      () => context.host.create(destination, report, input.used),
+      (output) => run(context, plan, input, output, options),
     ),
   );
 }
@@ -123,28 +128,38 @@ async function withInput<T>(
   use: (input: Input) => Promise<T>,
 ): Promise<T> {
   const input = await Input.open(context, reading);
-  return use(input).finally(() => {
+  try {
+    return await use(input);
+  } finally {
     input.close();
+  }
+}
+
+type UseModel<T> = (model: Model, recipe: Recipe, input: Input) => Promise<T>;
+
+/** Makes the recipe first, because that tells which configs to read. */
+function withModel<T>(
+  context: Context,
+  request: Planning,
+  use: UseModel<T>,
+  { comparing = false } = {},
+): Promise<T> {
+  return using(new context.wasm.Recipe(request.recipe, request.outputName), async (recipe) => {
+    await addImatrix(context, request, recipe);
+    const formats = JSON.parse(recipe.formats(comparing)) as FormatName[];
+    return withInput(context, request, async (input) => {
+      const model = await open(context, input, formats);
+      return use(model, recipe, input);
+    });
   });
 }
 
-async function withModel<T>(
-  context: Context,
-  request: Reading & { recipe: string },
-  use: (model: Model, recipe: Recipe, input: Input) => Promise<T>,
-): Promise<T> {
-  const { Recipe } = context.wasm;
-  const imatrix = request.imatrix && (await openEntry(context, request, request.imatrix));
-  const bytes =
-    imatrix &&
-    (await readPart(imatrix, 0, Math.min(imatrix.size, Recipe.imatrixBytes())).finally(() =>
-      imatrix.close?.(),
-    ));
-  return using(new Recipe(request.recipe, imatrix?.name, bytes), (recipe) =>
-    withInput(context, request, async (input) =>
-      use(await open(context, input, recipe.formats("sample" in request)), recipe, input),
-    ),
-  );
+async function addImatrix(context: Context, reading: Reading, recipe: Recipe): Promise<void> {
+  if (!reading.imatrix) return;
+  const file = await openEntry(context, reading, reading.imatrix);
+  const length = Math.min(file.size, context.wasm.Recipe.imatrixBytes());
+  const bytes = await readPart(file, 0, length).finally(() => file.close?.());
+  recipe.setImatrix(file.name, bytes);
 }
 
 function withPlan<T>(plan: Plan, use: (plan: Plan, report: Report) => Promise<T>): Promise<T> {

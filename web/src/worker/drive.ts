@@ -1,30 +1,35 @@
 // Carries out the reads and writes that the model crate asks for.
 
-import type { Progress, Report } from "../types/results.js";
+import type { Output } from "../io/output.js";
+import type { FormatName } from "../types/options.js";
+import type { Progress } from "../types/progress.js";
+import type { Report } from "../types/results.js";
 import type { Job, Model, Plan } from "../wasm/single/fewbits.js";
-import type { Context } from "./host.js";
+import type { Context } from "./context.js";
 import type { Input } from "./input.js";
-import type { Output } from "./output.js";
+import { freeAndThrow } from "./owned.js";
 
 /** How long the worker goes on before it reports progress and looks for a cancellation. */
 const SLICE_MS = 40;
 
-/** `formats` are those whose configs are needed, with spaces between them. */
-export async function open({ wasm, signal }: Context, input: Input, formats?: string): Promise<Model> {
-  const { files, chosen, folder } = input.listing;
-  const opener = new wasm.Opener(
-    JSON.stringify({ files: files.map(({ name, size }) => ({ name, size })), chosen, folder }),
-    formats,
-  );
+/** Reads the headers, and the configs that `formats` need. */
+export async function open(
+  { wasm, signal }: Context,
+  input: Input,
+  formats: FormatName[] = [],
+): Promise<Model> {
+  const { chosen, folder, id } = input.listing;
+  const files = input.listing.files.map(({ name, size }) => ({ name, size }));
+  const opener = new wasm.Opener(JSON.stringify({ files, chosen, folder, id, formats }));
   try {
-    for (let extent; (extent = opener.wants());) {
+    for (let extent = opener.wants(); extent; extent = opener.wants()) {
       const [file = 0, offset = 0, length = 0] = extent;
       const bytes = await input.header(file, offset, length);
       signal.throwIfAborted();
       opener.feed(bytes);
     }
   } catch (error) {
-    release(opener, error);
+    freeAndThrow(opener, error);
   }
   return opener.finish();
 }
@@ -34,9 +39,10 @@ export async function run(
   plan: Plan,
   input: Input,
   output: Output,
-  measure: boolean,
+  { measure }: { measure: boolean },
 ): Promise<Report> {
-  return JSON.parse((await drive(context, plan.start(measure), input, output)).finish()) as Report;
+  const job = await drive(context, plan.start(measure), input, output);
+  return JSON.parse(job.finish()) as Report;
 }
 
 /** Runs every step, and gives the job back to be finished. */
@@ -48,40 +54,26 @@ export async function drive(context: Context, job: Job, input: Input, output?: O
     signal.throwIfAborted();
   };
   try {
-    let paused = -Infinity;
-    for (let reads; (reads = job.advance());) {
-      for (const { file, offset, bytes } of regions(reads, memory))
+    let lastPause = -Infinity;
+    for (let reads = job.advance(); reads; reads = job.advance()) {
+      for (const { file, offset, bytes } of regions(reads, memory)) {
         await input.file(file).read(offset, bytes);
-      for (const { file, offset, bytes } of regions(job.run(), memory))
-        await output?.write(file, offset, bytes);
-      if (performance.now() - paused > SLICE_MS) {
+      }
+      const writes = job.run();
+      for (const { file, offset, bytes } of regions(writes, memory)) await output?.write(file, offset, bytes);
+      if (performance.now() - lastPause > SLICE_MS) {
         await pause();
-        paused = performance.now();
+        lastPause = performance.now();
       }
     }
     await pause();
   } catch (error) {
-    release(job, error);
+    freeAndThrow(job, error);
   }
   return job;
 }
 
-/** Frees an object of the module's when `use` has ended. */
-export async function using<Owned extends { free(): void }, T>(
-  object: Owned,
-  use: (object: Owned) => Promise<T>,
-): Promise<T> {
-  const result = await use(object).catch((error: unknown) => release(object, error));
-  object.free();
-  return result;
-}
-
-/** Frees an object and throws the error again. After a trap the module must not be entered at all. */
-function release(object: { free(): void }, error: unknown): never {
-  if (!(error instanceof WebAssembly.RuntimeError)) object.free();
-  throw error;
-}
-
+/** Reads a list of regions, as `web/crate/job.rs` describes it. */
 function* regions(
   numbers: Float64Array,
   memory: WebAssembly.Memory,

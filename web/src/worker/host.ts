@@ -1,23 +1,17 @@
-// What differs between a browser and Node, on the worker's side.
+// What differs between a browser and Node, on the worker's side. `caller/platform.ts` has the caller's side.
 
+import type { Listing } from "../io/listing.js";
+import type { FileOutput } from "../io/output.js";
 import type { Readable } from "../io/readable.js";
-import type { Destination, FromWorker } from "../protocol.js";
-import type { Progress, Report } from "../types/results.js";
-import type { Input, Listing } from "./input.js";
-import type { Loader, Runtime } from "./load.js";
-import type { FileOutput } from "./output.js";
+import type { Destination, FromWorker } from "../protocol/messages.js";
+import type { Report } from "../types/results.js";
+import type { Loader } from "./load.js";
 
 export interface Host extends Loader {
   send(message: FromWorker, transfer: ArrayBuffer[]): void;
   /** `blob` is what has arrived in place of the caller's. */
   openBlob(name: string, blob: unknown): Readable;
   list(path: string): Promise<Listing>;
-  create(destination: Destination, plan: Report, input: Input): Promise<FileOutput>;
-}
-
-/** What a call has to work with. */
-export interface Context extends Runtime {
-  host: Host;
-  signal: AbortSignal;
-  onProgress(progress: Progress): void;
+  /** Opens the output of a plan. It must not replace any of `sources`. */
+  create(destination: Destination, plan: Report, sources: Iterable<Readable>): Promise<FileOutput>;
 }

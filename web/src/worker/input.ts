@@ -1,21 +1,12 @@
 // The files of a source.
 
 import { invalid } from "../errors.js";
+import { listModel } from "../io/hub.js";
+import type { Listing } from "../io/listing.js";
 import { type Readable, bufferFile, readPart } from "../io/readable.js";
 import { RemoteFile } from "../io/remote.js";
-import type { Entry, Reading } from "../protocol.js";
-import type { Context } from "./host.js";
-import { listModel } from "./hub.js";
-
-export interface Listing {
-  files: Readable[];
-  /** The one that is the model, whatever its name. */
-  chosen?: number | undefined;
-  /** The path that the model is named after. */
-  folder?: string | undefined;
-  /** Where to keep headers and configs for later calls, if the files cannot change. */
-  headers?: Map<string, Uint8Array>;
-}
+import { type Entry, type Reading, notAFile } from "../protocol/messages.js";
+import type { Context } from "./context.js";
 
 export class Input {
   readonly listing: Listing;
@@ -33,26 +24,21 @@ export class Input {
   }
 
   static async open(context: Context, reading: Reading): Promise<Input> {
-    const { source, hub } = reading;
-    if (!Array.isArray(source))
-      return new Input(await listModel(source.id, source.revision, { hub, signal: context.signal }));
-    const [first, ...others] = source;
-    if (first && others.length === 0) return new Input(await list(context, reading, first));
-    const files = [];
-    for (const entry of source) files.push(await openEntry(context, reading, entry));
-    return new Input({ files });
+    return new Input(await listSource(context, reading));
   }
 
   file(index: number): Readable {
     const file = this.listing.files[index];
     if (!file) throw new RangeError(`there is no source file ${index}`);
     if (file !== this.#current) this.close();
-    this.used.add((this.#current = file));
+    this.#current = file;
+    this.used.add(file);
     return file;
   }
 
   async header(index: number, offset: number, length: number): Promise<Uint8Array> {
-    const [{ headers }, key] = [this.listing, [index, offset, length].join()];
+    const { headers } = this.listing;
+    const key = [index, offset, length].join();
     const bytes = headers?.get(key) ?? (await readPart(this.file(index), offset, length));
     headers?.set(key, bytes);
     return bytes;
@@ -63,8 +49,23 @@ export class Input {
   }
 }
 
+async function listSource(context: Context, reading: Reading): Promise<Listing> {
+  const { possibleId, revision, entries, hub } = reading;
+  if (possibleId !== undefined && context.wasm.isModelId(possibleId)) {
+    return listModel(possibleId, revision ?? "main", { hub, signal: context.signal });
+  }
+  if (revision !== undefined) throw invalid("a revision needs a model id as the source");
+
+  const [first, ...others] = entries;
+  if (first && others.length === 0) return listEntry(context, reading, first);
+  const files = [];
+  for (const entry of entries) files.push(await openEntry(context, reading, entry));
+  return { files };
+}
+
 /** A path brings its neighbours along. */
-async function list({ host, signal }: Context, { blobs, hub }: Reading, entry: Entry): Promise<Listing> {
+async function listEntry({ host, signal }: Context, { blobs, hub }: Reading, entry: Entry): Promise<Listing> {
+  if ("unusable" in entry) throw notAFile();
   if ("path" in entry) return host.list(entry.path);
   const file =
     "url" in entry
@@ -73,9 +74,10 @@ async function list({ host, signal }: Context, { blobs, hub }: Reading, entry: E
   return { files: [file], chosen: 0 };
 }
 
+/** One file, without its neighbours. */
 export async function openEntry(context: Context, reading: Reading, entry: Entry): Promise<Readable> {
-  const { files, chosen = -1 } = await list(context, reading, entry);
-  const file = files[chosen];
+  const { files, chosen } = await listEntry(context, reading, entry);
+  const file = chosen === undefined ? undefined : files[chosen];
   if (!file) throw invalid("a folder can only be the whole source");
   return file;
 }

@@ -1,13 +1,13 @@
 // Loads one of the two WebAssembly modules, and starts the threaded one's pool.
 
-import type { PoolStart } from "../protocol.js";
+import type { PoolStart } from "../protocol/messages.js";
 import * as single from "../wasm/single/fewbits.js";
 import * as threaded from "../wasm/threads/fewbits.js";
 
 /** The exports that the two modules share. */
 export type Bindings = Pick<
   typeof single,
-  "capabilities" | "Compressor" | "Linear" | "Opener" | "Plan" | "Recipe"
+  "capabilities" | "Compressor" | "isModelId" | "Linear" | "Opener" | "Plan" | "Recipe"
 >;
 
 export interface Runtime {
@@ -34,8 +34,13 @@ const alive: unknown[] = [];
 export async function load(loader: Loader, threads: number): Promise<Runtime> {
   const bytes = await loader.readModule?.(threads === 1 ? "single" : "threads");
   const given = bytes && { module_or_path: bytes };
-  if (threads === 1) return { wasm: single, memory: (await single.default(given)).memory };
+  if (threads === 1) {
+    const { memory } = await single.default(given);
+    return { wasm: single, memory };
+  }
+
   await threaded.default(given);
+  // The xtask replaces the script behind this, so that it gives these parts and starts nothing.
   const { module, memory, builder } = (await threaded.initThreadPool(threads)) as PoolParts;
   const poolThread = { module, memory, receiver: builder.receiver() };
   for (let thread = 0; thread < threads; thread++) loader.send({ poolThread }, []);

@@ -1,6 +1,6 @@
 // One thread of rayon's pool.
 
-import type { PoolStart } from "../protocol.js";
+import type { PoolStart } from "../protocol/messages.js";
 import { initSync, wbg_rayon_start_worker } from "../wasm/threads/fewbits.js";
 
 /** Never returns. */

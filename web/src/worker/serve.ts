@@ -1,9 +1,10 @@
 // The engine's worker: it takes one call at a time from the caller's thread.
 
 import { type Failure, messageOf } from "../errors.js";
-import { type Request, type ToWorker, transferred } from "../protocol.js";
+import { type Request, type ToWorker, transferred } from "../protocol/messages.js";
 import { calls } from "./calls.js";
-import type { Context, Host } from "./host.js";
+import type { Context } from "./context.js";
+import type { Host } from "./host.js";
 import { type Runtime, load } from "./load.js";
 
 /** Returns the handler of messages. */
@@ -20,7 +21,9 @@ export function serve(host: Host): (message: ToWorker) => void {
       host.send({ progress }, []);
     };
     current = new AbortController();
-    return calls[call]({ ...runtime, host, signal: current.signal, onProgress }, request as never);
+    const context = { ...runtime, host, signal: current.signal, onProgress };
+    // `Bridge.call` has checked that the request fits the call, which the type of a message no longer shows.
+    return calls[call](context, request as never);
   };
 
   return (message) => {
@@ -42,7 +45,7 @@ export function serve(host: Host): (message: ToWorker) => void {
 /** An error without one of our codes was not foreseen, and may have left the module in any state. */
 function toFailure(error: unknown): Failure {
   const { code, message = "", file, tensor } = Object(error) as Partial<Failure>;
-  return typeof code === "string" && /^[a-z-]+$/.test(code)
-    ? { code, message, file, tensor }
-    : { code: "crashed", message: messageOf(error) };
+  // Node's codes are in capitals, and those of a DOMException are numbers.
+  const isOurs = typeof code === "string" && /^[a-z-]+$/.test(code);
+  return isOurs ? { code, message, file, tensor } : { code: "crashed", message: messageOf(error) };
 }

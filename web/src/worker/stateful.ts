@@ -5,9 +5,9 @@ import { Parts } from "../decode/parts.js";
 import { affineParts } from "../decode/schemes.js";
 import { FewbitsError, invalid } from "../errors.js";
 import { bufferFile } from "../io/readable.js";
-import { checkHeld } from "../options.js";
+import { checkHeld } from "../protocol/limits.js";
 import type { Compressor, Linear } from "../wasm/single/fewbits.js";
-import type { Handlers } from "./calls.js";
+import type { Handlers } from "./context.js";
 
 const layers = new Map<number, Linear>();
 const compressors = new Map<number, Compressor>();
@@ -17,18 +17,21 @@ export const statefulCalls: Handlers<
 > = {
   async createLinear({ wasm }, { id, data, inputs, bias }) {
     if (inputs !== undefined) {
-      layers.set(id, new wasm.Linear(new Float32Array(data), inputs, bias));
-      return [data.byteLength / 4 / inputs, inputs];
+      const weights = new Float32Array(data);
+      layers.set(id, new wasm.Linear(weights, inputs, bias));
+      return { outputs: weights.length / inputs, inputs };
     }
     const file = bufferFile("packed tensor", new Uint8Array(data));
     const { stored, records } = await readHeader(file);
     const record = records.get("values");
-    if (record?.scheme !== "affine8" || record.shape.length !== 2)
+    if (record?.scheme !== "affine8" || record.shape.length !== 2) {
       throw invalid("packed weights must be an affine8 matrix");
+    }
     const parts = new Parts(file, "values", record, stored);
     checkHeld(parts.count, "the layer");
-    layers.set(id, wasm.Linear.fromCodes(...(await affineParts(parts)), parts.columns, bias));
-    return [parts.rows, parts.columns];
+    const { codes, scales, zeroPoints } = await affineParts(parts);
+    layers.set(id, wasm.Linear.fromCodes(codes, scales, zeroPoints, parts.columns, bias));
+    return { outputs: parts.rows, inputs: parts.columns };
   },
 
   createCompressor({ wasm }, { id, bits, rows, columns, zeroThreshold }) {

@@ -1,9 +1,16 @@
 // The caller's end of one engine worker.
 
-import { type Failure, FewbitsError } from "./errors.js";
+import { type Failure, FewbitsError } from "../errors.js";
 import type { Platform, Thread } from "./platform.js";
-import { type Answer, type Calls, type Reply, type Request, transferred } from "./protocol.js";
-import type { ProgressOptions } from "./types/options.js";
+import {
+  type Answer,
+  type Calls,
+  type FromWorker,
+  type Reply,
+  type Request,
+  transferred,
+} from "../protocol/messages.js";
+import type { ProgressOptions } from "../types/options.js";
 
 export interface Watchers extends ProgressOptions {
   signal?: AbortSignal | undefined;
@@ -11,16 +18,14 @@ export interface Watchers extends ProgressOptions {
 
 export class Bridge {
   readonly #worker: Thread;
+  /** Set while a call is under way. */
   #receive: ((message: Reply) => void) | undefined;
   #ended: Failure | undefined;
 
   constructor(platform: Platform) {
     this.#worker = platform.spawn({
       onMessage: (message) => {
-        if ("poolThread" in message) {
-          if (!this.ended) this.#worker.addPoolThread(message.poolThread);
-        } else if ("failure" in message && message.failure.code === "crashed") this.end(message.failure);
-        else this.#receive?.(message);
+        this.#onMessage(message);
       },
       onCrash: (cause) => {
         this.end({ code: "crashed", message: `the engine's worker failed: ${cause}` });
@@ -70,5 +75,15 @@ export class Bridge {
     this.#ended ??= failure;
     this.#worker.terminate();
     this.#receive?.({ failure });
+  }
+
+  #onMessage(message: FromWorker): void {
+    if ("poolThread" in message) {
+      if (!this.ended) this.#worker.addPoolThread(message.poolThread);
+    } else if ("failure" in message && message.failure.code === "crashed") {
+      this.end(message.failure);
+    } else {
+      this.#receive?.(message);
+    }
   }
 }

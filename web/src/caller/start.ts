@@ -1,9 +1,9 @@
 // Starts a worker with threads where the platform allows them, and else with one.
 
 import { Bridge } from "./bridge.js";
-import { FewbitsError, messageOf } from "./errors.js";
+import { FewbitsError, messageOf } from "../errors.js";
 import type { Platform } from "./platform.js";
-import type { Capabilities } from "./protocol.js";
+import type { Capabilities } from "../protocol/messages.js";
 
 export interface Started extends Capabilities {
   bridge: Bridge;
@@ -25,12 +25,8 @@ async function withThreads(platform: Platform, threads: number, fallback?: strin
   let bridge: Bridge | undefined;
   try {
     bridge = new Bridge(platform);
-    return {
-      ...(await bridge.call("start", { threads })),
-      bridge,
-      threads,
-      fallback,
-    };
+    const capabilities = await bridge.call("start", { threads });
+    return { ...capabilities, bridge, threads, fallback };
   } catch (error) {
     const failure = {
       code: "unsupported",

@@ -1,4 +1,4 @@
-// Writes output bytes from WebAssembly memory.
+// Where a job's bytes go, in any order.
 
 import { writeFailed } from "../errors.js";
 
@@ -29,7 +29,9 @@ export async function writeFile<T>(
 ): Promise<T> {
   const output = await checked(create);
   try {
-    const result = await fill({ write: (...region) => checked(() => output.write(...region)) });
+    const result = await fill({
+      write: (file, offset, bytes) => checked(() => output.write(file, offset, bytes)),
+    });
     await checked(() => output.commit());
     return result;
   } catch (error) {
@@ -38,6 +40,7 @@ export async function writeFile<T>(
   }
 }
 
+/** Whatever `action` throws becomes a failure to write. */
 async function checked<T>(action: () => Promise<T> | T): Promise<T> {
   try {
     return await action();

@@ -1,9 +1,9 @@
 // Gives calls to the worker one at a time, and replaces a worker that has crashed.
 
 import type { Watchers } from "./bridge.js";
-import { FewbitsError } from "./errors.js";
+import { FewbitsError } from "../errors.js";
 import type { Platform } from "./platform.js";
-import type { Answer, Calls, Request } from "./protocol.js";
+import type { Answer, Calls, Request } from "../protocol/messages.js";
 import { type Started, start } from "./start.js";
 
 const CLOSED = { code: "closed", message: "the engine is closed" } as const;
@@ -43,6 +43,7 @@ export class Queue {
     };
     const earlier = this.#idle;
     const result = unlessAborted(earlier, signal).then(() => work(call));
+    // A cancelled call settles before the earlier ones, so the next must wait for both.
     this.#idle = Promise.allSettled([earlier, result]).then(() => undefined);
     return result;
   }
@@ -56,6 +57,7 @@ export class Queue {
 
 async function unlessAborted(waiting: Promise<unknown>, signal: AbortSignal): Promise<void> {
   signal.throwIfAborted();
+  // Removes the listener afterwards, because the signal may live long.
   const done = new AbortController();
   await new Promise((resolve) => {
     signal.addEventListener("abort", resolve, { signal: done.signal });

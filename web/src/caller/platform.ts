@@ -1,14 +1,16 @@
 // What differs between a browser and Node, on the caller's side. `worker/host.ts` has the worker's side.
 
-import type { Destination, Entry, FromWorker, PoolStart, ToWorker } from "./protocol.js";
+import type { Destination, Entry, FromWorker, PoolStart, ToWorker } from "../protocol/messages.js";
 
 export interface Platform {
   cores(): number;
   /** Why memory cannot be shared between threads, if it cannot. */
   obstacle(): string | undefined;
   spawn(listeners: Listeners): Thread;
-  /** The file that a string or a URL names. If `mayBeId`, nothing unless there is certainly such a file. */
-  locate(place: string | URL, mayBeId: boolean): Entry | undefined;
+  /** The file that a string or a URL would name, whether or not there is one. */
+  locate(place: string | URL): Entry | undefined;
+  /** Whether there certainly is a file or a folder at this path. */
+  exists(path: string): boolean;
   hub(): { endpoint?: string | undefined; token?: string | undefined };
   openStore(): Promise<Store>;
 }
@@ -29,11 +31,17 @@ export interface Thread {
 
 export type Write<T> = (destination: Destination) => Promise<T>;
 
+/** What a `Write` gave, and the file that it wrote. */
+export interface Kept<T> {
+  result: T;
+  file: File;
+}
+
 /** Where outputs go. If `write` fails, nothing is left of them. */
 export interface Store {
   writeTo<T>(output: unknown, write: Write<T>): Promise<T>;
   /** Into a new file of the store's own. */
-  keep<T>(extension: string, write: Write<T>): Promise<[T, File]>;
+  keep<T>(extension: string, write: Write<T>): Promise<Kept<T>>;
   release(file: File): Promise<void>;
   close(): Promise<void>;
 }

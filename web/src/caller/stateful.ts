@@ -1,8 +1,12 @@
 // The caller's handles on objects that live in the worker.
 
-import { invalid } from "./errors.js";
-import { checkHeld, copied, packedData, refuseOthers } from "./options.js";
-import type { Compressor, CompressorOptions, Linear, LinearOptions, PackedTensor } from "./public.js";
+import { invalid } from "../errors.js";
+import { checkHeld } from "../protocol/limits.js";
+import type { Compressor, Linear } from "../types/engine.js";
+import type { CompressorOptions, LinearOptions } from "../types/options.js";
+import type { PackedTensor } from "../types/results.js";
+import { copied, packedData } from "./arrays.js";
+import { refuseOthers } from "./options.js";
 import type { Queue } from "./queue.js";
 
 /** Never used twice, so that a handle from before a crash finds nothing in the new worker. */
@@ -19,14 +23,15 @@ export async function createLinear(
     ? { data: floats(weights, "the weights", count(shape, "the layer")), inputs: shape?.[1] }
     : { data: packedData(weights.bytes) };
   const request = { id, ...matrix, bias: bias && new Float32Array(floats(bias, "the bias")) };
-  const [outputs, inputs] = await queue.call("createLinear", request);
+  const { outputs, inputs } = await queue.call("createLinear", request);
   return {
     inputs,
     outputs,
     async forward(batch) {
       const data = floats(batch, "the batch");
       checkHeld((batch.length / inputs) * outputs, "the result");
-      return new Float32Array((await queue.call("forward", { id, data })).data);
+      const answer = await queue.call("forward", { id, data });
+      return new Float32Array(answer.data);
     },
     close: () => free(queue, id),
   };
@@ -36,21 +41,24 @@ export async function createCompressor(queue: Queue, options: CompressorOptions)
   const { shape, bits = 1, zeroThreshold = false, ...rest } = options;
   refuseOthers(rest);
   if (![1, 2, 4, 8].includes(bits)) throw invalid(`bits is ${bits}, but must be 1, 2, 4 or 8`);
-  const [id, length] = [nextId++, count(shape, "the matrix")];
+  const length = count(shape, "the matrix");
+  const [rows, columns] = shape;
   // A row takes three words at the least, however short it is.
-  checkHeld(3 * shape[0], "the packed matrix");
-  await queue.call("createCompressor", { id, bits, rows: shape[0], columns: shape[1], zeroThreshold });
+  checkHeld(3 * rows, "the packed matrix");
+  const id = nextId++;
+  await queue.call("createCompressor", { id, bits, rows, columns, zeroThreshold });
   return {
     async compress(values) {
-      return new Uint8Array(
-        (await queue.call("compress", { id, data: floats(values, "the values", length) })).data,
-      );
+      const answer = await queue.call("compress", { id, data: floats(values, "the values", length) });
+      return new Uint8Array(answer.data);
     },
     async decompress(packed) {
-      return new Float32Array((await queue.call("decompress", { id, data: packedData(packed) })).data);
+      const answer = await queue.call("decompress", { id, data: packedData(packed) });
+      return new Float32Array(answer.data);
     },
     async residual() {
-      return new Float32Array((await queue.call("residual", { id })).data);
+      const answer = await queue.call("residual", { id });
+      return new Float32Array(answer.data);
     },
     close: () => free(queue, id),
   };
@@ -61,6 +69,7 @@ async function free(queue: Queue, id: number): Promise<void> {
   await queue.call("free", { id }).catch(() => undefined);
 }
 
+/** The number of values in a matrix of this shape. `what` names it in errors. */
 function count(shape: readonly number[] | undefined, what: string): number {
   if (shape?.length !== 2 || !shape.every((extent) => Number.isInteger(extent) && extent > 0)) {
     throw invalid(`${what} needs a shape of two whole numbers above 0`);
@@ -70,10 +79,11 @@ function count(shape: readonly number[] | undefined, what: string): number {
   return product;
 }
 
+/** A checked copy for the worker. */
 function floats(values: unknown, what: string, expected?: number): ArrayBuffer {
   if (!(values instanceof Float32Array)) throw invalid(`${what} must be a Float32Array`);
-  if (values.length !== (expected ?? values.length)) {
-    throw invalid(`the shape has ${String(expected)} values, but ${what} have ${values.length}`);
+  if (expected !== undefined && values.length !== expected) {
+    throw invalid(`the shape has ${expected} values, but ${what} have ${values.length}`);
   }
   checkHeld(values.length, what);
   return copied(values);

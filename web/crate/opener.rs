@@ -1,0 +1,68 @@
+//! From a source to a model.
+
+use fewbits_model::{self as inner, ModelId, SourceFile};
+use serde::Deserialize;
+use wasm_bindgen::prelude::*;
+
+use crate::failure::Failure;
+use crate::job::numbers;
+use crate::model::Model;
+
+/// Whether a source has the form of a model's id on the hub.
+#[wasm_bindgen(js_name = isModelId)]
+pub fn is_model_id(text: &str) -> bool {
+    ModelId::parse(text).is_some()
+}
+
+/// What `open` in `src/worker/drive.ts` writes.
+#[derive(Deserialize)]
+struct Request {
+    files: Vec<SourceFile>,
+    /// The file that is the model, whatever its name.
+    chosen: Option<usize>,
+    /// The path or the id that the model is named after.
+    folder: Option<String>,
+    id: Option<String>,
+    /// The formats whose configs are to be read.
+    formats: Vec<String>,
+}
+
+/// Reads a model's headers.
+#[wasm_bindgen]
+pub struct Opener(inner::Opener);
+
+#[wasm_bindgen]
+impl Opener {
+    /// From the source's files and the formats that it is opened for, as JSON.
+    #[wasm_bindgen(constructor)]
+    pub fn new(json: &str) -> Result<Opener, Failure> {
+        let Request { files, chosen, folder, id, formats } = serde_json::from_str(json)?;
+        let mut opener = match chosen {
+            Some(chosen) => inner::Opener::file(files, chosen)?,
+            None => inner::Opener::folder(files)?,
+        };
+        if let Some(folder) = folder {
+            opener = opener.located_in(&folder);
+        }
+        if let Some(id) = id.as_deref().and_then(ModelId::parse) {
+            opener = opener.named_after(&id);
+        }
+        let formats = formats.iter().map(|name| name.parse()).collect::<Result<Vec<_>, _>>()?;
+        Ok(Self(opener.only_for(&formats)))
+    }
+
+    /// The file, offset and length to read next.
+    pub fn wants(&self) -> Option<Vec<f64>> {
+        self.0.wants().map(|extent| numbers(extent).to_vec())
+    }
+
+    /// Takes the bytes that it wanted.
+    pub fn feed(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+        Ok(self.0.feed(bytes)?)
+    }
+
+    /// The model, once no bytes are wanted.
+    pub fn finish(self) -> Result<Model, Failure> {
+        Ok(Model(self.0.finish()?))
+    }
+}

@@ -1,0 +1,14 @@
+// Copies of the caller's arrays, which can move to the worker.
+
+import { invalid } from "../errors.js";
+
+/** `slice` would not do: it shares a Node Buffer's memory, and its copy of shared memory is shared too. */
+export function copied(view: ArrayBufferView): ArrayBuffer {
+  const bytes = new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+  return new Uint8Array(bytes).buffer;
+}
+
+export function packedData(bytes: unknown): ArrayBuffer {
+  if (!(bytes instanceof Uint8Array)) throw invalid("packed data must be in a Uint8Array");
+  return copied(bytes);
+}

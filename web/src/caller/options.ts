@@ -1,0 +1,72 @@
+// Turns the caller's arguments into requests. The model crate checks the options themselves.
+
+import { invalid } from "../errors.js";
+import type { OutputKind, Recipe, Request } from "../protocol/messages.js";
+import type { CompareOptions, JobOptions, ModelOptions, Output, TensorOptions } from "../types/options.js";
+import type { SchemeInfo } from "../types/results.js";
+import { copied } from "./arrays.js";
+
+/** Whatever is not listed here is a scheme's setting, so that a misspelt option is an error. */
+export function toRecipe(options: ModelOptions & CompareOptions): string {
+  const { format, scheme, schemes, name, preTokenizer, requantize, keep, set = {}, ...rest } = options;
+  const settings = given(rest).map(([key, value]): [string, unknown] => [
+    kebabCase(key),
+    value instanceof Float32Array ? Array.from(value) : value,
+  ]);
+  const general = { format, scheme, schemes, name, preTokenizer, requantize, keep, set: Object.entries(set) };
+  return JSON.stringify({ ...general, settings: Object.fromEntries(settings) });
+}
+
+export function toJob({
+  output,
+  measure = true,
+  ...options
+}: JobOptions): Recipe & OutputKind & { measure: boolean } {
+  return { recipe: toRecipe(options), ...toOutputKind(output), measure };
+}
+
+/** Only a path can become a folder. The store refuses an output of the wrong type, if it comes to writing. */
+function toOutputKind(output: Output | undefined): OutputKind {
+  if (typeof output === "string") return { outputName: output, mayBeFolder: true };
+  const name: unknown = output?.name;
+  return { outputName: typeof name === "string" ? name : undefined, mayBeFolder: false };
+}
+
+export function refuseOthers(rest: object): void {
+  const [other] = given(rest);
+  if (other) throw invalid(`this call has no option "${other[0]}"`);
+}
+
+function given(options: object): [string, unknown][] {
+  return Object.entries(options).filter(([, value]) => value !== undefined);
+}
+
+/** Names each setting by its key in the options. */
+export function withOptionKeys(scheme: SchemeInfo): SchemeInfo {
+  const settings = scheme.settings.map((setting) => ({ ...setting, name: camelCase(setting.name) }));
+  return { ...scheme, settings };
+}
+
+function kebabCase(key: string): string {
+  return key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+}
+
+function camelCase(name: string): string {
+  return name.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
+}
+
+export function toTensorRequest(
+  values: Float32Array | Uint16Array,
+  options: TensorOptions,
+): Request<"quantize"> {
+  const { dtype = "f32", shape: givenShape, ...rest } = options;
+  const Expected = dtype === "f32" ? Float32Array : Uint16Array;
+  if (!(values instanceof Expected)) {
+    throw invalid('the values must be a Float32Array, or a Uint16Array with the dtype "f16" or "bf16"');
+  }
+  const shape = [...(givenShape ?? [values.length])];
+  if (shape.reduce((count, extent) => count * extent, 1) !== values.length) {
+    throw invalid(`the shape [${shape.join(", ")}] does not fit ${values.length} values`);
+  }
+  return { data: copied(values), dtype: dtype.toUpperCase(), shape, recipe: toRecipe(rest) };
+}

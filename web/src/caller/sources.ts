@@ -1,0 +1,50 @@
+// Turns the caller's source into what the worker needs to read it.
+
+import { invalid } from "../errors.js";
+import type { Hub } from "../io/http.js";
+import { type Entry, type Reading, notAFile } from "../protocol/messages.js";
+import type { ModelOptions, Source } from "../types/options.js";
+import type { Platform } from "./platform.js";
+
+export function toReading(platform: Platform, source: Source, options: ModelOptions): Reading {
+  const blobs: Blob[] = [];
+
+  /** `blobName` is for a Blob that is not a File. */
+  const toEntry = (file: unknown, blobName: string): Entry => {
+    if (typeof file === "string" || file instanceof URL) {
+      return platform.locate(file) ?? { unusable: true };
+    }
+    if (!(file instanceof Blob)) throw notAFile();
+    const name = file instanceof File ? file.webkitRelativePath || file.name : blobName;
+    blobs.push(file);
+    return { name, blob: blobs.length - 1 };
+  };
+
+  const isList = typeof source !== "string" && Symbol.iterator in Object(source);
+  const files: unknown[] = isList ? [...(source as Iterable<unknown>)] : [source];
+  // The model crate takes files that are named like this as the shards of one model.
+  const shardName = (index: number): string => `blob-${index + 1}-of-${files.length}.safetensors`;
+  return {
+    // A file that exists goes before an id of the same name.
+    possibleId: typeof source === "string" && !platform.exists(source) ? source : undefined,
+    revision: options.revision,
+    imatrix: options.imatrix === undefined ? undefined : toEntry(options.imatrix, "imatrix"),
+    hub: toHub(platform, options),
+    entries: files.map((file, index) => toEntry(file, shardName(index))),
+    blobs,
+  };
+}
+
+function toHub(platform: Platform, options: ModelOptions): Hub {
+  const defaults = platform.hub();
+  const endpoint = options.endpoint ?? defaults.endpoint ?? "https://huggingface.co";
+  if (!/^https?:\/\//.test(endpoint) || !URL.canParse(endpoint)) {
+    throw invalid(
+      `the endpoint is ${JSON.stringify(endpoint)}, but must be a URL that starts with https:// or http://`,
+    );
+  }
+  const token = (options.token ?? defaults.token)?.trim();
+  // It goes into a header, so it must be visible ASCII.
+  if (token && /[^!-~]/.test(token)) throw invalid("the token has a space or a special character in it");
+  return { endpoint: endpoint.replace(/\/+$/, ""), token };
+}

@@ -1,0 +1,127 @@
+// The messages between the caller's thread and the engine's worker.
+
+import { type Failure, type FewbitsError, invalid } from "../errors.js";
+import type { Hub } from "../io/http.js";
+import type { Progress } from "../types/progress.js";
+import type { Candidate, FormatInfo, Inspection, Report, SchemeInfo } from "../types/results.js";
+
+/** One file. */
+export type Entry =
+  /** `blob` is a place in the request's `blobs`. */
+  | { name: string; blob: number }
+  | { url: string }
+  | { path: string }
+  /** A text that cannot be a URL or a path here. That is no error yet, because it may be a model's id. */
+  | { unusable: true };
+
+export function notAFile(): FewbitsError {
+  return invalid("a file must be a File, a Blob, a URL or, in Node, a path");
+}
+
+/** What a call reads. */
+export interface Reading {
+  /** A source that is one text. If the model crate takes it for a model's id, `entries` do not count. */
+  possibleId: string | undefined;
+  revision: string | undefined;
+  entries: Entry[];
+  imatrix: Entry | undefined;
+  hub: Hub;
+  blobs: Blob[];
+}
+
+/** A file in the origin's private file system. */
+export interface PrivatePath {
+  folders: string[];
+  name: string;
+}
+
+/** In Node: where to write, and the path that this will replace. */
+export interface DraftPath {
+  draft: string;
+  target: string;
+}
+
+export type Destination = FileSystemFileHandle | PrivatePath | DraftPath;
+
+export interface Capabilities {
+  backend: string;
+  formats: FormatInfo[];
+  schemes: SchemeInfo[];
+}
+
+/** What each thread of rayon's pool starts from. */
+export interface PoolStart {
+  module: WebAssembly.Module;
+  memory: WebAssembly.Memory;
+  receiver: number;
+}
+
+export interface Recipe {
+  /** The JSON that `web/crate/request.rs` reads. */
+  recipe: string;
+}
+
+/** What the model crate needs to know of the output, to choose its format and whether to zip it. */
+export interface OutputKind {
+  outputName: string | undefined;
+  mayBeFolder: boolean;
+}
+
+export type Planning = Reading & Recipe & Partial<OutputKind>;
+
+interface Data {
+  data: ArrayBuffer;
+}
+
+/** An object that lives in the worker. */
+interface Handle {
+  id: number;
+}
+
+/** What each call takes and gives. */
+export interface Calls {
+  start(request: { threads: number }): Capabilities;
+
+  quantize(request: Data & Recipe & { dtype: string; shape: number[] }): Data & { report: Report };
+  dequantize(request: Data): Data;
+
+  inspect(request: Reading): Inspection;
+  /** How the name of a file with this recipe's output should end. */
+  extension(request: Recipe): string;
+  plan(request: Planning & OutputKind): Report;
+  compare(request: Planning & { sample: number }): Candidate[];
+  preview(request: Planning & { tensor: string }): Data & { columns: number; groupSize: number };
+  quantizeModel(request: Planning & OutputKind & { measure: boolean; output: Destination }): Report;
+  /** `options` is the JSON that `web/crate/model.rs` reads. */
+  dequantizeModel(request: Reading & { options: string; output: Destination }): Report;
+
+  /** Without `inputs`, the data is a packed tensor. */
+  createLinear(request: Handle & Data & { inputs?: number | undefined; bias: Float32Array | undefined }): {
+    outputs: number;
+    inputs: number;
+  };
+  forward(request: Handle & Data): Data;
+  createCompressor(
+    request: Handle & { bits: number; rows: number; columns: number; zeroThreshold: boolean },
+  ): null;
+  compress(request: Handle & Data): Data;
+  decompress(request: Handle & Data): Data;
+  residual(request: Handle): Data;
+  free(request: Handle): null;
+}
+
+export type Request<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
+export type Answer<Name extends keyof Calls> = ReturnType<Calls[Name]>;
+
+export type ToWorker = { call: keyof Calls; request: object } | "cancel";
+
+export type Reply = { progress: Progress } | { answer: unknown } | { failure: Failure };
+
+/** `poolThread` asks for one more thread. */
+export type FromWorker = Reply | { poolThread: PoolStart };
+
+/** Tensor data moves between the threads, and is not copied. */
+export function transferred(message: unknown): ArrayBuffer[] {
+  const { data } = Object(message) as { data?: unknown };
+  return data instanceof ArrayBuffer ? [data] : [];
+}
