@@ -33,8 +33,8 @@ function toOutputKind(output: Output | undefined): OutputKind {
 }
 
 export function refuseOthers(rest: object): void {
-  const [other] = given(rest);
-  if (other) throw invalid(`this call has no option "${other[0]}"`);
+  const [name] = given(rest).map(([key]) => key);
+  if (name !== undefined) throw invalid(`this call has no option "${name}"`);
 }
 
 function given(options: object): [string, unknown][] {

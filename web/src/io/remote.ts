@@ -43,15 +43,15 @@ export class RemoteFile implements Readable {
       try {
         const response = await exchange.send(url, { start: 0, end: 1 });
         if (response.status !== 206) throw ignoresRanges(name);
-        // Another origin's Content-Range is hidden unless it is exposed, and its Content-Length never is.
-        const size =
-          totalOf(response) ?? (await exchange.send(url, undefined, "HEAD")).headers.get("Content-Length");
+        let size = totalOf(response);
         if (!size) {
-          throw inFile(
-            name,
-            "no-ranges",
-            "the server does not tell the file's size; it must expose Content-Range",
-          );
+          // Another origin's Content-Range is hidden unless it is exposed, and its Content-Length never is.
+          const { headers } = await exchange.send(url, undefined, "HEAD");
+          size = headers.get("Content-Length") ?? undefined;
+        }
+        if (!size) {
+          const cause = "the server does not tell the file's size; it must expose Content-Range";
+          throw inFile(name, "no-ranges", cause);
         }
         return new RemoteFile(url, name, Number(size), access, versionOf(response));
       } finally {
