@@ -150,7 +150,8 @@ for (const [name, options] of BROWSERS) {
       await page.setInputFiles("#files", adapter);
       await page.getByRole("alert").getByText("LoRA adapter without its base model").waitFor();
 
-      const [fp8, markup] = [saveFp8("fp8/model.safetensors"), "<img src=x id=injected>"];
+      const fp8 = saveFp8("fp8/model.safetensors");
+      const markup = "<img src=x id=injected>";
       await page.setInputFiles("#files", [
         fp8,
         save("fp8/config.json", JSON.stringify({ model_type: markup })),
@@ -161,7 +162,8 @@ for (const [name, options] of BROWSERS) {
     });
 
     test("a model id is read from the hub, with its token", async (t) => {
-      const [page, hub] = [await openSite(t, browser), await serveHub(t, llama)];
+      const page = await openSite(t, browser);
+      const hub = await serveHub(t, llama);
       hub.faults.gate = "secret";
       await page.getByText("Revision, token or mirror").click();
       await page.getByLabel("Mirror").fill(hub.url);

@@ -212,7 +212,8 @@ test("results stay on disk until they are released, the engine closes, or their 
   const counts = await page.evaluate(async () => {
     const counts = [];
     const count = async () => counts.push((await stored()).length);
-    const [{ file }] = [await engine.quantizeModel(files), await engine.quantizeModel(files)];
+    const { file } = await engine.quantizeModel(files);
+    await engine.quantizeModel(files);
     const other = await createEngine({ threads: 1 });
     await other.quantizeModel(files).then(count);
     await engine.release(file).then(count);

@@ -31,7 +31,8 @@ async function inNode() {
 }
 
 async function inBrowser(name) {
-  const [browser, server] = [await launch(name), await serve({ "/": join(root, "web/dist") })];
+  const browser = await launch(name);
+  const server = await serve({ "/": join(root, "web/dist") });
   const page = await browser.context.newPage();
   await page.goto(`${server.url}/blank`);
   await page.evaluate(
@@ -95,7 +96,8 @@ for (const [name, options] of [["Node", {}], ...BROWSERS]) {
 
     test("what is wrong with a server is named", async (t) => {
       const hub = await serveHub(t, llama);
-      const [url, endpoint] = [`${hub.storage}/model.safetensors?secret`, hub.url];
+      const url = `${hub.storage}/model.safetensors?secret`;
+      const endpoint = hub.url;
       assert.match(await run(`${hub.storage}/n%C3%B6.gguf`, {}), /^not-found: nö\.gguf: /);
       assert.match(
         await run("owner/other", { endpoint }),

@@ -28,7 +28,8 @@ function quantized(from, name, ...flags) {
 
 async function assertDecodesAsCommand(path) {
   fewbits("dequantize", path, "-o", place("restored.safetensors"), "--force", "--dtype=f32");
-  const [weights, expected] = [await open(path), await open(place("restored.safetensors"))];
+  const weights = await open(path);
+  const expected = await open(place("restored.safetensors"));
   const listed = fewbits("inspect", path).tensors.map(({ name, dtype, shape, scheme }) => ({
     name,
     dtype,
@@ -68,7 +69,8 @@ test("every file of version 1 decodes as it did, here and in the engine", async 
   const expected = await open(join(root, "tests/format/v1-values.safetensors"));
   assert.ok(expected.tensors.length > 40);
   for (const { name } of expected.tensors) {
-    const [path, values] = [join(root, `tests/format/v1/${name}.safetensors`), await expected.get(name)];
+    const path = join(root, `tests/format/v1/${name}.safetensors`);
+    const values = await expected.get(name);
     const { file } = await engine.dequantizeModel(path, { dtype: "f32" });
     assert.deepEqual(await (await open(path)).get("values"), values, name);
     assert.deepEqual(await (await open(file)).get("values"), values, name);
@@ -84,11 +86,9 @@ test("tensors that were kept come as floats", async () => {
 
 test("every kind of source opens, and of a URL only the tensor is fetched", async (t) => {
   const path = quantized(source, "served/weights.safetensors");
-  const [hub, bytes, expected] = [
-    await serveHub(t, place("served")),
-    readFileSync(path),
-    await (await open(path)).get("odd"),
-  ];
+  const hub = await serveHub(t, place("served"));
+  const bytes = readFileSync(path);
+  const expected = await (await open(path)).get("odd");
   for (const each of [
     new Uint8Array(bytes).buffer,
     bytes,

@@ -37,7 +37,8 @@ const distance = (a, b) => Math.hypot(...a.map((value, index) => value - b[index
 test("every kind of source gives the command's bytes", async () => {
   assert.deepEqual([engine.threads, engine.fallback], [2, undefined]);
   const expected = await fromCommandAs("gguf", llama);
-  const [weights, output] = [join(llama, "model.safetensors"), place("out.gguf")];
+  const weights = join(llama, "model.safetensors");
+  const output = place("out.gguf");
   const files = await Promise.all(
     readdirSync(llama).map(async (name) => new File([await openAsBlob(join(llama, name))], `llama/${name}`)),
   );
@@ -70,7 +71,8 @@ test("FP8 is read with its scales, and what we do not read is named", async () =
 });
 
 test("a checkpoint is a folder, or a zip archive by its name", async () => {
-  const [output, theirs] = [place("ours"), place("theirs")];
+  const output = place("ours");
+  const theirs = place("theirs");
   const options = { format: "transformers", scheme: "int8", output, measure: false };
   const plan = await engine.plan(llama, options);
   assert.deepEqual(await engine.quantizeModel(llama, options), plan);
@@ -136,13 +138,12 @@ test("a tensor goes through every scheme and back", async () => {
 });
 
 test("a linear layer comes near the product in floats, from floats or from affine8", async () => {
-  const [weights, batch, bias] = [
-    wave(40 * 100),
-    wave(307).subarray(7),
-    Float32Array.from({ length: 40 }, (_, i) => i / 400),
-  ];
+  const weights = wave(40 * 100);
+  const batch = wave(307).subarray(7);
+  const bias = Float32Array.from({ length: 40 }, (_, i) => i / 400);
   const expected = Float32Array.from({ length: 120 }, (_, cell) => {
-    const [row, output] = [Math.floor(cell / 40), cell % 40];
+    const row = Math.floor(cell / 40);
+    const output = cell % 40;
     return weights
       .subarray(100 * output, 100 * output + 100)
       .reduce((sum, weight, i) => sum + weight * batch[100 * row + i], bias[output]);
@@ -153,10 +154,8 @@ test("a linear layer comes near the product in floats, from floats or from affin
     perChannel: true,
     symmetric: true,
   });
-  const [layer, same] = [
-    await engine.createLinear(weights, { shape: [40, 100], bias }),
-    await engine.createLinear(packed, { bias }),
-  ];
+  const layer = await engine.createLinear(weights, { shape: [40, 100], bias });
+  const same = await engine.createLinear(packed, { bias });
   assert.deepEqual([same.outputs, same.inputs], [40, 100]);
   assert.ok(distance(await layer.forward(batch), expected) < 0.01);
   assert.deepEqual(await same.forward(batch), await layer.forward(batch));
@@ -173,7 +172,8 @@ test("what a compressor has sent and what it holds add up to what it was given",
   const [sender, receiver] = await Promise.all(
     [1, 2].map(() => engine.createCompressor({ shape: [4, 128] })),
   );
-  const [gradient, sent] = [wave(512), new Float32Array(512)];
+  const gradient = wave(512);
+  const sent = new Float32Array(512);
   for (let step = 0; step < 50; step++) {
     const packed = await sender.compress(gradient);
     assert.equal(packed.length, 4 * (8 + 16));
