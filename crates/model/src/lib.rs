@@ -31,52 +31,44 @@
 #[cfg(target_endian = "big")]
 compile_error!("tensor data is used in place, which needs a little-endian target");
 
-#[macro_use]
-mod floats;
+// The floors, from the bottom up. Each imports only from those before it; `ARCHITECTURE.md` has the map.
+mod base;
 
-mod architecture;
-mod buffer;
-mod comparison;
-mod dtype;
-mod error;
-mod format;
-mod gguf;
-mod importance;
-mod inspect;
-mod job;
-mod limits;
-mod memory;
-mod names;
-mod plan;
-mod preview;
-mod recipe;
-mod report;
-mod safetensors;
+mod container;
+
 mod scheme;
+
+mod values;
+
 mod source;
-mod step;
+
+mod family;
+
+mod open;
+
+mod recipe;
+
 mod task;
-mod text;
-mod zip;
 
-pub use comparison::{Candidate, Comparison};
-pub use dtype::Dtype;
-pub use error::{Error, ErrorKind, Result};
-pub use format::Format;
-pub use importance::Importance;
-pub use inspect::{Inspection, TensorInfo};
-pub use job::{Job, Progress, RunOptions};
+mod format;
+
+mod job;
+
+mod names;
+
+pub use base::{
+    Accuracy, Dtype, Error, ErrorKind, Extent, Format, OutputFile, Report, RunOptions, TensorReport,
+    printable,
+};
+pub use job::{Candidate, Comparison, Inspection, Job, Plan, Preview, Progress, Step, Steps, TensorInfo};
 pub use names::{ModelId, OutputName};
-pub use plan::Plan;
-pub use preview::Preview;
-pub use recipe::{Recipe, Restore};
-pub use report::{Accuracy, OutputFile, Report, TensorReport};
+pub use open::Opener;
+pub use recipe::{Importance, Recipe, Restore};
 pub use scheme::{Scheme, Setting, SettingKind};
-pub use source::{Model, Opener, SourceFile};
-pub use step::{Extent, Step, Steps};
-pub use text::printable;
+pub use source::{Model, SourceFile};
 
-use text::parse_json;
+/// A result with this crate's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
 
 /// What these hold is not part of the API.
 macro_rules! opaque {

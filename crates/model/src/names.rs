@@ -4,7 +4,10 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::{Format, Opener, Recipe, Result, Scheme};
+use crate::base::{Format, Result};
+use crate::open::Opener;
+use crate::recipe::Recipe;
+use crate::scheme::Scheme;
 
 /// An output's name, whose ending tells its format, and whether a folder is wanted as an archive. Case does not
 /// matter.
@@ -165,7 +168,7 @@ impl Scheme {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ErrorKind;
+    use crate::base::ErrorKind;
 
     #[test]
     fn an_ending_tells_the_format() {

@@ -1,13 +1,11 @@
 //! A file's tensors as what they decode to.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use crate::gguf::TensorType;
-use crate::safetensors::Metadata;
-use crate::scheme::Codec;
-use crate::source::{Place, Tensor};
-use crate::{Dtype, ErrorKind, Format, Model, Result};
+use crate::base::{Dtype, Format, Place, Result};
+use crate::container::safetensors::Metadata;
+use crate::source::{Weight, Weights};
+use crate::values::SharedValues;
 
 pub(crate) struct Contents<'a> {
     /// `None` for plain safetensors.
@@ -16,11 +14,11 @@ pub(crate) struct Contents<'a> {
     pub version: Option<u32>,
     /// Without the keys of the `fewbits` format.
     pub metadata: Metadata,
-    pub tensors: BTreeMap<&'a str, Stored<'a>>,
+    pub tensors: BTreeMap<&'a str, Content<'a>>,
 }
 
-pub(crate) enum Stored<'a> {
-    Plain(&'a Tensor),
+pub(crate) enum Content<'a> {
+    Plain(&'a Weight<'a>),
     Quantized(Quantized),
 }
 
@@ -28,50 +26,55 @@ pub(crate) struct Quantized {
     pub scheme: String,
     pub dtype: Dtype,
     pub shape: Vec<u64>,
+    /// Of all its parts.
     pub size: u64,
-    /// A tensor that cannot be decoded fails alone, and only when it is asked for.
-    pub packed: Result<Packed>,
-}
-
-pub(crate) struct Packed {
-    pub codec: Arc<dyn Codec>,
-    /// In the codec's order.
-    pub parts: Vec<Place>,
+    /// Its values, and where its codes are. A tensor that cannot be decoded fails alone, and only when it is asked for.
+    pub decoded: Result<(SharedValues, Place)>,
 }
 
 impl<'a> Contents<'a> {
-    pub fn of(model: &'a Model) -> Result<Self> {
-        let stored = |name: &str, tensor: &'a Tensor| {
-            let Tensor { dtype, blocks: Some(blocks), shape, place, size } = tensor else {
-                return Stored::Plain(tensor);
-            };
-            let codec =
-                unpack_blocks(blocks, shape, "skip").map_err(|error| model.blame(error).in_tensor(name));
-            let packed = codec.map(|codec| Packed { codec, parts: vec![*place] });
-            Stored::Quantized(Quantized {
-                scheme: blocks.name.to_owned(),
-                dtype: *dtype,
-                shape: shape.clone(),
-                size: *size,
-                packed,
-            })
-        };
-        let tensors =
-            model.tensors.iter().map(|(name, tensor)| (name.as_str(), stored(name, tensor))).collect();
-        let format = model.gguf.as_ref().map(|_| Format::Gguf);
-        let contents = Self { format, version: None, metadata: model.metadata.clone(), tensors };
-        if format.is_some() { Ok(contents) } else { super::fewbits::assemble(model, contents) }
+    /// One tensor for each that the header lists. That is all there is to any file but one of ours.
+    pub(super) fn as_listed(weights: &'a Weights<'a>) -> Self {
+        Self {
+            format: weights.model.gguf.as_ref().map(|_| Format::Gguf),
+            version: None,
+            metadata: weights.model.metadata.clone(),
+            tensors: weights.tensors.values().map(|weight| (weight.name, Content::of(weight))).collect(),
+        }
     }
 }
 
-/// The decoder of a GGUF tensor. `way_out` is the option that gets past one without.
-pub(super) fn unpack_blocks(blocks: &TensorType, shape: &[u64], way_out: &str) -> Result<Arc<dyn Codec>> {
-    let storage = blocks.storage().ok_or_else(|| {
-        let message = format!(
-            "fewbits cannot decode the type {}; get past it with the option \"{way_out}\"",
-            blocks.name
-        );
-        ErrorKind::UnknownScheme.because(message)
-    })?;
-    storage.codec(shape).map_err(|cause| ErrorKind::TooLarge.because(cause))
+impl<'a> Content<'a> {
+    fn of(weight: &'a Weight<'a>) -> Self {
+        let Some(blocks) = weight.blocks() else { return Self::Plain(weight) };
+        Self::Quantized(Quantized {
+            scheme: blocks.name.to_owned(),
+            dtype: weight.dtype,
+            shape: weight.shape.to_vec(),
+            size: weight.source_bytes(),
+            decoded: weight.decoded(blocks, "skip").map(|values| (values, weight.place())),
+        })
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        match self {
+            Self::Plain(weight) => weight.dtype,
+            Self::Quantized(quantized) => quantized.dtype,
+        }
+    }
+
+    pub fn shape(&self) -> &[u64] {
+        match self {
+            Self::Plain(weight) => weight.shape,
+            Self::Quantized(quantized) => &quantized.shape,
+        }
+    }
+
+    /// Its data in the file.
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Plain(weight) => weight.source_bytes(),
+            Self::Quantized(quantized) => quantized.size,
+        }
+    }
 }

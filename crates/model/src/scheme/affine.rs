@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::channels::{PER_CHANNEL, TensorRange, channel_length};
-use super::{Codec, Encoder, Fit, Method, Part, Scheme, Setting, Settings, Variant, row_length, whole_units};
-use crate::buffer::Buffer;
-use crate::floats::Floats;
-use crate::{Dtype, Error, Result, RunOptions};
+use super::codec::{Codec, Part, Parts, row_length};
+use super::definition::{Definition, Scheme};
+use super::method::{Encoder, Method};
+use super::setting::{Setting, Settings};
+use crate::base::{Buffer, Dtype, Error, Floats, Result, RunOptions, with_slice};
 
 const SYMMETRIC: Setting = Setting::flag("symmetric", "Make the zero point 0, where values have both signs");
 
@@ -21,7 +22,7 @@ pub(super) const SCHEMES: &[Scheme] = &[Scheme {
     origin: "FBGEMM",
     summary: "8-bit integers with a scale and a zero point, for integer matrix products",
     settings: &[PER_CHANNEL, SYMMETRIC],
-    variant: &Affine8,
+    definition: &Affine8,
 }];
 
 struct Affine8;
@@ -32,13 +33,13 @@ struct Parameters {
     per_channel: bool,
 }
 
-impl Variant for Affine8 {
-    fn configure(&self, settings: &Settings<'_>) -> Result<Arc<dyn Method>> {
+impl Definition for Affine8 {
+    fn method(&self, settings: &Settings<'_>) -> Result<Arc<dyn Method>> {
         let calibration = Calibration::new().symmetric(settings.flag(&SYMMETRIC));
         Ok(Arc::new(AffineMethod { per_channel: settings.flag(&PER_CHANNEL), calibration }))
     }
 
-    fn codec(&self, parameters: &Value, shape: &[u64]) -> Fit {
+    fn codec(&self, parameters: &Value, shape: &[u64]) -> Result<Arc<dyn Codec>, String> {
         let Parameters { per_channel } =
             Parameters::deserialize(parameters).map_err(|error| error.to_string())?;
         Ok(Arc::new(AffineCodec { shape: shape.to_vec(), columns: channel_length(per_channel, shape)? }))
@@ -65,7 +66,7 @@ impl Method for AffineMethod {
             calibration: self.calibration,
             executor: options.executor,
             range: TensorRange::default(),
-            affine: Vec::new(),
+            channels: Vec::new(),
         })
     }
 }
@@ -75,7 +76,7 @@ struct AffineEncoder {
     calibration: Calibration,
     executor: Executor,
     range: TensorRange,
-    affine: Vec<Affine<i8>>,
+    channels: Vec<Affine<i8>>,
 }
 
 impl Encoder for AffineEncoder {
@@ -84,26 +85,28 @@ impl Encoder for AffineEncoder {
     }
 
     fn encode(&mut self, values: Floats<'_>, first: u64, parts: &mut [Buffer]) -> Result<()> {
-        let Self { columns, calibration, executor, range, ref mut affine } = *self;
-        affine.resize(columns.map_or(1, |columns| values.len() / columns), Affine::default());
-        let codes = parts[0].view_mut();
-        let outcome = match columns {
-            Some(_) => {
-                with_slice!(values => Affine::encode_rows(values, calibration, codes, affine, executor))
-            }
-            None => Affine::choose(range.min, range.max, calibration).and_then(|chosen| {
-                affine[0] = chosen;
-                with_slice!(values => chosen.encode(values, codes, executor))
-            }),
-        };
-        outcome.map_err(|error| Error::from_row_encoder(error, first, columns.unwrap_or(1)))?;
-        parts[1].view_mut().iter_mut().zip(&*affine).for_each(|(scale, affine)| *scale = affine.scale());
-        parts[2]
-            .view_mut()
-            .iter_mut()
-            .zip(&*affine)
-            .for_each(|(zero_point, affine)| *zero_point = affine.zero_point());
+        let [codes, scales, zero_points] = parts else { unreachable!("the codec has three parts") };
+        self.encode_codes(values, codes.view_mut())
+            .map_err(|error| Error::from_row_encoder(error, first, self.columns.unwrap_or(1)))?;
+        for (channel, affine) in self.channels.iter().enumerate() {
+            scales.view_mut()[channel] = affine.scale();
+            zero_points.view_mut()[channel] = affine.zero_point();
+        }
         Ok(())
+    }
+}
+
+impl AffineEncoder {
+    /// Also chooses the scale and the zero point of each of the chunk's channels.
+    fn encode_codes(&mut self, values: Floats<'_>, codes: &mut [i8]) -> fewbits::Result<()> {
+        let Self { calibration, executor, .. } = *self;
+        if let Some(columns) = self.columns {
+            self.channels.resize(values.len() / columns, Affine::default());
+            return with_slice!(values => Affine::encode_rows(values, calibration, codes, &mut self.channels, executor));
+        }
+        let affine = Affine::choose(self.range.min, self.range.max, calibration)?;
+        self.channels = vec![affine];
+        with_slice!(values => affine.encode(values, codes, executor))
     }
 }
 
@@ -133,8 +136,8 @@ impl Codec for AffineCodec {
         ]
     }
 
-    fn chunk_end(&self, start: u64, size: u64) -> u64 {
-        whole_units(start, size, self.columns.unwrap_or(1))
+    fn unit(&self) -> u64 {
+        self.columns.unwrap_or(1)
     }
 
     fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
@@ -143,17 +146,17 @@ impl Codec for AffineCodec {
 
     fn decode(
         &self,
-        parts: &[Buffer],
+        parts: &Parts<'_>,
         values: &mut [f32],
         _: &mut Buffer,
         executor: Executor,
     ) -> fewbits::Result<()> {
         let length = self.columns.map_or(values.len(), |columns| columns as usize);
-        let channels = parts[0].view::<i8>().chunks(length).zip(values.chunks_mut(length));
-        for ((codes, values), (&scale, &zero_point)) in
-            channels.zip(parts[1].view().iter().zip(parts[2].view()))
-        {
-            Affine::new(scale, zero_point)?.decode(codes, values, executor)?;
+        let codes = parts.get::<i8>(0);
+        let scales = parts.get(1);
+        let zero_points = parts.get(2);
+        for (channel, (codes, values)) in codes.chunks(length).zip(values.chunks_mut(length)).enumerate() {
+            Affine::new(scales[channel], zero_points[channel])?.decode(codes, values, executor)?;
         }
         Ok(())
     }

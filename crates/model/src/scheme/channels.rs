@@ -2,16 +2,16 @@
 
 use fewbits::{Executor, min_max};
 
-use super::{Setting, rows_of};
-use crate::floats::Floats;
-use crate::{Error, Result};
+use super::codec::checked_row_length;
+use super::setting::Setting;
+use crate::base::{Error, Floats, Result, with_slice};
 
 pub(super) const PER_CHANNEL: Setting =
     Setting::flag("per-channel", "A range for each row, and not one for the tensor");
 
 /// The length of a channel, if there is one for each row.
-pub(super) fn channel_length(per_channel: bool, shape: &[u64]) -> std::result::Result<Option<u64>, String> {
-    per_channel.then(|| rows_of(shape).map(|(_, length)| length)).transpose()
+pub(super) fn channel_length(per_channel: bool, shape: &[u64]) -> Result<Option<u64>, String> {
+    per_channel.then(|| checked_row_length(shape)).transpose()
 }
 
 /// The range of a whole tensor, widened to include 0, as its survey finds it.

@@ -3,9 +3,10 @@
 use fewbits::Executor;
 use fewbits::embedding::Embedding;
 
-use super::records::{RecordScheme, Rows};
-use super::{Scheme, Settings};
-use crate::Result;
+use super::definition::Scheme;
+use super::records::{RecordScheme, RowChunk};
+use super::setting::Settings;
+use crate::base::{Floats, Result, with_slice};
 
 pub(super) const SCHEMES: &[Scheme] = &[
     scheme("embedding2", "2 bits, in rows that can be looked up one by one", &Bits(2)),
@@ -13,8 +14,8 @@ pub(super) const SCHEMES: &[Scheme] = &[
     scheme("embedding8", "8 bits, in rows that can be looked up one by one", &Bits(8)),
 ];
 
-const fn scheme(name: &'static str, summary: &'static str, variant: &'static Bits) -> Scheme {
-    Scheme { name, origin: "FBGEMM", summary, settings: &[], variant }
+const fn scheme(name: &'static str, summary: &'static str, definition: &'static Bits) -> Scheme {
+    Scheme { name, origin: "FBGEMM", summary, settings: &[], definition }
 }
 
 #[derive(Clone, Copy)]
@@ -31,12 +32,8 @@ impl RecordScheme for Bits {
         Ok(Embedding::new(self.0, columns)?.row_len())
     }
 
-    fn encode(
-        self,
-        (): (),
-        Rows { values, columns, executor, .. }: Rows<'_>,
-        records: &mut [u8],
-    ) -> fewbits::Result<()> {
+    fn encode(self, (): (), chunk: RowChunk<'_>, records: &mut [u8]) -> fewbits::Result<()> {
+        let RowChunk { values, columns, executor, .. } = chunk;
         let scheme = Embedding::new(self.0, columns)?.with_executor(executor);
         with_slice!(values => scheme.encode(values, records))
     }

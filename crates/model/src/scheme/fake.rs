@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::channels::{PER_CHANNEL, TensorRange, channel_length};
-use super::{Codec, Encoder, Fit, Method, Part, Scheme, Setting, Settings, Variant, row_length, whole_units};
-use crate::buffer::Buffer;
-use crate::floats::Floats;
-use crate::{Dtype, Error, Result, RunOptions};
+use super::codec::{Codec, Part, Parts, row_length};
+use super::definition::{Definition, Scheme};
+use super::method::{Encoder, Method};
+use super::setting::{Setting, Settings};
+use crate::base::{Buffer, Dtype, Error, Floats, Result, RunOptions};
 
 /// Grids take seven numbers a row, which for a whole chunk of short rows would outweigh the chunk.
 const BATCH_ROWS: usize = 1024;
@@ -26,7 +27,7 @@ macro_rules! schemes {
             origin: "TensorFlow",
             summary: concat!("F32 values on a grid of ", $bits, " bits: shows the effect, and saves nothing"),
             settings: &[PER_CHANNEL, NARROW_RANGE],
-            variant: &Bits($bits),
+            definition: &Bits($bits),
         }),*]
     };
 }
@@ -43,8 +44,8 @@ struct Parameters {
     per_channel: bool,
 }
 
-impl Variant for Bits {
-    fn configure(&self, settings: &Settings<'_>) -> Result<Arc<dyn Method>> {
+impl Definition for Bits {
+    fn method(&self, settings: &Settings<'_>) -> Result<Arc<dyn Method>> {
         let parameters = Parameters {
             narrow_range: settings.flag(&NARROW_RANGE),
             per_channel: settings.flag(&PER_CHANNEL),
@@ -54,7 +55,7 @@ impl Variant for Bits {
         Ok(Arc::new(FakeMethod { fake, parameters }))
     }
 
-    fn codec(&self, parameters: &Value, shape: &[u64]) -> Fit {
+    fn codec(&self, parameters: &Value, shape: &[u64]) -> Result<Arc<dyn Codec>, String> {
         let Parameters { per_channel, .. } =
             Parameters::deserialize(parameters).map_err(|error| error.to_string())?;
         Ok(Arc::new(FakeCodec { shape: shape.to_vec(), columns: channel_length(per_channel, shape)? }))
@@ -75,10 +76,14 @@ impl Method for FakeMethod {
         !self.parameters.per_channel
     }
 
-    fn encoder(&self, _: &str, shape: &[u64], RunOptions { executor, .. }: RunOptions) -> Box<dyn Encoder> {
-        let columns = self.parameters.per_channel.then(|| row_length(shape) as usize);
-        let (range, scratch) = Default::default();
-        Box::new(FakeEncoder { fake: self.fake.with_executor(executor), columns, executor, range, scratch })
+    fn encoder(&self, _: &str, shape: &[u64], options: RunOptions) -> Box<dyn Encoder> {
+        Box::new(FakeEncoder {
+            fake: self.fake.with_executor(options.executor),
+            columns: self.parameters.per_channel.then(|| row_length(shape) as usize),
+            executor: options.executor,
+            range: TensorRange::default(),
+            scratch: Buffer::default(),
+        })
     }
 }
 
@@ -99,11 +104,14 @@ impl Encoder for FakeEncoder {
         let output: &mut [f32] = parts[0].view_mut();
         values.widen_into(output);
         if let Some(columns) = self.columns {
-            let mut batches =
-                output.chunks_mut(BATCH_ROWS * columns).zip((first..).step_by(BATCH_ROWS * columns));
-            return batches.try_for_each(|(values, first)| self.snap_rows(values, columns, first));
+            let batch_len = BATCH_ROWS * columns;
+            for (index, batch) in output.chunks_mut(batch_len).enumerate() {
+                self.snap_rows(batch, columns, first + (index * batch_len) as u64)?;
+            }
+            return Ok(());
         }
-        let (grids, shape) = (self.fake.per_tensor(self.range.min, self.range.max), [output.len()]);
+        let shape = [output.len()];
+        let grids = self.fake.per_tensor(self.range.min, self.range.max);
         grids
             .and_then(|grids| grids.apply(View::new(output, &shape)?))
             .map_err(|error| Error::from_encoder(error, first))
@@ -112,17 +120,20 @@ impl Encoder for FakeEncoder {
 
 impl FakeEncoder {
     fn snap_rows(&mut self, values: &mut [f32], columns: usize, first: u64) -> Result<()> {
-        let shape @ [rows, _] = [values.len() / columns, columns];
+        let rows = values.len() / columns;
+        let shape = [rows, columns];
         let (mins, rest) = self.scratch.resize(2 * rows + Fake::scratch_len(rows)).split_at_mut(rows);
         let (maxes, scratch) = rest.split_at_mut(rows);
         for (row, values) in values.chunks(columns).enumerate() {
-            let (mut range, first) = (TensorRange::default(), first + (row * columns) as u64);
+            let first = first + (row * columns) as u64;
+            let mut range = TensorRange::default();
             range.add(Floats::F32(values), first, self.executor)?;
             // Tried alone, so that the row can be named.
             self.fake
                 .per_tensor(range.min, range.max)
                 .map_err(|error| Error::unfit_row(first / columns as u64, error))?;
-            (mins[row], maxes[row]) = (range.min, range.max);
+            mins[row] = range.min;
+            maxes[row] = range.max;
         }
         let grids = self.fake.per_channel(0, mins, maxes, scratch);
         grids
@@ -150,8 +161,8 @@ impl Codec for FakeCodec {
         true
     }
 
-    fn chunk_end(&self, start: u64, size: u64) -> u64 {
-        whole_units(start, size, self.columns.unwrap_or(1))
+    fn unit(&self) -> u64 {
+        self.columns.unwrap_or(1)
     }
 
     fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
@@ -160,12 +171,12 @@ impl Codec for FakeCodec {
 
     fn decode(
         &self,
-        parts: &[Buffer],
+        parts: &Parts<'_>,
         values: &mut [f32],
         _: &mut Buffer,
         executor: Executor,
     ) -> fewbits::Result<()> {
-        values.copy_from_slice(parts[0].view());
+        values.copy_from_slice(parts.get(0));
         // No encoder writes a value that is not finite.
         min_max(values, executor).map(drop)
     }

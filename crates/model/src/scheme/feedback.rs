@@ -5,9 +5,10 @@ use fewbits::Executor;
 use fewbits::feedback::{Feedback, Threshold};
 use serde_json::{Value, json};
 
-use super::records::{RecordScheme, Rows};
-use super::{Scheme, Setting, Settings};
-use crate::Result;
+use super::definition::Scheme;
+use super::records::{RecordScheme, RowChunk};
+use super::setting::{Setting, Settings};
+use crate::base::{Floats, Result, with_slice};
 
 const ZERO_THRESHOLD: Setting =
     Setting::flag("zero-threshold", "At 1 bit, split each row at zero and not at its mean");
@@ -19,8 +20,8 @@ pub(super) const SCHEMES: &[Scheme] = &[
     scheme("feedback8", "8 bits over five deviations of each row; clips the rest", &Bits(8)),
 ];
 
-const fn scheme(name: &'static str, summary: &'static str, variant: &'static Bits) -> Scheme {
-    Scheme { name, origin: "CNTK", summary, settings: &[ZERO_THRESHOLD], variant }
+const fn scheme(name: &'static str, summary: &'static str, definition: &'static Bits) -> Scheme {
+    Scheme { name, origin: "CNTK", summary, settings: &[ZERO_THRESHOLD], definition }
 }
 
 #[derive(Clone, Copy)]
@@ -41,12 +42,8 @@ impl RecordScheme for Bits {
         Ok(Feedback::<f32>::new(self.0, columns)?.column_len())
     }
 
-    fn encode(
-        self,
-        threshold: Threshold,
-        Rows { values, columns, executor, .. }: Rows<'_>,
-        records: &mut [u8],
-    ) -> fewbits::Result<()> {
+    fn encode(self, threshold: Threshold, chunk: RowChunk<'_>, records: &mut [u8]) -> fewbits::Result<()> {
+        let RowChunk { values, columns, executor, .. } = chunk;
         let scheme = Feedback::new(self.0, columns)?.with_threshold(threshold).with_executor(executor);
         with_slice!(values => scheme.encode(values, None, records))
     }

@@ -7,29 +7,31 @@ use fewbits::Executor;
 use fewbits::blockwise::Int8;
 use serde_json::Value;
 
-use super::{Codec, Encoder, Fit, Method, Part, Scheme, Settings, Variant, row_length, rows_of, whole_units};
-use crate::buffer::Buffer;
-use crate::floats::Floats;
-use crate::{Dtype, Error, Result, RunOptions};
+use super::codec::{Codec, Part, Parts, checked_row_length, row_length};
+use super::definition::{Definition, Scheme};
+use super::method::{Encoder, Method};
+use super::setting::Settings;
+use crate::base::{Buffer, Dtype, Error, Floats, Result, RunOptions, with_slice};
 
 pub(super) const SCHEMES: &[Scheme] = &[Scheme {
     name: "int8",
     origin: "bitsandbytes",
     summary: "8 bits with a scale for each row, as LLM.int8 multiplies them",
     settings: &[],
-    variant: &LlmInt8,
+    definition: &LlmInt8,
 }];
 
 struct LlmInt8;
 
-impl Variant for LlmInt8 {
-    fn configure(&self, _: &Settings<'_>) -> Result<Arc<dyn Method>> {
+impl Definition for LlmInt8 {
+    fn method(&self, _: &Settings<'_>) -> Result<Arc<dyn Method>> {
         Ok(Arc::new(Self))
     }
 
-    fn codec(&self, _: &Value, shape: &[u64]) -> Fit {
-        let (rows, columns) = rows_of(shape)?;
-        Ok(Arc::new(Matrix { rows, columns }))
+    fn codec(&self, _: &Value, shape: &[u64]) -> Result<Arc<dyn Codec>, String> {
+        let columns = checked_row_length(shape)?;
+        let rows = shape.iter().product::<u64>() / columns;
+        Ok(Arc::new(Int8Codec { rows, columns }))
     }
 }
 
@@ -39,32 +41,32 @@ impl Method for LlmInt8 {
     }
 
     fn encoder(&self, _: &str, shape: &[u64], options: RunOptions) -> Box<dyn Encoder> {
-        Box::new(RowEncoder { columns: row_length(shape) as usize, executor: options.executor })
+        Box::new(Int8Encoder { columns: row_length(shape) as usize, executor: options.executor })
     }
 }
 
-struct RowEncoder {
+struct Int8Encoder {
     columns: usize,
     executor: Executor,
 }
 
-impl Encoder for RowEncoder {
+impl Encoder for Int8Encoder {
     fn encode(&mut self, values: Floats<'_>, first: u64, parts: &mut [Buffer]) -> Result<()> {
-        let (codes, absmax) = parts.split_at_mut(1);
+        let [codes, absmax] = parts else { unreachable!("the codec has two parts") };
         let outcome = Int8::new(self.columns).and_then(|scheme| {
             let scheme = scheme.with_executor(self.executor);
-            with_slice!(values => scheme.encode(values, codes[0].view_mut(), absmax[0].view_mut()))
+            with_slice!(values => scheme.encode(values, codes.view_mut(), absmax.view_mut()))
         });
         outcome.map_err(|error| Error::from_row_encoder(error, first, self.columns))
     }
 }
 
-struct Matrix {
+struct Int8Codec {
     rows: u64,
     columns: u64,
 }
 
-impl Codec for Matrix {
+impl Codec for Int8Codec {
     fn group(&self) -> Option<u64> {
         Some(self.columns)
     }
@@ -76,8 +78,8 @@ impl Codec for Matrix {
         ]
     }
 
-    fn chunk_end(&self, start: u64, size: u64) -> u64 {
-        whole_units(start, size, self.columns)
+    fn unit(&self) -> u64 {
+        self.columns
     }
 
     fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
@@ -86,15 +88,11 @@ impl Codec for Matrix {
 
     fn decode(
         &self,
-        parts: &[Buffer],
+        parts: &Parts<'_>,
         values: &mut [f32],
         _: &mut Buffer,
         executor: Executor,
     ) -> fewbits::Result<()> {
-        Int8::new(self.columns as usize)?.with_executor(executor).decode(
-            parts[0].view(),
-            parts[1].view(),
-            values,
-        )
+        Int8::new(self.columns as usize)?.with_executor(executor).decode(parts.get(0), parts.get(1), values)
     }
 }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use fewbits::Executor;
 use serde_json::{Value, json};
 
-use super::{Codec, Encoder, Fit, Method, Part, Settings, Variant, row_length, rows_of, whole_units};
-use crate::buffer::Buffer;
-use crate::floats::Floats;
-use crate::{Dtype, Error, Result, RunOptions};
+use super::codec::{Codec, Part, Parts, checked_row_length, row_length};
+use super::definition::Definition;
+use super::method::{Encoder, Method};
+use super::setting::Settings;
+use crate::base::{Buffer, Dtype, Error, Floats, Result, RunOptions};
 
 pub(super) trait RecordScheme: Copy + Send + Sync + 'static {
     /// The settings, which only the encoder needs.
@@ -20,7 +21,7 @@ pub(super) trait RecordScheme: Copy + Send + Sync + 'static {
         json!({})
     }
     fn record_len(self, columns: usize) -> fewbits::Result<usize>;
-    fn encode(self, options: Self::Options, rows: Rows<'_>, records: &mut [u8]) -> fewbits::Result<()>;
+    fn encode(self, options: Self::Options, chunk: RowChunk<'_>, records: &mut [u8]) -> fewbits::Result<()>;
     fn decode(
         self,
         columns: usize,
@@ -31,7 +32,7 @@ pub(super) trait RecordScheme: Copy + Send + Sync + 'static {
 }
 
 /// A chunk of whole rows.
-pub(super) struct Rows<'a> {
+pub(super) struct RowChunk<'a> {
     pub tensor: &'a str,
     pub values: Floats<'a>,
     pub columns: usize,
@@ -40,20 +41,21 @@ pub(super) struct Rows<'a> {
     pub executor: Executor,
 }
 
-impl<S: RecordScheme> Variant for S {
-    fn configure(&self, settings: &Settings<'_>) -> Result<Arc<dyn Method>> {
+impl<S: RecordScheme> Definition for S {
+    fn method(&self, settings: &Settings<'_>) -> Result<Arc<dyn Method>> {
         Ok(Arc::new(RecordMethod { scheme: *self, options: S::options(settings)? }))
     }
 
-    fn codec(&self, parameters: &Value, shape: &[u64]) -> Fit {
+    fn codec(&self, parameters: &Value, shape: &[u64]) -> Result<Arc<dyn Codec>, String> {
         if *parameters != S::parameters() {
             return Err(format!(
-                "its parameters are {parameters:.80}, but must be {}",
-                S::parameters(),
-                parameters = parameters.to_string()
+                "its parameters are {:.80}, but must be {}",
+                parameters.to_string(),
+                S::parameters()
             ));
         }
-        let (rows, columns) = rows_of(shape)?;
+        let columns = checked_row_length(shape)?;
+        let rows = shape.iter().product::<u64>() / columns;
         let record_len = self.record_len(columns as usize).map_err(|error| error.to_string())? as u64;
         Ok(Arc::new(RecordCodec { scheme: *self, rows, columns, record_len }))
     }
@@ -75,8 +77,12 @@ impl<S: RecordScheme> Method for RecordMethod<S> {
     }
 
     fn encoder(&self, name: &str, shape: &[u64], options: RunOptions) -> Box<dyn Encoder> {
-        let (tensor, columns) = (name.to_owned(), row_length(shape) as usize);
-        Box::new(RecordEncoder { method: *self, tensor, columns, executor: options.executor })
+        Box::new(RecordEncoder {
+            method: *self,
+            tensor: name.to_owned(),
+            columns: row_length(shape) as usize,
+            executor: options.executor,
+        })
     }
 }
 
@@ -90,11 +96,8 @@ struct RecordEncoder<S: RecordScheme> {
 impl<S: RecordScheme> Encoder for RecordEncoder<S> {
     fn encode(&mut self, values: Floats<'_>, first: u64, parts: &mut [Buffer]) -> Result<()> {
         let Self { method, ref tensor, columns, executor } = *self;
-        let outcome = method.scheme.encode(
-            method.options,
-            Rows { tensor, values, columns, first, executor },
-            parts[0].view_mut(),
-        );
+        let chunk = RowChunk { tensor, values, columns, first, executor };
+        let outcome = method.scheme.encode(method.options, chunk, parts[0].view_mut());
         outcome.map_err(|error| Error::from_row_encoder(error, first, columns))
     }
 }
@@ -115,22 +118,23 @@ impl<S: RecordScheme> Codec for RecordCodec<S> {
         vec![Part { role: "rows", dtype: Dtype::U8, shape: vec![self.rows, self.record_len] }]
     }
 
-    fn chunk_end(&self, start: u64, size: u64) -> u64 {
-        whole_units(start, size, self.columns)
+    fn unit(&self) -> u64 {
+        self.columns
     }
 
     fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
-        let [start, end] = [chunk.start, chunk.end].map(|value| value / self.columns * self.record_len);
-        std::iter::once(start..end).collect()
+        let bytes_before = |value: u64| value / self.columns * self.record_len;
+        let records = bytes_before(chunk.start)..bytes_before(chunk.end);
+        vec![records]
     }
 
     fn decode(
         &self,
-        parts: &[Buffer],
+        parts: &Parts<'_>,
         values: &mut [f32],
         _: &mut Buffer,
         executor: Executor,
     ) -> fewbits::Result<()> {
-        self.scheme.decode(self.columns as usize, parts[0].view(), values, executor)
+        self.scheme.decode(self.columns as usize, parts.get(0), values, executor)
     }
 }

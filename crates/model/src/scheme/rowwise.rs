@@ -3,9 +3,10 @@
 use fewbits::Executor;
 use fewbits::rowwise::{Noise, Rounding, Rowwise};
 
-use super::records::{RecordScheme, Rows};
-use super::{Scheme, Setting, SettingKind, Settings};
-use crate::Result;
+use super::definition::Scheme;
+use super::records::{RecordScheme, RowChunk};
+use super::setting::{Setting, SettingKind, Settings};
+use crate::base::{Floats, Result, with_slice};
 
 const STOCHASTIC: Setting =
     Setting::flag("stochastic", "Round up or down at random, so that the error has no bias");
@@ -22,8 +23,8 @@ pub(super) const SCHEMES: &[Scheme] = &[
     scheme("rowwise8", "8 bits, evenly spaced from each row's minimum to its maximum", &Bits(8)),
 ];
 
-const fn scheme(name: &'static str, summary: &'static str, variant: &'static Bits) -> Scheme {
-    Scheme { name, origin: "Caffe2", summary, settings: &[STOCHASTIC, SEED], variant }
+const fn scheme(name: &'static str, summary: &'static str, definition: &'static Bits) -> Scheme {
+    Scheme { name, origin: "Caffe2", summary, settings: &[STOCHASTIC, SEED], definition }
 }
 
 #[derive(Clone, Copy)]
@@ -44,15 +45,12 @@ impl RecordScheme for Bits {
         Ok(Rowwise::new(self.0, columns)?.row_len())
     }
 
-    fn encode(
-        self,
-        seed: Option<u64>,
-        Rows { tensor, values, columns, first, executor }: Rows<'_>,
-        records: &mut [u8],
-    ) -> fewbits::Result<()> {
-        let rounding = seed.map_or(Rounding::Nearest, |seed| {
-            Rounding::Seeded(Noise::new(seed, number_of(tensor)).skip(first))
-        });
+    fn encode(self, seed: Option<u64>, chunk: RowChunk<'_>, records: &mut [u8]) -> fewbits::Result<()> {
+        let RowChunk { tensor, values, columns, first, executor } = chunk;
+        let rounding = match seed {
+            Some(seed) => Rounding::Seeded(Noise::new(seed, number_of(tensor)).skip(first)),
+            None => Rounding::Nearest,
+        };
         let scheme = Rowwise::new(self.0, columns)?.with_executor(executor);
         with_slice!(values => scheme.encode(values, rounding, records))
     }
@@ -70,7 +68,7 @@ impl RecordScheme for Bits {
 
 /// FNV-1a of the name, so that a tensor's numbers do not depend on which other tensors there are.
 fn number_of(tensor: &str) -> u64 {
-    tensor
-        .bytes()
-        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+    const PRIME: u64 = 0x100_0000_01b3;
+    tensor.bytes().fold(OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME))
 }

@@ -1,12 +1,9 @@
 //! The options of schemes, as data, so that flags and form fields can be made from them.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Scheme;
-use crate::{Error, ErrorKind, Result};
+use crate::base::{Error, ErrorKind, Result};
 
 /// An option of one or more schemes.
 #[derive(Debug, PartialEq, Eq, Serialize)]
@@ -35,16 +32,6 @@ pub enum SettingKind {
 }
 
 impl Setting {
-    /// The settings of all schemes, each once.
-    pub fn all() -> impl Iterator<Item = &'static Self> {
-        let mut seen = Vec::new();
-        Scheme::all().flat_map(Scheme::settings).filter(move |setting| {
-            let new = !seen.contains(&setting.name);
-            seen.push(setting.name);
-            new
-        })
-    }
-
     /// Its name, in kebab case.
     pub fn name(&self) -> &'static str {
         self.name
@@ -60,18 +47,6 @@ impl Setting {
         self.kind
     }
 
-    /// The schemes that have it, for people: a family of widths is named by its first and its last.
-    pub fn owners(&self) -> String {
-        let names: Vec<_> =
-            Scheme::all().filter(|scheme| scheme.settings.contains(self)).map(Scheme::name).collect();
-        let stem = |name: &'static str| name.trim_end_matches(char::is_numeric);
-        let families = names.chunk_by(|a, b| stem(a) == stem(b)).map(|family| match family {
-            [first, .., last] => format!("{first} to {last}"),
-            _ => family.concat(),
-        });
-        families.collect::<Vec<_>>().join(", ")
-    }
-
     pub(super) const fn flag(name: &'static str, help: &'static str) -> Self {
         Self { name, help, kind: SettingKind::Flag }
     }
@@ -82,42 +57,30 @@ impl Setting {
 }
 
 /// The user's values, each of its setting's kind.
+#[derive(Default)]
 pub(crate) struct Settings<'a>(Vec<(&'static Setting, &'a Value)>);
 
 impl<'a> Settings<'a> {
-    pub fn new(given: &'a BTreeMap<String, Value>) -> Result<Self> {
-        let mut values = Vec::new();
-        for (name, value) in given {
-            let setting = Setting::all().find(|setting| setting.name == name);
-            let setting = setting
-                .ok_or_else(|| ErrorKind::InvalidOption.because(format!("there is no option \"{name}\"")))?;
-            let (fits, expected) = match setting.kind {
-                SettingKind::Flag => (value.is_boolean(), "true or false"),
-                SettingKind::Integer => (value.is_u64(), "a whole number that is not negative"),
-                SettingKind::Table { .. } => {
-                    (value.is_string() || value.is_array(), "a name or an array of numbers")
-                }
-            };
-            if !fits {
-                return Err(
-                    setting.refuse(format_args!("it must be {expected}, not {:.40}", value.to_string()))
-                );
+    pub(super) fn insert(&mut self, setting: &'static Setting, value: &'a Value) -> Result<()> {
+        let (fits, expected) = match setting.kind {
+            SettingKind::Flag => (value.is_boolean(), "true or false"),
+            SettingKind::Integer => (value.is_u64(), "a whole number that is not negative"),
+            SettingKind::Table { .. } => {
+                (value.is_string() || value.is_array(), "a name or an array of numbers")
             }
-            if *value != Value::Bool(false) {
-                values.push((setting, value));
-            }
+        };
+        if !fits {
+            return Err(setting.refuse(format_args!("it must be {expected}, not {:.40}", value.to_string())));
         }
-        Ok(Self(values))
-    }
-
-    /// A setting that would have no effect is a mistake.
-    pub fn check_used_by(&self, schemes: &[&Scheme]) -> Result<()> {
-        for (setting, _) in &self.0 {
-            if !schemes.iter().any(|scheme| scheme.settings.contains(setting)) {
-                return Err(setting.refuse(format_args!("it only goes with {}", setting.owners())));
-            }
+        // A flag that is off counts as not given.
+        if *value != Value::Bool(false) {
+            self.0.push((setting, value));
         }
         Ok(())
+    }
+
+    pub(super) fn given(&self) -> impl Iterator<Item = &'static Setting> {
+        self.0.iter().map(|(setting, _)| *setting)
     }
 
     pub(super) fn get(&self, wanted: &Setting) -> Option<&'a Value> {

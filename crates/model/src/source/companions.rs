@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
 
-use super::{Model, SourceFile};
-use crate::limits::{self, MAX_HEADER_BYTES, MAX_JSON_VALUES, MAX_TREE_VALUES};
-use crate::{Error, ErrorKind, Format, Result, parse_json};
+use super::model::{Companion, Model, SourceFile};
+use crate::base::limits::{MAX_HEADER_BYTES, MAX_JSON_VALUES, MAX_TREE_VALUES};
+use crate::base::{Error, ErrorKind, Format, Result, check_json, parse_json};
 
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
@@ -14,31 +14,20 @@ pub(crate) const TOKENIZER: &str = "tokenizer.json";
 /// The most that all of a model's companions may take.
 const MAX_BYTES: u64 = MAX_HEADER_BYTES;
 
-/// By their names within the model's folder. What fails is only an error for a plan that needs it.
-pub(crate) type Companions = BTreeMap<String, Companion>;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Companion {
-    pub file: usize,
-    pub bytes: Result<Vec<u8>>,
-}
-
-impl Format {
-    /// Whether it reads, or copies, a file of this name.
-    pub(crate) fn uses(self, name: &str) -> bool {
-        let read = [
-            CONFIG,
-            "generation_config.json",
-            TOKENIZER,
-            "tokenizer_config.json",
-            "special_tokens_map.json",
-            "chat_template.jinja",
-        ];
-        match self {
-            Self::Fewbits => false,
-            Self::Gguf => read.contains(&name),
-            Self::Transformers => read.contains(&name) || is_copied(name),
-        }
+/// Whether a format reads, or copies, a file of this name.
+pub(crate) fn is_companion(name: &str, format: Format) -> bool {
+    let read = [
+        CONFIG,
+        "generation_config.json",
+        TOKENIZER,
+        "tokenizer_config.json",
+        "special_tokens_map.json",
+        "chat_template.jinja",
+    ];
+    match format {
+        Format::Fewbits => false,
+        Format::Gguf => read.contains(&name),
+        Format::Transformers => read.contains(&name) || is_copied(name),
     }
 }
 
@@ -67,57 +56,59 @@ fn is_copied(name: &str) -> bool {
 }
 
 /// Such as `1_Pooling/config.json`, which sentence-transformers needs.
-pub(super) fn is_module_config(name: &str) -> bool {
-    let folder = name.strip_suffix("/config.json").and_then(|folder| folder.split_once('_'));
-    folder
-        .is_some_and(|(number, kind)| number.parse::<u8>().is_ok() && kind.chars().all(char::is_alphanumeric))
+pub(crate) fn is_module_config(name: &str) -> bool {
+    let folder = name.strip_suffix("/config.json");
+    let Some((number, kind)) = folder.and_then(|folder| folder.split_once('_')) else { return false };
+    number.parse::<u8>().is_ok() && kind.chars().all(char::is_alphanumeric)
 }
 
 /// The companions among a folder's files, each still to be read unless it is past the limit.
-pub(super) fn choose<'a>(
+pub(crate) fn choose_companions<'a>(
     folder: impl Iterator<Item = (&'a str, usize)>,
     files: &[SourceFile],
     formats: &[Format],
-) -> Companions {
-    let is_wanted =
-        |name| formats.iter().any(|format| format.uses(name)) || formats.is_empty() && name == CONFIG;
-    let mut wanted: Vec<_> = folder.filter(|(name, _)| is_wanted(name)).collect();
+) -> BTreeMap<String, Companion> {
+    let is_wanted = |name| match formats {
+        [] => name == CONFIG,
+        _ => formats.iter().any(|&format| is_companion(name, format)),
+    };
+    let mut wanted: Vec<_> = folder.filter(|&(name, _)| is_wanted(name)).collect();
+    // So that one huge file does not put the others past the limit.
     wanted.sort_by_key(|&(_, file)| files[file].size);
+    let mut companions = BTreeMap::new();
     let mut total = 0_u64;
-    let companions = wanted.into_iter().map(|(name, file)| {
+    for (name, file) in wanted {
         let SourceFile { name: path, size } = &files[file];
         total = total.saturating_add(*size);
-        let bytes = (total <= MAX_BYTES).then(Vec::new).ok_or_else(|| {
+        let bytes = if total <= MAX_BYTES {
+            Ok(Vec::new())
+        } else {
             let message = format!(
                 "it has {size} bytes, and a model's configs and tokenizer may have {MAX_BYTES} in all"
             );
-            ErrorKind::TooLarge.because(message).in_file(path)
-        });
-        (name.to_owned(), Companion { file, bytes })
-    });
-    companions.collect()
+            Err(ErrorKind::TooLarge.because(message).in_file(path))
+        };
+        companions.insert(name.to_owned(), Companion { file, bytes });
+    }
+    companions
 }
 
 impl Model {
     pub(crate) fn companion(&self, name: &str) -> Result<Option<&[u8]>> {
-        self.companions
-            .get(name)
-            .map(|companion| companion.bytes.as_deref().map_err(Error::clone))
-            .transpose()
+        let Some(companion) = self.companions.get(name) else { return Ok(None) };
+        companion.bytes.as_deref().map(Some).map_err(Error::clone)
     }
 
     pub(crate) fn json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        let parse = |bytes: &[u8]| {
-            let max_values = if name == TOKENIZER { MAX_JSON_VALUES } else { MAX_TREE_VALUES };
-            limits::check_json(bytes, "values", max_values)
-                .map_err(|error| self.blame_companion(name, error))?;
-            parse_json(bytes).map_err(|error| match bytes.starts_with(b"version https://git-lfs") {
-                true => self.invalid(name, "this is a Git LFS pointer; run `git lfs pull` in its repository"),
-                false => self
-                    .invalid(name, format_args!("{error}; it must be UTF-8 JSON as transformers saves it")),
-            })
-        };
-        self.companion(name)?.map(parse).transpose()
+        let Some(bytes) = self.companion(name)? else { return Ok(None) };
+        if bytes.starts_with(b"version https://git-lfs") {
+            return Err(self.invalid(name, "this is a Git LFS pointer; run `git lfs pull` in its repository"));
+        }
+        let max_values = if name == TOKENIZER { MAX_JSON_VALUES } else { MAX_TREE_VALUES };
+        check_json(bytes, "values", max_values).map_err(|error| self.blame_companion(name, error))?;
+        parse_json(bytes).map(Some).map_err(|error| {
+            self.invalid(name, format_args!("{error}; it must be UTF-8 JSON as transformers saves it"))
+        })
     }
 
     pub(crate) fn required_json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {

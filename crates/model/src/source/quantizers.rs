@@ -1,7 +1,7 @@
 //! Recognizes the checkpoints of other quantizers by their tensors, which works without a config too.
 
-use super::Model;
-use crate::{Dtype, ErrorKind, Result};
+use super::model::Model;
+use crate::base::{Dtype, ErrorKind, Result};
 
 /// Who stores a tensor of this type and ending, beside one that has the other ending. The first match counts.
 const SIGNS: &[(&str, Dtype, &str, &str)] = &[
@@ -17,22 +17,26 @@ const SIGNS: &[(&str, Dtype, &str, &str)] = &[
     ("8-bit integers", Dtype::I8, "weight", "weight_scale"),
 ];
 
-impl Model {
-    /// Such a model has codes in place of its weights, and quantizing their scales would only harm it.
-    pub(crate) fn refuse_quantized(&self) -> Result<()> {
-        for (name, tensor) in &self.tensors {
-            let has = |stem: &str, ending: &str| self.tensors.contains_key(&format!("{stem}{ending}"));
-            let mut signs = SIGNS.iter().filter(|sign| sign.1 == tensor.dtype);
-            let sign =
-                signs.find(|(.., own, other)| name.strip_suffix(own).is_some_and(|stem| has(stem, other)));
-            // bitsandbytes can also keep its codes in a tensor of floats.
-            let by_state = name.contains(".quant_state.bitsandbytes__").then_some("bitsandbytes");
-            if let Some(method) = sign.map(|sign| sign.0).or(by_state) {
-                let message =
-                    format!("the model is quantized already, with {method}; use the original model");
-                return Err(self.blame_tensor(name, tensor, ErrorKind::AlreadyQuantized.because(message)));
-            }
+/// Such a model has codes in place of its weights, and quantizing their scales would only harm it.
+pub(crate) fn refuse_quantized(model: &Model) -> Result<()> {
+    for (name, tensor) in &model.tensors {
+        if let Some(quantizer) = quantizer_of(model, name, tensor.dtype) {
+            let message = format!("the model is quantized already, with {quantizer}; use the original model");
+            return Err(model.blame_tensor(name, ErrorKind::AlreadyQuantized.because(message)));
         }
-        Ok(())
     }
+    Ok(())
+}
+
+fn quantizer_of(model: &Model, name: &str, dtype: Dtype) -> Option<&'static str> {
+    for &(quantizer, codes_dtype, ending, other_ending) in SIGNS {
+        if dtype == codes_dtype
+            && let Some(stem) = name.strip_suffix(ending)
+            && model.tensors.contains_key(&format!("{stem}{other_ending}"))
+        {
+            return Some(quantizer);
+        }
+    }
+    // bitsandbytes can also keep its codes in a tensor of floats.
+    name.contains(".quant_state.bitsandbytes__").then_some("bitsandbytes")
 }

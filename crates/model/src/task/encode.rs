@@ -1,140 +1,192 @@
 //! Quantizes a tensor, and measures the error.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use fewbits::Distortion;
+use fewbits::{Distortion, Executor};
 
-use super::{Sample, Scratch, Task, Worker, bytes_of, decode_finite};
-use crate::buffer::Buffer;
-use crate::floats::Float;
-use crate::scheme::{Codec, Encoder, Method, Part, row_length};
-use crate::source::Place;
-use crate::step::{Chunk, Regions};
-use crate::{Error, Result, RunOptions};
-
-pub(crate) struct Encode {
-    pub name: String,
-    pub source: Place,
-    pub float: Float,
-    pub shape: Vec<u64>,
-    pub count: u64,
-    pub method: Arc<dyn Method>,
-    pub codec: Arc<dyn Codec>,
-    /// One for each part.
-    pub targets: Vec<Target>,
-}
+use super::chunk::{Chunk, Pass, Scratch};
+use crate::base::{Buffer, Dtype, Error, ErrorKind, Floats, Place, Regions, Result, RunOptions, with_slice};
+use crate::scheme::{Codec, Encoder, Method, Part, Parts, decode_finite, whole_units};
+use crate::values::{Input, SharedValues};
 
 /// Enough for the shortest digits that tell any `f64` apart.
 pub(crate) const DECIMAL_WIDTH: usize = 24;
 
+#[derive(Clone)]
+pub(crate) struct Encode {
+    /// Random numbers depend on it.
+    name: String,
+    pub values: SharedValues,
+    pub method: Arc<dyn Method>,
+    pub codec: Arc<dyn Codec>,
+    /// How many values it takes, from the first on.
+    pub count: u64,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone)]
+pub(crate) enum Purpose {
+    /// Each of the codec's parts is written to its target.
+    Store(Vec<Target>),
+    /// Nothing is written. If the scheme cannot hold the values, that is the measurement, and the job goes on.
+    Measure,
+    /// The values are written here as `f32`, and after them what they decode to.
+    Preview(Place),
+}
+
 /// Where a part starts in the output, and in what form.
 #[derive(Clone, Copy)]
 pub(crate) enum Target {
-    Bytes(u64),
+    Bytes(Place),
     /// A part of one `f32`, as a JSON number that is filled up with spaces.
-    Decimal(u64),
+    Decimal(Place),
 }
 
-impl Task for Encode {
-    fn len(&self) -> u64 {
-        self.count
+/// A task's error if it was measured, or why its scheme cannot hold the values.
+pub(crate) type Measurement = Result<Option<Distortion>>;
+
+impl Encode {
+    pub fn new(
+        name: &str,
+        values: SharedValues,
+        method: Arc<dyn Method>,
+        codec: Arc<dyn Codec>,
+        targets: Vec<Target>,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            count: values.count(),
+            values,
+            method,
+            codec,
+            purpose: Purpose::Store(targets),
+        }
     }
 
-    fn surveys(&self) -> bool {
-        self.method.surveys()
+    /// The same for about so many of the first values, as if there were no more.
+    pub fn sample(self, size: u64) -> Self {
+        Self { count: self.chunk_end(0, size).min(self.count), ..self }
     }
 
-    fn chunk_end(&self, start: u64, size: u64) -> u64 {
-        self.codec.chunk_end(start, size)
-    }
-
-    fn reads(&self, chunk: &Chunk, input: &mut Regions) {
-        input.push(self.source.file, bytes_of(self.source.offset, &chunk.range, self.float.bytes()));
-    }
-
-    fn start(self: Arc<Self>, options: RunOptions) -> Box<dyn Worker> {
-        Box::new(Encoding {
-            encoder: self.method.encoder(&self.name, &self.shape, options),
-            parts: self.codec.parts(),
-            written: vec![0; self.targets.len()],
-            distortion: options.measure.then(Distortion::default),
-            options,
-            task: self,
-        })
-    }
-
-    fn sample(&self, values: u64) -> Option<Sample> {
-        let values = self.codec.chunk_end(0, values).min(self.count);
-        let (source_bytes, columns) = (values * self.float.bytes(), row_length(&self.shape));
-        Some(Sample { units: values, source_bytes, values, columns, group: self.codec.group() })
+    /// The codec decides, and the values are given their way where it agrees.
+    pub(super) fn chunk_end(&self, start: u64, size: u64) -> u64 {
+        self.codec.chunk_end(start, whole_units(size, self.values.unit()))
     }
 }
 
-struct Encoding {
-    task: Arc<Encode>,
+/// An [`Encode`] under way.
+pub(crate) struct Encoding {
+    task: Encode,
     encoder: Box<dyn Encoder>,
     parts: Vec<Part>,
     /// How many elements of each part are out.
     written: Vec<u64>,
-    distortion: Option<Distortion>,
-    options: RunOptions,
+    pub measurement: Measurement,
 }
 
-impl Worker for Encoding {
-    fn run(
+impl Encoding {
+    pub(super) fn new(task: Encode, options: RunOptions) -> Self {
+        let parts = task.codec.parts();
+        let measures = options.measure || !matches!(task.purpose, Purpose::Store(_));
+        Self {
+            encoder: task.method.encoder(&task.name, task.values.shape(), options),
+            written: vec![0; parts.len()],
+            measurement: Ok(measures.then(Distortion::default)),
+            parts,
+            task,
+        }
+    }
+
+    pub(super) fn run(
         &mut self,
         chunk: &Chunk,
-        input: &[Buffer],
+        input: &Input<'_>,
         scratch: &mut Scratch,
         output: &mut Regions,
     ) -> Result<()> {
-        let (values, first) = (self.task.float.view(&input[0]), chunk.range.start);
-        if chunk.survey {
+        if self.measurement.is_err() {
+            return Ok(());
+        }
+        let Scratch { room, parts, floats: decoded, codec: codec_scratch } = scratch;
+        let values = self.task.values.read(&chunk.range, input, room)?;
+        let first = chunk.range.start;
+        if chunk.pass == Pass::Survey {
             return self.encoder.survey(values, first);
         }
         let spans = self.task.codec.spans(&chunk.range);
-        scratch.parts.resize_with(spans.len(), Buffer::default);
-        for ((buffer, span), part) in scratch.parts.iter_mut().zip(&spans).zip(&self.parts) {
-            buffer.resize::<u8>(((span.end - span.start) * part.element_bytes()) as usize);
-        }
-        self.encoder.encode(values, first, &mut scratch.parts)?;
-
-        if let Some(distortion) = &mut self.distortion {
-            // The reader's own decoder, so this is the error of what is stored.
-            let (executor, decoded) = (self.options.executor, scratch.values.resize(chunk.len()));
-            let outcome =
-                decode_finite(&*self.task.codec, &scratch.parts, decoded, &mut scratch.codec, executor);
-            let outcome =
-                outcome.and_then(|()| with_slice!(values => Distortion::between(values, decoded, executor)));
-            *distortion += outcome.map_err(|error| Error::from_encoder(error, first))?;
-            if let Some(originals) = &mut scratch.originals {
-                values.widen_into(originals.resize(chunk.len()));
+        let outcome = self
+            .encode(values, first, &spans, parts)
+            .and_then(|()| self.measure(values, first, parts, decoded, codec_scratch, input.executor));
+        match (&self.task.purpose, outcome) {
+            (Purpose::Measure, Err(error)) if error.kind() == ErrorKind::Overflow => {
+                self.measurement = Err(error)
             }
-        }
-
-        for (index, span) in spans.iter().enumerate() {
-            // Chunks can share a span, such as the tensor's table.
-            if span.end > self.written[index] {
-                let part = &scratch.parts[index];
-                match self.task.targets[index] {
-                    Target::Bytes(start) => {
-                        output.put(0, start + span.start * self.parts[index].element_bytes(), part.view())
-                    }
-                    Target::Decimal(start) => {
-                        output.put(
-                            0,
-                            start,
-                            format!("{:<DECIMAL_WIDTH$e}", f64::from(part.view::<f32>()[0])).as_bytes(),
-                        );
+            (_, Err(error)) => return Err(error),
+            (Purpose::Measure, Ok(())) => {}
+            (Purpose::Store(targets), Ok(())) => {
+                for (index, span) in spans.iter().enumerate() {
+                    // Chunks can share a span, such as the tensor's table.
+                    if span.end > self.written[index] {
+                        targets[index].write(self.parts[index].bytes_of(span).start, &parts[index], output);
+                        self.written[index] = span.end;
                     }
                 }
-                self.written[index] = span.end;
+            }
+            (Purpose::Preview(start), Ok(())) => {
+                let width = Dtype::F32.bytes();
+                let before = start.plus(first * width);
+                values.widen_into(output.push(before.extent(chunk.len() * width as usize)).view_mut());
+                output.put(before.plus(self.task.count * width), decoded.view());
             }
         }
         Ok(())
     }
 
-    fn measurements(&self) -> Vec<Result<Distortion>> {
-        self.distortion.map(Ok).into_iter().collect()
+    fn encode(
+        &mut self,
+        values: Floats<'_>,
+        first: u64,
+        spans: &[Range<u64>],
+        buffers: &mut Vec<Buffer>,
+    ) -> Result<()> {
+        buffers.resize_with(spans.len(), Buffer::default);
+        for ((buffer, span), part) in buffers.iter_mut().zip(spans).zip(&self.parts) {
+            let bytes = part.bytes_of(span);
+            buffer.resize::<u8>((bytes.end - bytes.start) as usize);
+        }
+        self.encoder.encode(values, first, buffers)
+    }
+
+    /// With the reader's own decoder, so this is the error of what is stored.
+    fn measure(
+        &mut self,
+        values: Floats<'_>,
+        first: u64,
+        parts: &[Buffer],
+        decoded: &mut Buffer,
+        scratch: &mut Buffer,
+        executor: Executor,
+    ) -> Result<()> {
+        let Ok(Some(total)) = &mut self.measurement else { return Ok(()) };
+        let parts = Parts(parts.iter().map(Buffer::view).collect());
+        let decoded = decoded.resize(values.len());
+        *total += decode_finite(&*self.task.codec, &parts, decoded, scratch, executor)
+            .and_then(|()| with_slice!(values => Distortion::between(values, decoded, executor)))
+            .map_err(|error| Error::from_encoder(error, first))?;
+        Ok(())
+    }
+}
+
+impl Target {
+    /// `offset` is that of the bytes within their part.
+    fn write(self, offset: u64, part: &Buffer, output: &mut Regions) {
+        match self {
+            Self::Bytes(start) => output.put(start.plus(offset), part.view()),
+            Self::Decimal(start) => {
+                let number = f64::from(part.view::<f32>()[0]);
+                output.put(start, format!("{number:<DECIMAL_WIDTH$e}").as_bytes());
+            }
+        }
     }
 }

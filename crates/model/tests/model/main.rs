@@ -3,6 +3,7 @@
 mod checkpoints;
 mod comparisons;
 mod damaged;
+mod floors;
 mod fp8;
 mod gguf_input;
 mod gguf_output;

@@ -1,9 +1,10 @@
-//! Which tensor gets which type: llama.cpp's rules for dense models.
+//! Which tensor gets which type: llama.cpp's rules for dense models, from its `llama-quant.cpp`.
 
 use fewbits::ggml::BlockType::{self, *};
 
-use super::{Description, EMBEDDING, Entry, OUTPUT};
-use crate::floats::Float;
+use crate::base::Float;
+use crate::container::gguf::Kind;
+use crate::family::{Description, EMBEDDING, OUTPUT};
 use crate::scheme::{Mix, Preset, Storage};
 
 /// Parts of the names of weights that llama.cpp can only use as floats.
@@ -35,7 +36,7 @@ const FLOATS_ONLY: &[&str] = &[
 ];
 
 /// Why no preset touches a tensor.
-pub(super) fn exemption(Entry { name, shape, .. }: &Entry<'_>) -> Option<&'static str> {
+pub(super) fn exemption(name: &str, shape: &[u64]) -> Option<&'static str> {
     if shape.iter().skip_while(|&&extent| extent == 1).count() < 2 || shape.contains(&0) {
         Some("not a matrix")
     } else if !name.ends_with("weight") || FLOATS_ONLY.iter().any(|part| name.contains(part)) {
@@ -56,24 +57,25 @@ pub(super) struct Mixer {
 
 impl Mixer {
     pub fn new(model: &Description<'_>, has_importance: bool) -> Self {
-        let heads = model.count("attention.head_count").zip(model.count("attention.head_count_kv"));
+        let heads = model.own_count("attention.head_count").zip(model.own_count("attention.head_count_kv"));
         Self {
-            layers: model.count("block_count").unwrap_or(0).min(u32::MAX.into()),
+            layers: model.own_count("block_count").unwrap_or(0).min(u32::MAX.into()),
             heads_per_key: heads.and_then(|(heads, key_heads)| heads.checked_div(key_heads)).unwrap_or(1),
-            head: if model.entries.iter().any(|entry| entry.name == OUTPUT) { OUTPUT } else { EMBEDDING },
+            head: if model.entry(OUTPUT).is_some() { OUTPUT } else { EMBEDDING },
             has_importance,
         }
     }
 
-    pub fn choose(&self, Preset(base, _, mix): Preset, name: &str) -> Storage {
-        let Storage::Blocks(base) = base else { return base };
-        let in_layer = name.strip_prefix("blk.").and_then(|rest| rest.split_once('.'));
-        Storage::Blocks(match in_layer.and_then(|(layer, role)| Some((layer.parse().ok()?, role))) {
-            _ if name == self.head && base != Q8_0 => Q6_K,
+    pub fn choose(&self, preset: Preset, name: &str) -> Storage {
+        let Storage::Blocks(base) = preset.base else { return preset.base };
+        if name == self.head && base != Q8_0 {
+            return Storage::Blocks(Q6_K);
+        }
+        Storage::Blocks(match layer_and_role(name) {
             Some((layer, "attn_v.weight" | "attn_qkv.weight" | "attn_kv_b.weight")) => {
-                self.values(base, mix, layer)
+                self.values(base, preset.mix, layer)
             }
-            Some((layer, "ffn_down.weight")) => self.down(base, mix, layer),
+            Some((layer, "ffn_down.weight")) => self.down(base, preset.mix, layer),
             _ => base,
         })
     }
@@ -107,16 +109,17 @@ impl Mixer {
     }
 }
 
-/// `wanted`, or where a row is not whole blocks of it, a type with shorter blocks and no more error.
-pub(super) fn fit(wanted: Storage, columns: u64) -> Storage {
-    if columns.is_multiple_of(wanted.block().0) {
-        return wanted;
-    }
-    let next = match wanted {
-        Storage::Blocks(Q4_K) => Storage::Blocks(Q5_0),
-        Storage::Blocks(Q5_K) => Storage::Blocks(Q5_1),
-        Storage::Blocks(Q6_K) => Storage::Blocks(Q8_0),
+fn layer_and_role(name: &str) -> Option<(u64, &str)> {
+    let (layer, role) = name.strip_prefix("blk.")?.split_once('.')?;
+    Some((layer.parse().ok()?, role))
+}
+
+/// `wanted`, or where a row is not whole blocks of it, the first of its fallbacks that fits.
+pub(super) fn fall_back(wanted: Storage, columns: u64) -> Storage {
+    let tensor_type = wanted.tensor_type();
+    match tensor_type.kind {
+        _ if columns.is_multiple_of(tensor_type.block_values()) => wanted,
+        Kind::Blocks { fallback: Some(next), .. } => fall_back(Storage::Blocks(next), columns),
         _ => Storage::Floats(Float::F16),
-    };
-    fit(next, columns)
+    }
 }

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use fewbits::blockwise::{Codebook, Sign};
 use serde_json::{Value, json};
 
-use crate::floats::Float;
-use crate::plan::{Literal, Treatment};
+use crate::base::{Dtype, ErrorKind, Float, Literal, Result};
+use crate::container::safetensors::Layout;
 use crate::recipe::Choice;
-use crate::safetensors::Layout;
 use crate::scheme::{Codec, Part};
-use crate::source::Tensor;
-use crate::task::{DECIMAL_WIDTH, Encode, Preparation, Prepare, Target};
-use crate::{Dtype, ErrorKind, Result, TensorReport};
+use crate::source::Weight;
+use crate::task::{DECIMAL_WIDTH, Encode, Target, Task, Treatment};
+use crate::values::SharedValues;
 
 /// The one scheme of a checkpoint.
 pub(super) struct Quantizer<'a> {
@@ -25,25 +24,23 @@ pub(super) struct Quantizer<'a> {
 }
 
 pub(super) struct Linear<'a> {
-    pub name: &'a str,
-    tensor: &'a Tensor,
-    float: Float,
+    pub weight: &'a Weight<'a>,
     /// Outputs first.
-    shape: Vec<u64>,
-    transposed: bool,
+    values: SharedValues,
     codec: Arc<dyn Codec>,
     /// Those that hold the codec's parts come first, in its order.
-    stored: Vec<Stored>,
+    arrays: Vec<Array>,
 }
 
-struct Stored {
+/// One of a layer's tensors in the output.
+struct Array {
     name: String,
     dtype: Dtype,
     shape: Vec<u64>,
-    content: Content,
+    data: Data,
 }
 
-enum Content {
+enum Data {
     Part,
     Constant(Vec<u8>),
     /// JSON that starts so, and ends in a part's only number.
@@ -53,13 +50,13 @@ enum Content {
 impl<'a> Quantizer<'a> {
     pub fn new(choice: &'a Choice) -> Result<Self> {
         let parameters = choice.method.parameters();
-        let [block_size, group_size] = ["block_size", "group_size"].map(|key| parameters[key].as_u64());
+        let block_size = parameters["block_size"].as_u64();
         if let Some(size) = block_size.filter(|size| !size.is_power_of_two() || !(32..=4096).contains(size)) {
             return Err(ErrorKind::InvalidOption.because(format!(
                 "invalid option \"block-size\": it is {size}, but bitsandbytes takes a power of two from 32 to 4096"
             )));
         }
-        Ok(Self { choice, block_size, group_size })
+        Ok(Self { choice, block_size, group_size: parameters["group_size"].as_u64() })
     }
 
     /// The config's `quantization_config`.
@@ -75,121 +72,121 @@ impl<'a> Quantizer<'a> {
         })
     }
 
-    pub fn linear<'t>(
+    /// `values` are the weight's, outputs first.
+    pub fn linear<'w>(&self, weight: &'w Weight<'w>, values: SharedValues) -> Result<Linear<'w>> {
+        let codec = self.choice.codec(values.shape());
+        let codec =
+            codec.map_err(|cause| ErrorKind::UnsupportedModel.because(cause).in_tensor(weight.name))?;
+        let arrays = match self.block_size {
+            Some(block_size) => self.four_bit_arrays(weight.name, &values, block_size, &codec.parts()),
+            None => eight_bit_arrays(weight.name, &codec.parts()),
+        };
+        Ok(Linear { weight, values, codec, arrays })
+    }
+
+    fn four_bit_arrays(
         &self,
-        name: &'t str,
-        tensor: &'t Tensor,
-        float: Float,
-        transposed: bool,
-    ) -> Result<Linear<'t>> {
-        let mut shape = tensor.shape.clone();
-        if transposed {
-            shape.reverse();
-        }
-        let codec = self.choice.scheme.codec(&self.choice.method.parameters(), &shape);
-        let codec = codec.map_err(|cause| ErrorKind::UnsupportedModel.because(cause).in_tensor(name))?;
-        let parts = codec.parts();
-        let part = |name: String, index: usize| {
-            let Part { dtype, shape, .. } = &parts[index];
-            Stored { name, dtype: *dtype, shape: shape.clone(), content: Content::Part }
+        name: &str,
+        values: &SharedValues,
+        block_size: u64,
+        parts: &[Part],
+    ) -> Vec<Array> {
+        let scheme = self.choice.scheme.name();
+        let shape = values.shape();
+        let dtype = match values.float() {
+            Float::F32 => "float32",
+            Float::F16 => "float16",
+            Float::BF16 => "bfloat16",
         };
-        let stored = if let Some(block_size) = self.block_size {
-            let scheme = self.choice.scheme.name();
-            let dtype = match float {
-                Float::F32 => "float32",
-                Float::F16 => "float16",
-                Float::BF16 => "bfloat16",
-            };
-            // As Python prints it, so that the bytes are upstream's.
+        // As Python prints it, so that the bytes are upstream's. It is still open at its end.
+        let json = format!(
+            r#"{{"quant_type": "{scheme}", "blocksize": {block_size}, "dtype": "{dtype}", "shape": {shape:?}"#
+        );
+        let state = |length: usize, data| Array {
+            name: format!("{name}.quant_state.bitsandbytes__{scheme}"),
+            dtype: Dtype::U8,
+            shape: vec![length as u64],
+            data,
+        };
+
+        let mut codes = Array::part(name.to_owned(), &parts[0]);
+        codes.shape.push(1);
+        let mut arrays = vec![codes, Array::part(format!("{name}.absmax"), &parts[1])];
+        if let Some(group_size) = self.group_size {
             let json = format!(
-                r#"{{"quant_type": "{scheme}", "blocksize": {block_size}, "dtype": "{dtype}", "shape": {shape:?}"#
+                r#"{json}, "nested_blocksize": {group_size}, "nested_dtype": "float32", "nested_offset": "#
             );
-            let state = |length: usize, content| Stored {
-                name: format!("{name}.quant_state.bitsandbytes__{scheme}"),
-                dtype: Dtype::U8,
-                shape: vec![length as u64],
-                content,
-            };
-            let codes = Stored { shape: vec![parts[0].shape[0], 1], ..part(name.to_owned(), 0) };
-            let mut stored = vec![codes, part(format!("{name}.absmax"), 1)];
-            if let Some(group_size) = self.group_size {
-                let json = format!(
-                    r#"{json}, "nested_blocksize": {group_size}, "nested_dtype": "float32", "nested_offset": "#
-                );
-                stored.push(part(format!("{name}.nested_absmax"), 2));
-                stored.push(state(json.len() + DECIMAL_WIDTH + 1, Content::JsonEndingInPart(json)));
-                stored.push(table(format!("{name}.nested_quant_map"), &Codebook::dynamic(Sign::Signed)));
-            } else {
-                stored.push(state(json.len() + 1, Content::Constant((json + "}").into_bytes())));
-            }
-            stored.push(table(
-                format!("{name}.quant_map"),
-                &if scheme == "nf4" { Codebook::nf4() } else { Codebook::fp4() },
-            ));
-            stored
+            arrays.push(Array::part(format!("{name}.nested_absmax"), &parts[2]));
+            arrays.push(state(json.len() + DECIMAL_WIDTH + 1, Data::JsonEndingInPart(json)));
+            arrays.push(Array::table(format!("{name}.nested_quant_map"), &Codebook::dynamic(Sign::Signed)));
         } else {
-            let module = name.trim_end_matches("weight");
-            let row_major = Content::Constant(vec![0]);
-            let format = Stored {
-                name: format!("{module}weight_format"),
-                dtype: Dtype::U8,
-                shape: Vec::new(),
-                content: row_major,
-            };
-            vec![part(name.to_owned(), 0), part(format!("{module}SCB"), 1), format]
-        };
-        Ok(Linear { name, tensor, float, shape, transposed, codec, stored })
+            arrays.push(state(json.len() + 1, Data::Constant((json + "}").into_bytes())));
+        }
+        let codebook = if scheme == "nf4" { Codebook::nf4() } else { Codebook::fp4() };
+        arrays.push(Array::table(format!("{name}.quant_map"), &codebook));
+        arrays
     }
 
     /// Whether the format allows it, but one of upstream's kernels does not.
-    pub fn is_awkward(&self, Linear { shape, .. }: &Linear<'_>) -> bool {
+    pub fn is_awkward(&self, linear: &Linear<'_>) -> bool {
+        let shape = linear.values.shape();
         self.block_size.is_some_and(|size| !shape[1].is_multiple_of(size) || !shape[0].is_multiple_of(32))
     }
 
-    pub fn treat(
-        &self,
-        linear: Linear<'_>,
-        layout: &Layout,
-        literals: &mut Vec<Literal>,
-    ) -> Result<Treatment> {
-        let Linear { name, tensor, float, shape, transposed, codec, stored } = linear;
-        let size = stored.iter().filter_map(|stored| stored.dtype.size(&stored.shape)).sum();
+    /// Adds to `literals` what the layer's task does not write.
+    pub fn treat(&self, linear: Linear<'_>, layout: &Layout, literals: &mut Vec<Literal>) -> Treatment {
+        let Linear { weight, values, codec, arrays } = linear;
+        let mut report =
+            weight.report(arrays.iter().filter_map(|array| array.dtype.size(&array.shape)).sum());
+        report.scheme = Some(self.choice.scheme.name().to_owned());
         let mut targets = Vec::new();
-        for Stored { name, content, .. } in stored {
-            let offset = layout.offset(&name);
-            match content {
-                Content::Part => targets.push(Target::Bytes(offset)),
-                Content::Constant(bytes) => literals.push(Literal::at(offset, bytes)),
-                Content::JsonEndingInPart(start) => {
-                    let number = offset + start.len() as u64;
+        for Array { name, data, .. } in arrays {
+            let place = layout.place(&name);
+            match data {
+                Data::Part => targets.push(Target::Bytes(place)),
+                Data::Constant(bytes) => literals.push(Literal { place, bytes }),
+                Data::JsonEndingInPart(start) => {
+                    let number = place.plus(start.len() as u64);
                     targets.push(Target::Decimal(number));
-                    literals.extend([
-                        Literal::at(offset, start.into_bytes()),
-                        Literal::at(number + DECIMAL_WIDTH as u64, b"}".to_vec()),
-                    ]);
+                    literals.push(Literal { place, bytes: start.into_bytes() });
+                    literals.push(Literal { place: number.plus(DECIMAL_WIDTH as u64), bytes: b"}".to_vec() });
                 }
             }
         }
-        let (source, count, method) = (tensor.place, tensor.count(), Arc::clone(&self.choice.method));
-        let encode = Encode { name: name.to_owned(), source, float, shape, count, method, codec, targets };
-        let preparation = transposed.then_some(Preparation::Transpose { rows: tensor.shape[0] });
-        let report = TensorReport::new(name, tensor.dtype, &tensor.shape, tensor.size, size);
-        Ok(Treatment {
-            report: TensorReport { scheme: Some(self.choice.scheme.name().to_owned()), ..report },
-            source,
-            task: Prepare::around(Arc::new(encode), preparation, source, float)?,
-        })
+        let encode = Encode::new(weight.name, values, Arc::clone(&self.choice.method), codec, targets);
+        Treatment::new(report, weight.place(), Task::Encode(encode))
     }
+}
+
+fn eight_bit_arrays(name: &str, parts: &[Part]) -> Vec<Array> {
+    const ROW_MAJOR: u8 = 0;
+    let module = name.trim_end_matches("weight");
+    vec![
+        Array::part(name.to_owned(), &parts[0]),
+        Array::part(format!("{module}SCB"), &parts[1]),
+        Array {
+            name: format!("{module}weight_format"),
+            dtype: Dtype::U8,
+            shape: Vec::new(),
+            data: Data::Constant(vec![ROW_MAJOR]),
+        },
+    ]
 }
 
 impl Linear<'_> {
     pub fn shapes(&self) -> impl Iterator<Item = (String, (Dtype, Vec<u64>))> {
-        self.stored.iter().map(|stored| (stored.name.clone(), (stored.dtype, stored.shape.clone())))
+        self.arrays.iter().map(|array| (array.name.clone(), (array.dtype, array.shape.clone())))
     }
 }
 
-fn table(name: String, codebook: &Codebook) -> Stored {
-    let entries = codebook.entries();
-    let content = Content::Constant(bytemuck::cast_slice(entries).to_vec());
-    Stored { name, dtype: Dtype::F32, shape: vec![entries.len() as u64], content }
+impl Array {
+    fn part(name: String, part: &Part) -> Self {
+        Self { name, dtype: part.dtype, shape: part.shape.clone(), data: Data::Part }
+    }
+
+    fn table(name: String, codebook: &Codebook) -> Self {
+        let entries = codebook.entries();
+        let data = Data::Constant(bytemuck::cast_slice(entries).to_vec());
+        Self { name, dtype: Dtype::F32, shape: vec![entries.len() as u64], data }
+    }
 }

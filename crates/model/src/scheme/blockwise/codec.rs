@@ -5,10 +5,10 @@ use std::ops::Range;
 use fewbits::Executor;
 use fewbits::blockwise::{Blockwise, Codebook, Nested};
 
-use super::{Parameters, Width, table};
-use crate::Dtype;
-use crate::buffer::Buffer;
-use crate::scheme::{Codec, Part, whole_units};
+use super::parameters::{Parameters, Width};
+use super::table;
+use crate::base::{Buffer, Dtype};
+use crate::scheme::codec::{Codec, Part, Parts, whole_units};
 
 /// Its parts are `codes` and `absmax`; if nested, then `group_absmax` and `offset`; and last, unless it
 /// is built in, `codebook`.
@@ -64,13 +64,18 @@ impl Codec for BlockwiseCodec {
         whole.map(|(role, dtype, span)| Part { role, dtype, shape: vec![span.end] }).collect()
     }
 
-    /// A chunk holds whole groups or, where a group is too large for that, lies inside one.
+    fn unit(&self) -> u64 {
+        self.parameters.block_size
+    }
+
+    /// A chunk holds whole groups, or lies inside one.
     fn chunk_end(&self, start: u64, size: u64) -> u64 {
-        let block_size = self.parameters.block_size;
-        match block_size * self.parameters.group_size.unwrap_or(1) {
-            group if group <= size => whole_units(start, size, group),
-            group => whole_units(start, size, block_size).min((start + 1).next_multiple_of(group)),
+        let group_values = self.unit() * self.parameters.group_size.unwrap_or(1);
+        if start.is_multiple_of(group_values) && group_values <= size {
+            return start + whole_units(size, group_values);
         }
+        let group_end = (start + 1).next_multiple_of(group_values);
+        group_end.min(start + whole_units(size, self.unit()))
     }
 
     fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
@@ -79,30 +84,28 @@ impl Codec for BlockwiseCodec {
 
     fn decode(
         &self,
-        parts: &[Buffer],
+        parts: &Parts<'_>,
         values: &mut [f32],
         scratch: &mut Buffer,
         executor: Executor,
     ) -> fewbits::Result<()> {
         let codebook = match self.built_in() {
             Some(codebook) => codebook.expect("the name was checked"),
-            None => Codebook::new(parts[parts.len() - 1].view())?,
+            None => Codebook::new(parts.last())?,
         };
         let absmax = match self.parameters.group_size {
-            None => parts[1].view(),
+            None => parts.get(1),
             Some(group_size) => {
-                let (codes, offset) = (parts[1].view::<u8>(), parts[3].view()[0]);
+                let codes = parts.get::<u8>(1);
+                let group_absmax = parts.get(2);
+                let offset = parts.get(3)[0];
                 let absmax = scratch.resize(codes.len());
-                Nested::new(group_size as usize)?.with_executor(executor).decode(
-                    codes,
-                    parts[2].view(),
-                    offset,
-                    absmax,
-                )?;
+                let nested = Nested::new(group_size as usize)?.with_executor(executor);
+                nested.decode(codes, group_absmax, offset, absmax)?;
                 &*absmax
             }
         };
         let scheme = Blockwise::new(&codebook, self.parameters.block_size as usize)?.with_executor(executor);
-        scheme.decode(parts[0].view(), absmax, values)
+        scheme.decode(parts.get(0), absmax, values)
     }
 }

@@ -3,12 +3,10 @@
 use fewbits::blockwise::{Blockwise, Codebook, Mean, Nested, Sign};
 use fewbits::{Element, Executor};
 
-use super::Parameters;
+use super::parameters::Parameters;
 use super::table::Table;
-use crate::buffer::Buffer;
-use crate::floats::Floats;
-use crate::scheme::Encoder;
-use crate::{Error, ErrorKind, Result, RunOptions};
+use crate::base::{Buffer, Error, ErrorKind, Floats, Result, RunOptions, with_slice};
+use crate::scheme::method::Encoder;
 
 /// A quantile table is made from at most this many values of a tensor.
 const MAX_SAMPLES: u64 = 1 << 20;
@@ -71,8 +69,8 @@ impl Encoder for BlockwiseEncoder {
 
     fn encode(&mut self, values: Floats<'_>, first: u64, parts: &mut [Buffer]) -> Result<()> {
         // Samples that are nearly all zero give no table. The dynamic one, which holds zero, then stays.
-        if let Some(Ok(codebook)) =
-            self.sampler.take().map(|mut sampler| Codebook::quantile(&mut sampler.samples))
+        if let Some(mut sampler) = self.sampler.take()
+            && let Ok(codebook) = Codebook::quantile(&mut sampler.samples)
         {
             self.codebook = codebook;
         }
@@ -106,8 +104,10 @@ struct Sampler {
 
 impl Sampler {
     fn add<T: Element>(&mut self, values: &[T], first: u64) {
-        let indices = (first.next_multiple_of(self.stride) - first..values.len() as u64)
-            .step_by(self.stride.min(1 << 30) as usize);
+        let skipped = first.next_multiple_of(self.stride) - first;
+        // No chunk is this long, and it fits the `usize` of WebAssembly.
+        let stride = self.stride.min(1 << 30) as usize;
+        let indices = (skipped..values.len() as u64).step_by(stride);
         self.samples.extend(indices.map(|index| values[index as usize].widen()));
     }
 }
@@ -128,14 +128,18 @@ impl Nesting {
         if let Some(extremes) = &mut self.extremes {
             let group = (first / self.group_values) as usize;
             extremes.resize(group + 1, [f32::INFINITY, 0.0]);
-            extremes[group] =
-                absmax.iter().fold(extremes[group], |[low, high], &scale| [low.min(scale), high.max(scale)]);
+            let [low, high] = &mut extremes[group];
+            for &scale in absmax {
+                *low = low.min(scale);
+                *high = high.max(scale);
+            }
         }
     }
 
     /// Fills the parts `absmax`, `group_absmax` and `offset`.
     fn encode(&mut self, absmax: &mut Vec<f32>, first: u64, parts: &mut [Buffer]) -> fewbits::Result<()> {
-        let (offset, blocks) = (self.mean.value(), absmax.len());
+        let offset = self.mean.value();
+        let blocks = absmax.len();
         if let Some(extremes) = self.extremes.as_ref().filter(|_| blocks < self.group_size) {
             // The group's scale that is farthest from the offset decides how all of them are coded.
             // With it added, a piece of the group gets the codes that the whole group would.

@@ -2,22 +2,29 @@
 
 mod codec;
 mod encoder;
+mod parameters;
 mod table;
 
 use std::sync::Arc;
 
-use fewbits::blockwise::{Blockwise, Codebook};
-use serde::{Deserialize, Serialize};
+use fewbits::blockwise::Codebook;
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Encoder, Fit, Method, Scheme, Setting, SettingKind, Settings, Variant};
-use crate::{Result, RunOptions};
+use super::codec::Codec;
+use super::definition::{Definition, Scheme};
+use super::method::{Encoder, Method};
+use super::setting::{Setting, SettingKind, Settings};
+use crate::base::{Result, RunOptions};
 use codec::BlockwiseCodec;
 use encoder::BlockwiseEncoder;
+use parameters::{Parameters, Width};
 use table::Table;
 
-/// A step holds at least one block, so this bounds memory.
-const MAX_BLOCK_SIZE: u64 = 1 << 20;
+// The defaults of bitsandbytes.
+const FOUR_BIT_BLOCK_SIZE: u64 = 64;
+const FOUR_BIT_GROUP_SIZE: u64 = 256;
+const EIGHT_BIT_BLOCK_SIZE: u64 = 4096;
 
 const BLOCK_SIZE: Setting = Setting {
     name: "block-size",
@@ -37,14 +44,14 @@ pub(super) const FOUR_BITS: &[Scheme] = &[
         origin: "bitsandbytes",
         summary: "4 bits, spaced for normally distributed weights",
         settings: &[BLOCK_SIZE, NESTED],
-        variant: &Width::Four(Codebook::nf4),
+        definition: &Width::Four(Codebook::nf4),
     },
     Scheme {
         name: "fp4",
         origin: "bitsandbytes",
         summary: "4 bits, spaced like a small float",
         settings: &[BLOCK_SIZE, NESTED],
-        variant: &Width::Four(Codebook::fp4),
+        definition: &Width::Four(Codebook::fp4),
     },
 ];
 
@@ -53,59 +60,29 @@ pub(super) const EIGHT_BITS: &[Scheme] = &[Scheme {
     origin: "bitsandbytes",
     summary: "8 bits, with a choice of table",
     settings: &[BLOCK_SIZE, NESTED, CODEBOOK],
-    variant: &Width::Eight,
+    definition: &Width::Eight,
 }];
 
-#[derive(Clone, Copy)]
-enum Width {
-    Four(fn() -> Codebook),
-    Eight,
-}
-
-/// What a file records.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Parameters {
-    block_size: u64,
-    /// The number of scales in a group, if they are nested.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    group_size: Option<u64>,
-    /// At 8 bits, the name of a built-in table. Without one, the table is a part.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    codebook: Option<String>,
-}
-
-impl Parameters {
-    fn check(&self, codebook: Option<&Codebook>) -> std::result::Result<(), String> {
-        for size in [Some(self.block_size), self.group_size].into_iter().flatten() {
-            if !(1..=MAX_BLOCK_SIZE).contains(&size) {
-                return Err(format!("the block size is {size}, but must be from 1 to {MAX_BLOCK_SIZE}"));
-            }
-        }
-        let scheme = codebook.map(|codebook| Blockwise::new(codebook, self.block_size as usize));
-        scheme.transpose().map(drop).map_err(|error| error.to_string())
-    }
-}
-
-impl Variant for Width {
-    fn configure(&self, settings: &Settings<'_>) -> Result<Arc<dyn Method>> {
-        let (table, name, default_size) = match self {
-            Self::Four(codebook) => (Table::BuiltIn(codebook()), None, 64),
-            Self::Eight => {
-                let (table, name) =
-                    Table::choose(settings.get(&CODEBOOK)).map_err(|cause| CODEBOOK.refuse(cause))?;
-                (table, name, 4096)
-            }
+impl Definition for Width {
+    fn method(&self, settings: &Settings<'_>) -> Result<Arc<dyn Method>> {
+        let (table, name) = match self {
+            Self::Four(codebook) => (Table::BuiltIn(codebook()), None),
+            Self::Eight => Table::choose(settings.get(&CODEBOOK)).map_err(|cause| CODEBOOK.refuse(cause))?,
         };
-        let block_size = settings.integer(&BLOCK_SIZE).unwrap_or(default_size);
-        let group_size =
-            settings.flag(&NESTED).then_some(if matches!(self, Self::Eight) { block_size } else { 256 });
+        let block_size = settings.integer(&BLOCK_SIZE).unwrap_or(match self {
+            Self::Four(_) => FOUR_BIT_BLOCK_SIZE,
+            Self::Eight => EIGHT_BIT_BLOCK_SIZE,
+        });
+        let group_size = settings.flag(&NESTED).then_some(match self {
+            Self::Four(_) => FOUR_BIT_GROUP_SIZE,
+            Self::Eight => block_size,
+        });
         let parameters = Parameters { block_size, group_size, codebook: name };
         parameters.check(table.fixed()).map_err(|cause| BLOCK_SIZE.refuse(cause))?;
         Ok(Arc::new(BlockwiseMethod { parameters, table }))
     }
 
-    fn codec(&self, parameters: &Value, shape: &[u64]) -> Fit {
+    fn codec(&self, parameters: &Value, shape: &[u64]) -> Result<Arc<dyn Codec>, String> {
         let parameters = Parameters::deserialize(parameters).map_err(|error| error.to_string())?;
         Ok(Arc::new(BlockwiseCodec::new(*self, parameters, shape.iter().product())?))
     }

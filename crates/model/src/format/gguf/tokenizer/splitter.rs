@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Style, Tokenizer, steps};
+use super::file::Tokenizer;
 
 const SPACE: &str = "\u{2581}";
 
@@ -22,8 +22,15 @@ const TEKKEN_PATTERN: &str = concat!(
     r"\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 );
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Style {
+    ByteLevel,
+    SentencePiece,
+}
+
+/// One stage of a pre-tokenizer.
 #[derive(PartialEq)]
-enum Step<'a> {
+enum Cut<'a> {
     /// ByteLevel, with GPT-2's pattern.
     Words,
     /// ByteLevel, without a pattern.
@@ -33,41 +40,44 @@ enum Step<'a> {
     Other,
 }
 
-/// The name, the steps, and whether a whole word is looked up before merging.
-const KNOWN: &[(&str, &[Step<'_>], bool)] = &[
-    ("gpt-2", &[Step::Words], false),
-    ("smollm", &[Step::Digits, Step::Words], false),
-    ("llama-bpe", &[Step::Split(llama3_pattern!(r"\p{N}{1,3}")), Step::Bytes], true),
-    ("smaug-bpe", &[Step::Split(llama3_pattern!(r"\p{N}{1,3}")), Step::Bytes], false),
-    ("qwen2", &[Step::Split(llama3_pattern!(r"\p{N}")), Step::Bytes], false),
-    ("tekken", &[Step::Split(TEKKEN_PATTERN), Step::Bytes], true),
+/// One of llama.cpp's rules.
+struct Rule {
+    name: &'static str,
+    cuts: &'static [Cut<'static>],
+    /// Whether a whole word is looked up before merging.
+    whole_words: bool,
+}
+
+const LLAMA3_CUTS: &[Cut<'_>] = &[Cut::Split(llama3_pattern!(r"\p{N}{1,3}")), Cut::Bytes];
+
+const RULES: &[Rule] = &[
+    Rule { name: "gpt-2", cuts: &[Cut::Words], whole_words: false },
+    Rule { name: "smollm", cuts: &[Cut::Digits, Cut::Words], whole_words: false },
+    Rule { name: "llama-bpe", cuts: LLAMA3_CUTS, whole_words: true },
+    Rule { name: "smaug-bpe", cuts: LLAMA3_CUTS, whole_words: false },
+    Rule { name: "qwen2", cuts: &[Cut::Split(llama3_pattern!(r"\p{N}")), Cut::Bytes], whole_words: false },
+    Rule { name: "tekken", cuts: &[Cut::Split(TEKKEN_PATTERN), Cut::Bytes], whole_words: true },
 ];
 
-impl<'a> Step<'a> {
-    fn of(step: &'a Value) -> Self {
-        let isolates = step["behavior"] == if step["invert"] == true { "Removed" } else { "Isolated" };
-        match (step["type"].as_str(), step["pattern"]["Regex"].as_str()) {
-            (Some("ByteLevel"), _) if step["add_prefix_space"] == true => Self::Other,
-            (Some("ByteLevel"), _) if step["use_regex"] == false => Self::Bytes,
+impl<'a> Cut<'a> {
+    fn of(stage: &'a Value) -> Self {
+        let isolates = stage["behavior"] == if stage["invert"] == true { "Removed" } else { "Isolated" };
+        match (stage["type"].as_str(), stage["pattern"]["Regex"].as_str()) {
+            (Some("ByteLevel"), _) if stage["add_prefix_space"] == true => Self::Other,
+            (Some("ByteLevel"), _) if stage["use_regex"] == false => Self::Bytes,
             (Some("ByteLevel"), _) => Self::Words,
-            (Some("Digits"), _) if step["individual_digits"] == true => Self::Digits,
+            (Some("Digits"), _) if stage["individual_digits"] == true => Self::Digits,
             (Some("Split"), Some(pattern)) if isolates => Self::Split(pattern),
             _ => Self::Other,
         }
     }
 }
 
-fn splitters(tokenizer: &Tokenizer) -> Vec<&Value> {
-    steps(&tokenizer.pre_tokenizer, "pretokenizers")
-}
-
-fn normalizers(tokenizer: &Tokenizer) -> Vec<&Value> {
-    steps(&tokenizer.normalizer, "normalizers")
-}
-
 pub(super) fn style(tokenizer: &Tokenizer) -> Result<Style, String> {
     match tokenizer.model.kind.as_deref().unwrap_or("BPE") {
-        "BPE" if splitters(tokenizer).iter().any(|step| step["type"] == "ByteLevel") => Ok(Style::ByteLevel),
+        "BPE" if tokenizer.pre_tokenizers().iter().any(|stage| stage["type"] == "ByteLevel") => {
+            Ok(Style::ByteLevel)
+        }
         "BPE" if tokenizer.model.byte_fallback == Some(true) => Ok(Style::SentencePiece),
         kind => Err(format!(
             "this {kind:.20} tokenizer cannot be written as gguf, which supports byte-level BPE, and BPE in the style of \
@@ -77,23 +87,27 @@ pub(super) fn style(tokenizer: &Tokenizer) -> Result<Style, String> {
 }
 
 pub(super) fn name(tokenizer: &Tokenizer, style: Style) -> Result<&'static str, String> {
-    let (splitters, normalizers) = (splitters(tokenizer), normalizers(tokenizer));
+    let splitters = tokenizer.pre_tokenizers();
+    let normalizers = tokenizer.normalizers();
     let name = match style {
-        Style::ByteLevel if normalizers.iter().all(|step| step["type"] == "NFC") => {
-            let steps: Vec<_> = splitters.iter().copied().map(Step::of).collect();
+        Style::ByteLevel if normalizers.iter().all(|stage| stage["type"] == "NFC") => {
+            let cuts: Vec<_> = splitters.iter().copied().map(Cut::of).collect();
             let whole_words = tokenizer.model.ignore_merges == Some(true);
-            KNOWN.iter().find(|known| known.1 == steps && known.2 == whole_words).map(|known| known.0)
+            RULES
+                .iter()
+                .find(|rule| rule.cuts == cuts && rule.whole_words == whole_words)
+                .map(|rule| rule.name)
         }
         Style::ByteLevel => None,
         Style::SentencePiece => {
             let marks_spaces =
-                |step: &&Value| ["replacement", "prepend", "content"].iter().any(|&key| step[key] == SPACE);
+                |stage: &&Value| ["replacement", "prepend", "content"].iter().any(|&key| stage[key] == SPACE);
             splitters.iter().chain(&normalizers).all(marks_spaces).then_some("default")
         }
     };
     name.ok_or_else(|| {
-        let kinds: Vec<_> = normalizers.iter().chain(&splitters).filter_map(|step| step["type"].as_str()).collect();
-        let known: Vec<_> = KNOWN.iter().map(|known| known.0).collect();
+        let kinds: Vec<_> = normalizers.iter().chain(&splitters).filter_map(|stage| stage["type"].as_str()).collect();
+        let known: Vec<_> = RULES.iter().map(|rule| rule.name).collect();
         format!(
             "its pre-tokenizer ({:.200}) is none of the supported ones: {}; if llama.cpp has it, give its name with the \
              option \"pre-tokenizer\"",
@@ -105,14 +119,16 @@ pub(super) fn name(tokenizer: &Tokenizer, style: Style) -> Result<&'static str, 
 
 /// Whether a text gets a space in front.
 pub(super) fn adds_space(tokenizer: &Tokenizer) -> bool {
-    let prepends = |step: &&Value| {
-        step["type"] == "Metaspace" && step["prepend_scheme"] != "never" && step["add_prefix_space"] != false
+    let prepends = |stage: &&Value| {
+        stage["type"] == "Metaspace"
+            && stage["prepend_scheme"] != "never"
+            && stage["add_prefix_space"] != false
     };
-    normalizers(tokenizer).iter().any(|step| step["type"] == "Prepend")
-        || splitters(tokenizer).iter().any(prepends)
+    tokenizer.normalizers().iter().any(|stage| stage["type"] == "Prepend")
+        || tokenizer.pre_tokenizers().iter().any(prepends)
 }
 
 /// Whether a text is brought into Unicode's composed form.
 pub(super) fn composes(tokenizer: &Tokenizer) -> bool {
-    normalizers(tokenizer).iter().any(|step| step["type"] == "NFC")
+    tokenizer.normalizers().iter().any(|stage| stage["type"] == "NFC")
 }

@@ -4,9 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{AddedToken, Style, Tokenizer};
-use crate::gguf::Value;
+use super::file::{AddedToken, Tokenizer};
+use super::splitter::Style;
+use crate::container::gguf::Value;
 
+/// Below that of any merge.
+const UNMERGED_SCORE: f32 = -1e9;
+
+/// As llama.cpp's `llama_token_type` numbers them.
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Normal = 1,
@@ -28,22 +33,8 @@ impl Vocabulary {
     pub fn new(tokenizer: &Tokenizer, style: Style, rows: u64) -> Result<Self, String> {
         let pieces: BTreeMap<String, u32> = serde_json::from_str(tokenizer.model.vocab.get())
             .map_err(|error| format!("in its vocab, {error}"))?;
-        let is_byte = |text: &str| {
-            let digits = text.strip_prefix("<0x").and_then(|rest| rest.strip_suffix('>'));
-            style == Style::SentencePiece
-                && digits.is_some_and(|digits| digits.len() == 2 && u8::from_str_radix(digits, 16).is_ok())
-        };
         let pieces = pieces.into_iter().map(|(text, id)| (id, Kind::Normal, text));
-        let added = tokenizer.added_tokens.iter().flatten().map(|AddedToken { id, content, special }| {
-            match *special == Some(true) || content.starts_with("<|") && content.ends_with("|>") {
-                true => (*id, Kind::Control, content.clone()),
-                // llama.cpp finds these in the text before it marks spaces.
-                false if style == Style::SentencePiece => {
-                    (*id, Kind::UserDefined, content.replace('\u{2581}', " "))
-                }
-                false => (*id, Kind::UserDefined, content.clone()),
-            }
-        });
+        let added = tokenizer.added_tokens.iter().flatten().map(|token| added(token, style));
 
         let mut tokens = vec![(String::new(), Kind::Unused); rows as usize];
         for (id, kind, text) in pieces.chain(added) {
@@ -53,35 +44,37 @@ impl Vocabulary {
                      model's tokenizer, or resize the embedding"
                 ));
             };
-            let is_unknown =
-                style == Style::SentencePiece && tokenizer.model.unk_token.as_ref() == Some(&text);
-            let kind = if is_unknown {
-                Kind::Unknown
-            } else if is_byte(&text) {
-                Kind::Byte
-            } else {
-                kind
+            let kind = match style {
+                Style::SentencePiece if tokenizer.model.unk_token.as_ref() == Some(&text) => Kind::Unknown,
+                Style::SentencePiece if is_byte(&text) => Kind::Byte,
+                _ => kind,
             };
             *slot = (text, kind);
         }
-        for (id, (text, _)) in tokens.iter_mut().enumerate().filter(|(_, (_, kind))| *kind == Kind::Unused) {
-            *text = format!("[PAD{id}]");
+        for (id, (text, kind)) in tokens.iter_mut().enumerate() {
+            if *kind == Kind::Unused {
+                *text = format!("[PAD{id}]");
+            }
         }
+        Self::indexed(tokens)
+    }
 
+    /// Fails if two tokens are the same.
+    fn indexed(tokens: Vec<(String, Kind)>) -> Result<Self, String> {
         let text_of = |id: u32| tokens[id as usize].0.as_str();
+        let order = |&(checksum, id): &(u32, u32), &(other_checksum, other): &(u32, u32)| {
+            checksum.cmp(&other_checksum).then_with(|| text_of(id).cmp(text_of(other)))
+        };
         let mut sorted: Vec<_> =
-            (0..rows as u32).map(|id| (crc32fast::hash(text_of(id).as_bytes()), id)).collect();
-        sorted.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| text_of(a.1).cmp(text_of(b.1))));
-        match sorted
-            .windows(2)
-            .find(|pair| pair[0].0 == pair[1].0 && text_of(pair[0].1) == text_of(pair[1].1))
-        {
-            Some(&[(_, a), (_, b)]) => Err(format!(
+            (0..tokens.len() as u32).map(|id| (crc32fast::hash(text_of(id).as_bytes()), id)).collect();
+        sorted.sort_by(order);
+        if let Some(&[(_, a), (_, b)]) = sorted.windows(2).find(|pair| order(&pair[0], &pair[1]).is_eq()) {
+            return Err(format!(
                 "the ids {a} and {b} are both \"{:.40}\", which llama.cpp refuses; rename one",
                 text_of(a)
-            )),
-            _ => Ok(Self { tokens, sorted }),
+            ));
         }
+        Ok(Self { tokens, sorted })
     }
 
     pub fn id(&self, token: &str) -> Option<u32> {
@@ -111,7 +104,7 @@ impl Vocabulary {
     /// llama.cpp joins the pair that makes the best-scoring token, and `tokenizers` the pair of the earliest merge.
     /// So a token scores by the first merge that makes it.
     pub fn scores(&self, merges: &[Merge]) -> Value {
-        let mut scores = vec![-1e9; self.tokens.len()];
+        let mut scores = vec![UNMERGED_SCORE; self.tokens.len()];
         for (rank, merge) in merges.iter().enumerate().rev() {
             let token = match merge {
                 Merge::Joined(text) => text.replacen(' ', "", 1),
@@ -123,6 +116,25 @@ impl Vocabulary {
         }
         Value::array(scores.into_iter())
     }
+}
+
+/// Its id, its kind and its text.
+fn added(AddedToken { id, content, special }: &AddedToken, style: Style) -> (u32, Kind, String) {
+    if *special == Some(true) || content.starts_with("<|") && content.ends_with("|>") {
+        return (*id, Kind::Control, content.clone());
+    }
+    let text = match style {
+        // llama.cpp finds these in the text before it marks spaces.
+        Style::SentencePiece => content.replace('\u{2581}', " "),
+        Style::ByteLevel => content.clone(),
+    };
+    (*id, Kind::UserDefined, text)
+}
+
+/// Such as `<0x0A>`.
+fn is_byte(token: &str) -> bool {
+    let digits = token.strip_prefix("<0x").and_then(|rest| rest.strip_suffix('>'));
+    digits.is_some_and(|digits| digits.len() == 2 && u8::from_str_radix(digits, 16).is_ok())
 }
 
 /// Older files have the first form.
@@ -138,10 +150,10 @@ impl Merge {
         let json = tokenizer.model.merges.as_ref().map_or("[]", |merges| merges.get());
         let merges: Vec<Self> =
             serde_json::from_str(json).map_err(|error| format!("in its merges, {error}"))?;
-        match merges.is_empty() {
-            true => Err("it has no merges, which a BPE tokenizer needs; download it again".to_owned()),
-            false => Ok(merges),
+        if merges.is_empty() {
+            return Err("it has no merges, which a BPE tokenizer needs; download it again".to_owned());
         }
+        Ok(merges)
     }
 
     /// With a space between the halves, so one inside a half takes its byte-level form.

@@ -1,0 +1,43 @@
+//! The buffers of a step.
+
+use super::buffer::Buffer;
+use super::place::{Extent, Place};
+
+/// Extents with their bytes. Buffers past the last extent wait to be used again.
+#[derive(Debug, Default)]
+pub(crate) struct Regions {
+    extents: Vec<Extent>,
+    buffers: Vec<Buffer>,
+}
+
+impl Regions {
+    /// Adds a region, and returns its buffer to be filled.
+    pub fn push(&mut self, extent: Extent) -> &mut Buffer {
+        let index = self.extents.len();
+        self.extents.push(extent);
+        if index == self.buffers.len() {
+            self.buffers.push(Buffer::default());
+        }
+        self.buffers[index].resize::<u8>(extent.len);
+        &mut self.buffers[index]
+    }
+
+    /// Adds a copy of `bytes`, unless there are none.
+    pub fn put(&mut self, place: Place, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.push(place.extent(bytes.len())).view_mut().copy_from_slice(bytes);
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Extent, &[u8])> {
+        self.extents.iter().copied().zip(self.buffers.iter().map(Buffer::view))
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&mut Extent, &mut [u8])> {
+        self.extents.iter_mut().zip(self.buffers.iter_mut().map(Buffer::view_mut))
+    }
+
+    pub fn clear(&mut self) {
+        self.extents.clear();
+    }
+}

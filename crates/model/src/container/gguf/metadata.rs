@@ -1,0 +1,125 @@
+//! Keys and values. A value stays in its encoded form, so a vocabulary is one allocation.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+pub(crate) type Metadata = BTreeMap<String, Value>;
+
+// The types of values, as `enum gguf_type` numbers them.
+const U8: u32 = 0;
+const I8: u32 = 1;
+const U16: u32 = 2;
+const I16: u32 = 3;
+const U32: u32 = 4;
+const I32: u32 = 5;
+const F32: u32 = 6;
+const BOOL: u32 = 7;
+pub(super) const STRING: u32 = 8;
+pub(super) const ARRAY: u32 = 9;
+const U64: u32 = 10;
+const I64: u32 = 11;
+const F64: u32 = 12;
+
+/// The bytes of a number of this type.
+pub(super) fn width(kind: u32) -> Option<u64> {
+    Some(match kind {
+        U8 | I8 | BOOL => 1,
+        U16 | I16 => 2,
+        U32 | I32 | F32 => 4,
+        U64 | I64 | F64 => 8,
+        _ => return None,
+    })
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Value {
+    pub(super) kind: u32,
+    /// As in the file: a string starts with its length, and an array with its type and its length.
+    pub(super) bytes: Vec<u8>,
+}
+
+/// A type that can be a value, or an array's element.
+pub(crate) trait Scalar {
+    const KIND: u32;
+    fn write(self, bytes: &mut Vec<u8>);
+}
+
+macro_rules! scalar {
+    ($($type:ty: $kind:ident, |$value:ident| $bytes:expr;)*) => {
+        $(impl Scalar for $type {
+            const KIND: u32 = $kind;
+
+            fn write(self, bytes: &mut Vec<u8>) {
+                let $value = self;
+                bytes.extend($bytes);
+            }
+        })*
+    };
+}
+
+scalar! {
+    u32: U32, |number| number.to_le_bytes();
+    i32: I32, |number| number.to_le_bytes();
+    f32: F32, |number| number.to_le_bytes();
+    bool: BOOL, |flag| [u8::from(flag)];
+    &str: STRING, |text| (text.len() as u64).to_le_bytes().iter().chain(text.as_bytes());
+}
+
+impl Scalar for String {
+    const KIND: u32 = STRING;
+
+    fn write(self, bytes: &mut Vec<u8>) {
+        self.as_str().write(bytes);
+    }
+}
+
+impl<T: Scalar> From<T> for Value {
+    fn from(scalar: T) -> Self {
+        let mut bytes = Vec::new();
+        scalar.write(&mut bytes);
+        Self { kind: T::KIND, bytes }
+    }
+}
+
+impl Value {
+    pub fn array<T: Scalar>(elements: impl ExactSizeIterator<Item = T>) -> Self {
+        let mut bytes = [&T::KIND.to_le_bytes()[..], &(elements.len() as u64).to_le_bytes()].concat();
+        elements.for_each(|element| element.write(&mut bytes));
+        Self { kind: ARRAY, bytes }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if self.kind == STRING { str::from_utf8(&self.bytes[8..]).ok() } else { None }
+    }
+
+    pub fn as_u64(&self) -> Option<u64> {
+        self.integer()?.try_into().ok()
+    }
+
+    fn integer(&self) -> Option<i128> {
+        let signed = match self.kind {
+            U8 | U16 | U32 | U64 => false,
+            I8 | I16 | I32 | I64 => true,
+            _ => return None,
+        };
+        let negative = signed && self.bytes[self.bytes.len() - 1] >= 0x80;
+        let mut extended = [if negative { 0xff } else { 0 }; 16];
+        extended[..self.bytes.len()].copy_from_slice(&self.bytes);
+        Some(i128::from_le_bytes(extended))
+    }
+}
+
+/// An array shows only its length.
+impl fmt::Display for Value {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use bytemuck::pod_read_unaligned as read;
+        match self.kind {
+            STRING => String::from_utf8_lossy(&self.bytes[8..]).fmt(formatter),
+            ARRAY => write!(formatter, "[{} values]", read::<u64>(&self.bytes[4..12])),
+            BOOL => (self.bytes[0] != 0).fmt(formatter),
+            F32 => read::<f32>(&self.bytes).fmt(formatter),
+            F64 => read::<f64>(&self.bytes).fmt(formatter),
+            _ => self.integer().unwrap_or_default().fmt(formatter),
+        }
+    }
+}

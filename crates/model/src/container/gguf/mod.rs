@@ -1,0 +1,13 @@
+//! The GGUF container: typed metadata, then a list of tensors, then their data.
+
+mod header;
+mod metadata;
+mod read;
+mod types;
+mod write;
+
+pub(crate) use header::{ALIGNMENT_KEY, ARCHITECTURE_KEY, Descriptor, Header, MAGIC, MAX_RANK};
+pub(crate) use metadata::{Metadata, Value};
+pub(crate) use read::{Parsed, parse_header};
+pub(crate) use types::{Kind, TensorType};
+pub(crate) use write::Layout;

@@ -1,0 +1,19 @@
+//! Mistral, which llama.cpp runs as Llama.
+
+use super::converter::Converter;
+use super::definition::{Export, Family};
+use super::llama;
+use crate::base::Result;
+use crate::source::Config;
+
+pub(super) const FAMILY: Family = Family {
+    model_type: "mistral",
+    names: llama::NAMES,
+    gguf: Some(Export { architecture: "llama", convert }),
+};
+
+const DEFAULT_CONTEXT: u32 = 131_072;
+
+fn convert(config: &Config<'_>, gguf: &mut Converter<'_>) -> Result<()> {
+    llama::convert_with_context(config, DEFAULT_CONTEXT, gguf)
+}

@@ -1,0 +1,108 @@
+//! Rotary positions. Where one of these settings is lost, the model loads and is wrong.
+
+use std::f64::consts::TAU;
+
+use super::converter::Converter;
+use crate::base::Result;
+use crate::source::Config;
+
+/// Real heads have a few hundred dimensions, and a table is made for them before the tensors are looked at.
+const MAX_HEAD: u32 = 1 << 16;
+
+/// The settings of YaRN that llama.cpp does not read, with the values in JSON that it takes for granted.
+const YARN_ASSUMES: [(&str, &[&str]); 5] = [
+    ("beta_fast", &["32"]),
+    ("beta_slow", &["1"]),
+    ("truncate", &["true"]),
+    ("attention_factor", &[]),
+    ("mscale_all_dim", &["0"]),
+];
+
+/// What differs between families.
+pub(super) struct Rope {
+    /// That of the family's config class in transformers.
+    pub default_theta: f64,
+    /// Whether llama.cpp reads the tensor `rope_freqs`, which the scaling of Llama 3 needs.
+    pub takes_table: bool,
+}
+
+impl Rope {
+    /// For heads of `head` dimensions, and a context of so many tokens.
+    pub fn convert(
+        &self,
+        config: &Config<'_>,
+        head: u32,
+        context: u32,
+        gguf: &mut Converter<'_>,
+    ) -> Result<()> {
+        config.insist("partial_rotary_factor", &["1"])?;
+        gguf.set("rope.dimension_count", head);
+
+        // Since transformers 5 everything is under the second name, but the first still goes before it.
+        let scaling = config.object("rope_scaling")?;
+        let parameters = config.object("rope_parameters")?;
+        let mut theta = None;
+        for place in [scaling.as_ref(), parameters.as_ref(), Some(config)].into_iter().flatten() {
+            theta = theta.or(place.positive("rope_theta")?);
+        }
+        let theta = theta.unwrap_or(self.default_theta);
+        gguf.set("rope.freq_base", theta as f32);
+
+        let Some(rope) = scaling.filter(|scaling| !scaling.keys.is_empty()).or(parameters) else {
+            return Ok(());
+        };
+        rope.insist("partial_rotary_factor", &["1"])?;
+        let original_context = || -> Result<u32> {
+            let key = "original_max_position_embeddings";
+            Ok(config.count(key)?.or(rope.count(key)?).unwrap_or(context))
+        };
+        match rope.text("rope_type")?.or(rope.text("type")?).unwrap_or("default") {
+            "default" => {}
+            "linear" => set_scaling("linear", &rope, gguf)?,
+            "yarn" => {
+                set_scaling("yarn", &rope, gguf)?;
+                for (key, allowed) in YARN_ASSUMES {
+                    rope.insist(key, allowed)?;
+                }
+                gguf.set("rope.scaling.original_context_length", original_context()?);
+            }
+            "llama3" if self.takes_table && head <= MAX_HEAD => {
+                gguf.constant("rope_freqs.weight", llama3_divisors(&rope, theta, head, original_context()?)?);
+            }
+            kind => {
+                return Err(config.unsupported(format_args!(
+                    "the rope type \"{kind:.40}\" cannot be written as gguf, which supports default, linear, yarn and, for \
+                     llama, llama3; choose another format"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn set_scaling(kind: &str, rope: &Config<'_>, gguf: &mut Converter<'_>) -> Result<()> {
+    gguf.set("rope.scaling.type", kind);
+    gguf.set("rope.scaling.factor", rope.required("factor", Config::positive)? as f32);
+    Ok(())
+}
+
+/// What each pair's frequency is divided by. A pair that turns seldom within the original context is slowed by the
+/// whole factor, one that turns often stays as it is, and those between are blended.
+fn llama3_divisors(rope: &Config<'_>, theta: f64, head: u32, original_context: u32) -> Result<Vec<f32>> {
+    let factor = rope.required("factor", Config::positive)?;
+    let few_turns = rope.required("low_freq_factor", Config::positive)?;
+    let many_turns = rope.required("high_freq_factor", Config::positive)?;
+    let divisor = |pair: u32| {
+        let wavelength = TAU * libm::pow(theta, f64::from(2 * pair) / f64::from(head));
+        let turns = f64::from(original_context) / wavelength;
+        let unscaled = if turns >= many_turns {
+            1.0
+        } else if turns <= few_turns {
+            0.0
+        } else {
+            (turns - few_turns) / (many_turns - few_turns)
+        };
+        (1.0 / ((1.0 - unscaled) / factor + unscaled)) as f32
+    };
+    Ok((0..head / 2).map(divisor).collect())
+}

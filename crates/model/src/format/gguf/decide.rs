@@ -1,0 +1,112 @@
+//! Gives each tensor its type, by the preset and the user's patterns.
+
+use std::sync::Arc;
+
+use fewbits::ggml::BlockType;
+
+use super::mix::{self, Mixer};
+use crate::base::{ErrorKind, Float, Result, list};
+use crate::container::gguf::TensorType;
+use crate::family::{EMBEDDING, Entry, OUTPUT};
+use crate::recipe::Rules;
+use crate::scheme::Storage;
+
+pub(super) enum Decision {
+    Keep {
+        tensor_type: &'static TensorType,
+        reason: &'static str,
+    },
+    Encode {
+        storage: Storage,
+        /// The type that its rows do not fit.
+        instead_of: Option<Storage>,
+        importance: Option<Arc<[f32]>>,
+    },
+}
+
+impl Decision {
+    pub fn new(entry: &Entry<'_>, rules: &Rules, mixer: &Mixer, from_gguf: bool) -> Result<Self> {
+        let weight = entry.weight;
+        let own_type =
+            weight.blocks().or(TensorType::of_dtype(weight.dtype)).expect("GGUF has the source's type");
+        if Float::of(weight.dtype).is_none() {
+            return Ok(Self::Keep { tensor_type: own_type, reason: "not F32, F16 or BF16" });
+        }
+        if let Some(reason) = mix::exemption(&entry.name, entry.shape()) {
+            let tensor_type = if from_gguf { own_type } else { TensorType::of_float(Float::F32) };
+            return Ok(Self::Keep { tensor_type, reason });
+        }
+        let names = [weight.name, &entry.name];
+        if rules.keeps(&names) {
+            return Ok(Self::Keep { tensor_type: own_type, reason: "as asked" });
+        }
+
+        let wanted = match rules.override_for(&names) {
+            Some(choice) => choice.preset().base,
+            None => mixer.choose(rules.default.preset(), &entry.name),
+        };
+        let columns = entry.columns();
+        let storage = mix::fall_back(wanted, columns);
+        let importance =
+            rules.gguf.importance.as_ref().and_then(|importance| importance.of(&entry.name)).cloned();
+        if let Some(importance) = &importance
+            && importance.len() as u64 != columns
+        {
+            return Err(ErrorKind::InvalidConfig.because(format!(
+                "it has {columns} columns, and {} in the importance matrix; use one that was made for this model",
+                importance.len()
+            )));
+        }
+        Ok(Self::Encode { storage, instead_of: (storage != wanted).then_some(wanted), importance })
+    }
+
+    pub fn tensor_type(&self) -> &'static TensorType {
+        match self {
+            Self::Keep { tensor_type, .. } => tensor_type,
+            Self::Encode { storage, .. } => storage.tensor_type(),
+        }
+    }
+
+    fn has_importance(&self) -> bool {
+        matches!(self, Self::Encode { importance: Some(_), .. })
+    }
+
+    fn would_use_importance(&self) -> bool {
+        matches!(self, Self::Encode { storage: Storage::Blocks(block), .. } if *block != BlockType::Q8_0)
+    }
+}
+
+pub(super) fn fallback_warning(decisions: &[Decision]) -> Option<String> {
+    let matrices = decisions.iter().filter(|decision| matches!(decision, Decision::Encode { .. })).count();
+    let fallbacks = decisions
+        .iter()
+        .filter(|decision| matches!(decision, Decision::Encode { instead_of: Some(_), .. }))
+        .count();
+    (fallbacks > 0).then(|| {
+        format!("{fallbacks} of {matrices} matrices fall back to a wider type, because their rows are not whole blocks")
+    })
+}
+
+/// For a recipe that has an importance matrix. It fails if that is another model's.
+pub(super) fn importance_warning(entries: &[Entry<'_>], decisions: &[Decision]) -> Result<Option<String>> {
+    if !decisions.iter().any(Decision::would_use_importance) {
+        return Ok(Some("the importance matrix has no effect on these types".to_owned()));
+    }
+    let mut lacking = Vec::new();
+    for (entry, decision) in entries.iter().zip(decisions) {
+        // `llama-imatrix` measures neither of these two unless it is asked to.
+        let is_measured = entry.name != EMBEDDING && entry.name != OUTPUT;
+        if is_measured && decision.would_use_importance() && !decision.has_importance() {
+            lacking.push(&entry.name);
+        }
+    }
+    if lacking.is_empty() {
+        return Ok(None);
+    }
+    if !decisions.iter().any(Decision::has_importance) {
+        let message =
+            "the importance matrix has none of this model's tensors; use one that was made for this model";
+        return Err(ErrorKind::InvalidConfig.because(message));
+    }
+    Ok(Some(format!("the importance matrix has nothing for {}", list(lacking))))
+}

@@ -1,0 +1,87 @@
+//! Describes a source as llama.cpp has it: a checkpoint by its family and its tokenizer, and a GGUF file as it is.
+
+use super::tokenizer::{self, PRE_TOKENIZER_KEY};
+use crate::base::{ErrorKind, Format, Result};
+use crate::container::gguf::{ALIGNMENT_KEY, ARCHITECTURE_KEY, Metadata, Value};
+use crate::family::{self, Description, EMBEDDING, Entry};
+use crate::recipe::GgufOptions;
+use crate::source::{Config, Weights};
+
+const NAME_KEY: &str = "general.name";
+
+pub(super) fn describe<'a>(weights: &'a Weights<'a>, options: &GgufOptions) -> Result<Description<'a>> {
+    let mut description = match &weights.model.gguf {
+        Some(metadata) => of_gguf(weights, metadata, options).map_err(|error| weights.model.blame(error))?,
+        None => of_checkpoint(weights, options)?,
+    };
+    if let Some(name) = &options.name {
+        description.set(NAME_KEY, name.as_str());
+    }
+    if let Some(name) = &options.pre_tokenizer {
+        description.set(PRE_TOKENIZER_KEY, name.as_str());
+    }
+    Ok(description)
+}
+
+fn of_checkpoint<'a>(weights: &'a Weights<'a>, options: &GgufOptions) -> Result<Description<'a>> {
+    let model = weights.model;
+    let config = Config::of(weights)?;
+    let mut description = family::find(&config, Format::Gguf)?.describe(&config, weights)?;
+    description.set("general.type", "model");
+    description.set(NAME_KEY, model.name.as_str());
+
+    let rows = description.entry(EMBEDDING).expect("every family has a token embedding").shape()[0];
+    let is_named = options.pre_tokenizer.is_some();
+    let cached = &model.tokenizer_keys[usize::from(is_named)];
+    let keys = cached.get_or_init(|| tokenizer::convert(model, &config, rows, is_named)).clone()?;
+    description.metadata.extend(keys.metadata);
+    description.warnings.extend(keys.warnings);
+    description.set_own("vocab_size", rows as u32);
+    Ok(description)
+}
+
+fn of_gguf<'a>(
+    weights: &'a Weights<'a>,
+    metadata: &Metadata,
+    options: &GgufOptions,
+) -> Result<Description<'a>> {
+    let mut description = Description { metadata: metadata.clone(), ..as_stored(weights) };
+    let refuse = |cause: &str| Err(ErrorKind::UnsupportedModel.because(cause));
+    if metadata.get("split.count").and_then(Value::as_u64) > Some(1) {
+        return refuse("this is one part of a split model; join the parts with `llama-gguf-split --merge`");
+    }
+    if !metadata.contains_key(ARCHITECTURE_KEY) || weights.tensors.is_empty() {
+        return refuse("this GGUF file has no architecture or no tensors, so it is not a model");
+    }
+    if description.own_count("expert_count") > Some(1) {
+        return refuse(
+            "this is a mixture of experts, and only dense models are supported; use llama-quantize",
+        );
+    }
+    if !options.requantize
+        && let Some(blocks) = weights.tensors.values().find_map(|weight| weight.blocks())
+    {
+        return Err(ErrorKind::AlreadyQuantized.because(format!(
+            "this file is quantized already, with {} tensors, and the errors would add up; start from the F32, F16 or \
+             BF16 model, or insist with the option \"requantize\"",
+            blocks.name
+        )));
+    }
+    // These describe the old file's layout and making.
+    let is_stale =
+        |key: &str| key == ALIGNMENT_KEY || key.starts_with("split.") || key.starts_with("quantize.");
+    description.metadata.retain(|key, _| !is_stale(key));
+    Ok(description)
+}
+
+/// A model's tensors as they are, in the order of their file, and no keys.
+pub(super) fn as_stored<'a>(weights: &'a Weights<'a>) -> Description<'a> {
+    let entries = weights.tensors.values().map(|weight| Entry {
+        name: weight.name.to_owned(),
+        weight,
+        transformed: None,
+    });
+    let mut entries: Vec<_> = entries.collect();
+    entries.sort_by_key(|entry| entry.weight.place());
+    Description { entries, ..Description::default() }
+}

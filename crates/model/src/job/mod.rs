@@ -1,0 +1,22 @@
+//! Plans, and running them: the crate's face to a driver.
+//!
+//! `rounds.rs` cuts a schedule into chunks, `step.rs` turns what those need into reads, and `run.rs` runs them.
+
+mod comparison;
+mod inspect;
+mod memory;
+mod plan;
+mod preview;
+mod rounds;
+mod run;
+mod step;
+#[cfg(test)]
+mod tests;
+mod window;
+
+pub use comparison::{Candidate, Comparison};
+pub use inspect::{Inspection, TensorInfo};
+pub use plan::Plan;
+pub use preview::Preview;
+pub use run::{Job, Progress};
+pub use step::{Step, Steps};

@@ -1,0 +1,62 @@
+//! The first rows of one tensor, before and after.
+
+use super::plan::Plan;
+use crate::base::{Dtype, ErrorKind, Place, Result};
+use crate::format;
+use crate::recipe::Recipe;
+use crate::scheme::row_length;
+use crate::source::Model;
+use crate::task::{Output, Purpose, Schedule, Task, Treatment};
+
+const ROWS: u64 = 64;
+/// Of short rows it takes more, to have enough for a histogram.
+const MIN_VALUES: u64 = 1 << 16;
+const MAX_VALUES: u64 = 1 << 20;
+
+/// What a recipe does to about 64 rows of a tensor, in the order in which its format stores them. A statistic of the
+/// whole tensor, such as its range, is taken from these rows alone.
+pub struct Preview {
+    plan: Plan,
+    columns: u64,
+    group_size: u64,
+}
+
+impl Preview {
+    /// For a tensor by its name in the source.
+    ///
+    /// # Errors
+    /// As for [`Plan::quantize`], or if the recipe does not quantize such a tensor.
+    pub fn new(model: &Model, recipe: &Recipe, tensor: &str) -> Result<Self> {
+        let rules = format::rules_of(recipe, &[])?;
+        let weights = format::weights_for(rules.format, model)?;
+        let mut encodings = format::quantize(&weights, &rules)?.into_encodings();
+        let Some((report, source, encode)) = encodings.find(|(report, ..)| report.name == tensor) else {
+            let message = "the model has no such tensor, or it is not quantized; choose one that the plan gives a scheme";
+            return Err(ErrorKind::InvalidOption.because(message).in_tensor(tensor));
+        };
+        let columns = row_length(encode.values.shape());
+        let mut sample = encode.sample(columns.saturating_mul(ROWS).clamp(MIN_VALUES, MAX_VALUES));
+        sample.purpose = Purpose::Preview(Place::start_of(0));
+
+        let group_size = sample.codec.group().unwrap_or(sample.count);
+        let output = Output::file(2 * sample.count * Dtype::F32.bytes(), Vec::new());
+        let treatment = Treatment::new(report, source, Task::Encode(sample));
+        let plan = Plan::new(Schedule::new(&weights, vec![treatment], output, Vec::new()));
+        Ok(Self { plan, columns, group_size })
+    }
+
+    /// Its output is little-endian `f32`: in the first half the values, and in the second what they decode to.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The length of a row. The last row may be short.
+    pub fn columns(&self) -> u64 {
+        self.columns
+    }
+
+    /// How many neighbouring values share one set of levels.
+    pub fn group_size(&self) -> u64 {
+        self.group_size
+    }
+}

@@ -1,0 +1,105 @@
+//! Cuts a schedule into rounds. In a round, some tasks of one tensor each run one chunk.
+//!
+//! A tensor mostly has one task, and then a round is simply its next chunk. Several tasks each cut their own chunks, and
+//! would drift apart. So a task sits a round out if its chunk starts where another's ends, or later. The chunks that
+//! are next then always lie close together, and their bytes can stay in memory until every task has had them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::task::{Chunk, Pass, Reading, Schedule};
+use crate::values::Needs;
+
+#[derive(Debug)]
+pub(super) struct Round {
+    /// Its index in the schedule.
+    pub reading: usize,
+    pub pass: Pass,
+    /// Each with the index of its task.
+    pub chunks: Vec<(usize, Chunk)>,
+    /// Those of every task's next chunk, whether it runs or sits out.
+    pub needs: Needs,
+    pub ends_pass: bool,
+    /// The job's progress after it.
+    pub done: u64,
+}
+
+pub(super) struct Rounds {
+    schedule: Arc<Schedule>,
+    chunk_values: u64,
+    reading: usize,
+    pass: Pass,
+    /// Each task's next chunk in this pass, if it has one.
+    pending: Vec<Option<Range<u64>>>,
+    /// The source bytes of all earlier passes.
+    done: u64,
+}
+
+impl Rounds {
+    pub fn new(schedule: Arc<Schedule>, chunk_values: u64) -> Self {
+        let mut rounds =
+            Self { schedule, chunk_values, reading: 0, pass: Pass::Write, pending: Vec::new(), done: 0 };
+        rounds.begin_reading(0);
+        rounds
+    }
+
+    fn begin_reading(&mut self, reading: usize) {
+        self.reading = reading;
+        let surveys = self.schedule.readings.get(reading).is_some_and(Reading::surveys);
+        self.begin_pass(if surveys { Pass::Survey } else { Pass::Write });
+    }
+
+    fn begin_pass(&mut self, pass: Pass) {
+        self.pass = pass;
+        self.pending.clear();
+        let Some(reading) = self.schedule.readings.get(self.reading) else { return };
+        for task in &reading.tasks {
+            let takes_part = pass == Pass::Write || task.surveys();
+            self.pending.push(task.chunk_from(0, self.chunk_values).filter(|_| takes_part));
+        }
+    }
+
+    /// The source bytes of this pass that the slowest task has behind it.
+    fn progress_in(&self, reading: &Reading) -> u64 {
+        let shares = reading.tasks.iter().zip(&self.pending).filter_map(|(task, pending)| {
+            let start = u128::from(pending.as_ref()?.start);
+            Some((u128::from(reading.source_bytes) * start / u128::from(task.len())) as u64)
+        });
+        shares.min().unwrap_or(reading.source_bytes)
+    }
+}
+
+impl Iterator for Rounds {
+    type Item = Round;
+
+    fn next(&mut self) -> Option<Round> {
+        let reading = self.schedule.readings.get(self.reading)?;
+        let first_end = self.pending.iter().flatten().map(|range| range.end).min()?;
+        let mut chunks = Vec::new();
+        let mut needs = Needs::default();
+        for (index, (task, pending)) in reading.tasks.iter().zip(&mut self.pending).enumerate() {
+            let Some(range) = pending.clone() else { continue };
+            task.needs(&range, &mut needs);
+            if range.start < first_end {
+                *pending = task.chunk_from(range.end, self.chunk_values);
+                chunks.push((index, Chunk { pass: self.pass, range }));
+            }
+        }
+        let round = Round {
+            reading: self.reading,
+            pass: self.pass,
+            chunks,
+            needs,
+            ends_pass: self.pending.iter().all(Option::is_none),
+            done: self.done + self.progress_in(reading),
+        };
+        if round.ends_pass {
+            self.done = round.done;
+            match self.pass {
+                Pass::Survey => self.begin_pass(Pass::Write),
+                Pass::Write => self.begin_reading(self.reading + 1),
+            }
+        }
+        Some(round)
+    }
+}

@@ -1,0 +1,157 @@
+//! Runs the steps of a plan.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::rounds::Round;
+use super::step::{Action, Order, Step};
+use super::window::Window;
+use crate::base::{ErrorKind, Regions, Report, Result, RunOptions};
+use crate::container::zip::Archive;
+use crate::task::{Measurement, Pass, Schedule, Scratch, Worker};
+use crate::values::Input;
+
+/// How far a job is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The source bytes dealt with. A tensor that is read twice counts twice.
+    pub done: u64,
+    /// What `done` is at the end.
+    pub total: u64,
+    /// The tensor of the last step.
+    pub tensor: &'a str,
+}
+
+/// Turns each step's reads into its writes.
+pub struct Job {
+    schedule: Arc<Schedule>,
+    options: RunOptions,
+    zip: Option<Zip>,
+    window: Window,
+    scratch: Scratch,
+    /// One for each task of the tensor at hand.
+    workers: Vec<Worker>,
+    /// For each tensor of the report, one for each of its tasks.
+    measurements: Vec<Vec<Measurement>>,
+    steps_run: u64,
+    finished: bool,
+    /// The tensor of the last round, by its index in the report.
+    tensor: Option<usize>,
+    done: u64,
+    total: u64,
+}
+
+/// An archive that is being written.
+struct Zip {
+    archive: Archive,
+    checksums: Vec<u32>,
+}
+
+impl Job {
+    pub(super) fn new(schedule: Arc<Schedule>, archive: Option<Archive>, options: RunOptions) -> Self {
+        Self {
+            options,
+            zip: archive.map(|archive| Zip { checksums: archive.checksums(), archive }),
+            window: Window::default(),
+            scratch: Scratch::default(),
+            workers: Vec::new(),
+            measurements: vec![Vec::new(); schedule.report.tensors.len()],
+            steps_run: 0,
+            finished: false,
+            tensor: None,
+            done: 0,
+            total: schedule.work(),
+            schedule,
+        }
+    }
+
+    /// Runs a step whose reads have been filled. Steps must come in their order.
+    ///
+    /// # Errors
+    /// If the data cannot be encoded or decoded. The job is then over.
+    pub fn run(&mut self, step: &mut Step) -> Result<()> {
+        let order = step.order.take().filter(|order| order.number == self.steps_run);
+        let Some(Order { arrays, window, action, .. }) = order else {
+            return Err(ErrorKind::Misuse.because("a step is out of order"));
+        };
+        self.window.slide_to(&window);
+        let mut input = Input::new(self.options.executor);
+        for (array, (extent, bytes)) in arrays.into_iter().zip(step.input.iter()) {
+            let offset = extent.offset - array.offset;
+            if !self.window.fill(array, offset, bytes) {
+                input.insert(array, offset, bytes);
+            }
+        }
+        match action {
+            Action::Gather => {}
+            Action::Run(round) => self.run_round(&round, input, &mut step.output)?,
+            Action::Finish => {
+                for literal in &self.schedule.literals {
+                    step.output.put(literal.place, &literal.bytes);
+                }
+                self.finished = true;
+            }
+        }
+        if let Some(Zip { archive, checksums }) = &mut self.zip {
+            archive.absorb(&mut step.output, checksums);
+            if self.finished {
+                for literal in archive.frame(checksums) {
+                    step.output.put(literal.place, &literal.bytes);
+                }
+            }
+        }
+        self.steps_run += 1;
+        Ok(())
+    }
+
+    fn run_round<'a>(&'a mut self, round: &Round, mut input: Input<'a>, output: &mut Regions) -> Result<()> {
+        let reading = &self.schedule.readings[round.reading];
+        if self.workers.is_empty() {
+            self.workers.extend(reading.tasks.iter().map(|task| task.start(self.options)));
+        }
+        self.window.lend_to(&mut input);
+        for (task, chunk) in &round.chunks {
+            self.workers[*task].run(chunk, &input, &mut self.scratch, output).map_err(|error| {
+                error
+                    .in_file(&reading.file_name)
+                    .in_tensor(&self.schedule.report.tensors[reading.tensor].name)
+            })?;
+        }
+        if round.ends_pass && round.pass == Pass::Write {
+            self.measurements[reading.tensor] = self.workers.drain(..).map(Worker::finish).collect();
+        }
+        self.tensor = Some(reading.tensor);
+        // Tasks of different lengths are not at the same share of their work.
+        self.done = self.done.max(round.done);
+        Ok(())
+    }
+
+    /// How far the job is.
+    pub fn progress(&self) -> Progress<'_> {
+        let tensor = self.tensor.map_or("", |tensor| &self.schedule.report.tensors[tensor].name);
+        Progress { done: self.done, total: self.total, tensor }
+    }
+
+    /// The plan's report, with what was measured.
+    ///
+    /// # Errors
+    /// If a step has not been run.
+    pub fn finish(self) -> Result<Report> {
+        let mut report = self.schedule.report.clone();
+        if let Some(zip) = &self.zip {
+            report = report.into_one_file(zip.archive.size());
+        }
+        let measurements = self.into_measurements()?;
+        let distortions = measurements.into_iter().map(|of_tensor| of_tensor.into_iter().next()?.ok()?);
+        Ok(report.with_accuracy(distortions))
+    }
+
+    pub(super) fn into_measurements(self) -> Result<Vec<Vec<Measurement>>> {
+        if !self.finished {
+            return Err(ErrorKind::Misuse.because("the job has steps left"));
+        }
+        Ok(self.measurements)
+    }
+}

@@ -1,0 +1,210 @@
+//! Decides, by their names, which of a folder's files are the model.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::base::{Error, ErrorKind, Result, list};
+use crate::container::safetensors::describe_name;
+use crate::source::{SourceFile, is_module_config};
+
+const WEIGHTS_SUFFIX: &str = ".safetensors";
+const GGUF_SUFFIX: &str = ".gguf";
+const INDEX_SUFFIX: &str = ".safetensors.index.json";
+
+/// What to read first, by its index among the files.
+pub(super) enum Start {
+    Index(usize),
+    Shards(Vec<usize>),
+}
+
+pub(super) struct Folder {
+    pub path: String,
+    /// By their bare names, with the extension in lower case.
+    files: BTreeMap<String, usize>,
+}
+
+impl Folder {
+    /// The outermost folder that holds weights: deeper ones hold exports and checkpoints.
+    pub fn outermost(files: &[SourceFile]) -> Result<Self> {
+        let paths = files.iter().map(|file| split(&file.name));
+        let is_safetensors = |name: &str| is_weights(name) || is_index(name);
+        let has_safetensors = paths.clone().any(|(_, name)| is_safetensors(name));
+        let counts = |name: &str| if has_safetensors { is_safetensors(name) } else { is_gguf(name) };
+        let folders: BTreeSet<&str> =
+            paths.filter(|(_, name)| counts(name)).map(|(folder, _)| folder).collect();
+        let least_depth = folders.iter().copied().map(depth).min();
+        let outermost: Vec<&str> =
+            folders.into_iter().filter(|folder| Some(depth(folder)) == least_depth).collect();
+        match outermost[..] {
+            [] => Err(no_model(files)),
+            [folder] => Self::named(files, folder),
+            _ => Err(ambiguous(outermost)),
+        }
+    }
+
+    pub fn named(files: &[SourceFile], folder: &str) -> Result<Self> {
+        let mut names = BTreeMap::new();
+        for (index, file) in files.iter().enumerate() {
+            let name =
+                file.name.strip_prefix(folder).filter(|name| !name.contains('/') || is_module_config(name));
+            if let Some(name) = name
+                && names.insert(with_lower_extension(name), index).is_some()
+                && is_weights(name)
+            {
+                return Err(ambiguous([name, name]));
+            }
+        }
+        Ok(Self { path: folder.to_owned(), files: names })
+    }
+
+    pub fn get(&self, name: &str) -> Option<usize> {
+        self.files.get(&with_lower_extension(name)).copied()
+    }
+
+    /// The standard names go first, in the order in which transformers tries them.
+    pub fn start(&self) -> Result<Start> {
+        if let Some(file) = self.get("model.safetensors") {
+            return Ok(Start::Shards(vec![file]));
+        }
+        if let Some(index) = self.get("model.safetensors.index.json") {
+            return Ok(Start::Index(index));
+        }
+        match self.names(is_index).collect::<Vec<_>>()[..] {
+            [] if self.names(is_weights).next().is_some() => self.shards_without_index().map(Start::Shards),
+            [] => match self.names(is_gguf).collect::<Vec<_>>()[..] {
+                [file] => Ok(Start::Shards(vec![self.files[file]])),
+                ref several => Err(ambiguous(several.iter().copied())),
+            },
+            [index] => Ok(Start::Index(self.files[index])),
+            ref several => Err(ambiguous(several.iter().copied())),
+        }
+    }
+
+    fn shards_without_index(&self) -> Result<Vec<usize>> {
+        let names: Vec<&str> = self.names(is_weights).collect();
+        match numbers_of_one_set(&names) {
+            Some((numbers, count)) => {
+                // Most models count their shards from 1, and a few from 0.
+                let first = if numbers.contains(&0) { 0 } else { 1 };
+                if let Some(missing) = (first..=count).find(|number| !numbers.contains(number)) {
+                    return Err(ErrorKind::IncompleteModel.because(format!(
+                        "shard {missing} of {count} is missing beside {}; add every shard of the model",
+                        list(&names)
+                    )));
+                }
+            }
+            None if names.len() > 1 => return Err(ambiguous(names)),
+            None => {}
+        }
+        Ok(names.iter().map(|&name| self.files[name]).collect())
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.files.iter().map(|(name, &file)| (name.as_str(), file))
+    }
+
+    pub fn weights(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.names(|name| has_suffix(name, WEIGHTS_SUFFIX)).map(|name| (name, self.files[name]))
+    }
+
+    fn names(&self, wanted: fn(&str) -> bool) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str).filter(move |name| wanted(name))
+    }
+}
+
+/// The parts of `model-00002-of-00005.safetensors`.
+pub(super) struct ShardNumber<'a> {
+    stem: &'a str,
+    pub number: u32,
+    pub of: u32,
+}
+
+pub(super) fn shard_number(name: &str) -> Option<ShardNumber<'_>> {
+    let (rest, of) = name.rsplit_once('.')?.0.rsplit_once("-of-")?;
+    let (stem, number) = rest.rsplit_once('-')?;
+    Some(ShardNumber { stem, number: number.parse().ok()?, of: of.parse().ok()? })
+}
+
+/// If the names are shards of one model: their numbers, and how many there should be.
+fn numbers_of_one_set(names: &[&str]) -> Option<(BTreeSet<u32>, u32)> {
+    let first = shard_number(names.first()?)?;
+    let number_of = |name: &&str| {
+        let shard = shard_number(name)?;
+        (shard.stem == first.stem && shard.of == first.of).then_some(shard.number)
+    };
+    Some((names.iter().map(number_of).collect::<Option<_>>()?, first.of))
+}
+
+/// The folder with its last `/`, and the bare name.
+pub(super) fn split(path: &str) -> (&str, &str) {
+    path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
+}
+
+fn depth(path: &str) -> usize {
+    path.matches('/').count()
+}
+
+/// A model's name from the path of its folder. In Hugging Face's cache, that is its id.
+pub(super) fn model_name(folder: &str) -> String {
+    let parts: Vec<&str> =
+        folder.split(['/', '\\']).filter(|part| !matches!(*part, "" | "." | "..")).collect();
+    match parts[..] {
+        [.., cached, "snapshots", _] if cached.starts_with("models--") => {
+            cached["models--".len()..].replace("--", "/")
+        }
+        [.., name] => name.to_owned(),
+        [] => "model".to_owned(),
+    }
+}
+
+fn is_gguf(name: &str) -> bool {
+    has_suffix(name, GGUF_SUFFIX)
+}
+
+fn is_weights(name: &str) -> bool {
+    has_suffix(name, WEIGHTS_SUFFIX) && !is_adapter(name)
+}
+
+/// As PEFT saves it.
+fn is_adapter(name: &str) -> bool {
+    name.starts_with("adapter_model.")
+}
+
+fn with_lower_extension(name: &str) -> String {
+    let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
+    format!("{stem}{}", extension.to_ascii_lowercase())
+}
+
+pub(super) fn is_index(name: &str) -> bool {
+    has_suffix(name, INDEX_SUFFIX)
+}
+
+/// Hidden files do not count: macOS leaves a `._` twin beside each file on a foreign disk.
+fn has_suffix(name: &str, suffix: &str) -> bool {
+    !name.starts_with('.') && name.to_ascii_lowercase().ends_with(suffix)
+}
+
+/// Says what the files hold in place of a model that we read.
+fn no_model(files: &[SourceFile]) -> Error {
+    let mut names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
+    names.sort_by_key(|name| (depth(name), *name));
+    let adapter = names.iter().find(|name| is_adapter(split(name).1)).map(|name| {
+        let advice = "this is a LoRA adapter without its base model; merge the two with PEFT's `merge_and_unload`, \
+                      and quantize the result";
+        (name, advice)
+    });
+    match adapter.or_else(|| names.iter().find_map(|name| Some((name, describe_name(name)?)))) {
+        Some((name, advice)) => ErrorKind::NoModel.because(advice).in_file(name),
+        None if names.is_empty() => {
+            ErrorKind::NoModel.because("there are no files here; choose a model's folder")
+        }
+        None => ErrorKind::NoModel.because(format!(
+            "there is no .safetensors or .gguf file among {}; download the model's safetensors weights",
+            list(names)
+        )),
+    }
+}
+
+fn ambiguous<'a>(names: impl IntoIterator<Item = &'a str>) -> Error {
+    ErrorKind::AmbiguousSource
+        .because(format!("there are several models here: {}; choose one of them", list(names)))
+}

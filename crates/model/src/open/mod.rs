@@ -1,0 +1,8 @@
+//! From a list of files to a [`Model`](crate::Model): which of them are the model, and reading their headers.
+
+mod folder;
+mod headers;
+mod index;
+mod opener;
+
+pub use opener::Opener;

@@ -1,0 +1,239 @@
+//! Reads a model's index, headers and configs, one request at a time.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::folder::{Folder, Start, is_index, model_name, shard_number, split};
+use super::headers;
+use super::index::Index;
+use crate::base::limits::MAX_HEADER_BYTES;
+use crate::base::{ErrorKind, Extent, Format, Result, list};
+use crate::container::gguf::{self, Parsed};
+use crate::container::safetensors::{PREFIX_BYTES, header_length};
+use crate::source::{Model, SourceFile, choose_companions};
+
+/// A GGUF header does not say how long it is, so it is read in pieces that double from this size.
+const FIRST_GGUF_BYTES: u64 = 1 << 20;
+
+/// Opens a model: while it [`wants`](Self::wants) bytes, read them and [`feed`](Self::feed) them to it,
+/// then [`finish`](Self::finish). Every header is checked before any tensor is read.
+///
+/// ```
+/// use fewbits_model::{Opener, SourceFile};
+///
+/// let header = br#"{"w":{"dtype":"F32","shape":[2,2],"data_offsets":[0,16]}}"#;
+/// let file = [&(header.len() as u64).to_le_bytes()[..], header, &[0; 16]].concat();
+///
+/// let mut opener = Opener::folder(vec![SourceFile::new("model.safetensors", file.len() as u64)])?;
+/// while let Some(extent) = opener.wants() {
+///     opener.feed(&file[extent.offset as usize..][..extent.len])?;
+/// }
+/// assert_eq!(opener.finish()?.inspect()?.weights, 4);
+/// # Ok::<(), fewbits_model::Error>(())
+/// ```
+pub struct Opener {
+    model: Model,
+    state: State,
+    folder: Folder,
+    /// Whether other weights in the folder deserve a warning.
+    takes_whole_folder: bool,
+    /// The formats that the model is opened for.
+    formats: Vec<Format>,
+    /// What has been read of a GGUF file.
+    gguf_start: Vec<u8>,
+    /// The companions still to be read.
+    unread: Vec<String>,
+    /// With the file that it came from.
+    index: Option<(usize, Index)>,
+}
+
+/// What is read next.
+#[derive(Clone, Copy)]
+enum State {
+    Index { file: usize },
+    Length { shard: usize },
+    Header { shard: usize, length: u64 },
+    Gguf { end: u64 },
+    Companions,
+}
+
+impl Opener {
+    /// Opens the model among the files of a folder: `model.safetensors`, the shards of an index, or the
+    /// only safetensors file, set of numbered shards or GGUF file. The order of `files` does not matter.
+    ///
+    /// # Errors
+    /// If they hold no model, several, or only some shards of one.
+    pub fn folder(files: Vec<SourceFile>) -> Result<Self> {
+        let folder = Folder::outermost(&files)?;
+        let start = folder.start()?;
+        Self::new(files, folder, start, true)
+    }
+
+    /// Opens `files[chosen]`: a safetensors or GGUF file of any name, or an index of shards. The other files may
+    /// hold its shards and its configs.
+    ///
+    /// # Errors
+    /// If there is no such file, or it is an index and too large.
+    pub fn file(files: Vec<SourceFile>, chosen: usize) -> Result<Self> {
+        let file = files
+            .get(chosen)
+            .ok_or_else(|| ErrorKind::Misuse.because("the chosen file is not in the list"))?;
+        let (parent, name) = split(&file.name);
+        let folder = Folder::named(&files, parent)?;
+        if is_index(name) {
+            return Self::new(files, folder, Start::Index(chosen), true);
+        }
+        let warning = shard_number(name).filter(|shard| shard.of > 1).map(|shard| {
+            format!(
+                "\"{name}\" is only shard {} of {}; choose its folder to get them all",
+                shard.number, shard.of
+            )
+        });
+        let mut opener = Self::new(files, folder, Start::Shards(vec![chosen]), false)?;
+        opener.model.warnings.extend(warning);
+        Ok(opener)
+    }
+
+    /// Reads only the configs and tokenizers that these formats need, in place of those of all formats. The model
+    /// can then be inspected and dequantized, but quantized to these formats only. With none, it reads just the
+    /// config, for the sake of [`Model::inspect`].
+    #[must_use]
+    pub fn only_for(self, formats: &[Format]) -> Self {
+        Self { formats: formats.to_vec(), ..self }
+    }
+
+    /// Gives the whole path of the model's folder, which its name is made from, where the files' names lack it.
+    #[must_use]
+    pub fn located_in(mut self, folder: &str) -> Self {
+        self.model.name = model_name(folder);
+        self
+    }
+
+    fn new(files: Vec<SourceFile>, folder: Folder, start: Start, takes_whole_folder: bool) -> Result<Self> {
+        let (state, shards) = match start {
+            Start::Index(file) if files[file].size > MAX_HEADER_BYTES => {
+                let SourceFile { name, size } = &files[file];
+                let message = format!("the index has {size} bytes, and the limit is {MAX_HEADER_BYTES}");
+                return Err(ErrorKind::TooLarge.because(message).in_file(name));
+            }
+            Start::Index(file) => (State::Index { file }, Vec::new()),
+            Start::Shards(shards) => (State::Length { shard: 0 }, shards),
+        };
+        Ok(Self {
+            model: Model::unread(files, shards, model_name(&folder.path)),
+            state,
+            folder,
+            takes_whole_folder,
+            formats: Format::all().collect(),
+            gguf_start: Vec::new(),
+            unread: Vec::new(),
+            index: None,
+        })
+    }
+
+    /// The bytes to read next, or `None` when it has all.
+    pub fn wants(&self) -> Option<Extent> {
+        let Model { files, shards, companions, .. } = &self.model;
+        let (file, bytes) = match self.state {
+            State::Index { file } => (file, 0..files[file].size),
+            State::Length { shard } => (shards[shard], 0..files[shards[shard]].size.min(PREFIX_BYTES)),
+            State::Header { shard, length } => (shards[shard], PREFIX_BYTES..PREFIX_BYTES + length),
+            State::Gguf { end } => (shards[0], self.gguf_start.len() as u64..end),
+            State::Companions => {
+                let file = companions[self.unread.last()?].file;
+                (file, 0..files[file].size)
+            }
+        };
+        Some(Extent { file, offset: bytes.start, len: (bytes.end - bytes.start) as usize })
+    }
+
+    /// Takes the bytes that it wanted.
+    ///
+    /// # Errors
+    /// If they are not a valid index or header, or not as many as it wanted.
+    pub fn feed(&mut self, bytes: &[u8]) -> Result<()> {
+        let Some(Extent { file, .. }) = self.wants().filter(|extent| extent.len == bytes.len()) else {
+            return Err(ErrorKind::Misuse.because("these are not the bytes that were wanted"));
+        };
+        self.state = self.take(file, bytes).map_err(|error| error.in_file(&self.model.files[file].name))?;
+        Ok(())
+    }
+
+    /// Returns the next state.
+    fn take(&mut self, file: usize, bytes: &[u8]) -> Result<State> {
+        match self.state {
+            State::Index { .. } => {
+                let index = Index::parse(bytes)?;
+                self.model.shards = index.shards(&self.folder)?;
+                self.index = Some((file, index));
+                Ok(self.shard_or_companions(0))
+            }
+            State::Length { .. } if bytes.starts_with(gguf::MAGIC) => self.take_gguf(file, bytes),
+            State::Length { shard } => {
+                let SourceFile { name, size } = &self.model.files[file];
+                Ok(State::Header { shard, length: header_length(name, bytes, *size)? })
+            }
+            State::Header { shard, .. } => {
+                headers::add_shard(&mut self.model, file, bytes)?;
+                Ok(self.shard_or_companions(shard + 1))
+            }
+            State::Gguf { .. } => self.take_gguf(file, bytes),
+            State::Companions => {
+                let companions = Arc::make_mut(&mut self.model.companions);
+                let companion = self.unread.pop().and_then(|name| companions.get_mut(&name));
+                companion.expect("these bytes were wanted").bytes = Ok(bytes.to_vec());
+                Ok(State::Companions)
+            }
+        }
+    }
+
+    fn shard_or_companions(&mut self, shard: usize) -> State {
+        if shard < self.model.shards.len() {
+            return State::Length { shard };
+        }
+        self.model.companions =
+            choose_companions(self.folder.files(), &self.model.files, &self.formats).into();
+        let readable = self.model.companions.iter().filter(|(_, companion)| companion.bytes.is_ok());
+        self.unread = readable.map(|(name, _)| name.clone()).collect();
+        State::Companions
+    }
+
+    fn take_gguf(&mut self, file: usize, bytes: &[u8]) -> Result<State> {
+        if self.model.shards.len() > 1 {
+            return Err(ErrorKind::ForeignFile.because("this is a GGUF file, not a shard of safetensors"));
+        }
+        self.gguf_start.extend(bytes);
+        let size = self.model.files[file].size;
+        match gguf::parse_header(&self.gguf_start, size)? {
+            Parsed::Needs(end) => {
+                Ok(State::Gguf { end: (2 * end).clamp(FIRST_GGUF_BYTES, MAX_HEADER_BYTES).min(size) })
+            }
+            Parsed::Whole(header) => {
+                headers::add_gguf(&mut self.model, file, header);
+                // It holds its own config and tokenizer, so none is unread.
+                Ok(State::Companions)
+            }
+        }
+    }
+
+    /// The model.
+    ///
+    /// # Errors
+    /// If the index lists a tensor that no shard holds, or bytes are still wanted.
+    pub fn finish(self) -> Result<Model> {
+        if self.wants().is_some() {
+            return Err(ErrorKind::Misuse.because("the opener still wants bytes"));
+        }
+        let Self { mut model, folder, takes_whole_folder, index, .. } = self;
+        if let Some((file, index)) = index {
+            index.check_complete(&model).map_err(|error| error.in_file(&model.files[file].name))?;
+        }
+        let shards: BTreeSet<usize> = model.shards.iter().copied().collect();
+        let unused: Vec<&str> =
+            folder.weights().filter(|(_, file)| !shards.contains(file)).map(|(name, _)| name).collect();
+        if takes_whole_folder && !unused.is_empty() {
+            model.warnings.push(format!("not part of the model, and left out: {}", list(unused)));
+        }
+        Ok(model)
+    }
+}

@@ -1,0 +1,79 @@
+//! How much each column of a matrix matters.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::base::{Dtype, Error, ErrorKind, Result};
+use crate::container::gguf::{self, Header, Kind, Parsed, Value};
+
+/// The importance of each column of a model's matrices, for [`Recipe::importance`](crate::Recipe::importance).
+#[derive(Clone)]
+pub struct Importance(Arc<BTreeMap<String, Arc<[f32]>>>);
+
+impl Importance {
+    /// The size of the largest file that [`from_imatrix`](Self::from_imatrix) takes.
+    pub const MAX_BYTES: u64 = 1 << 28;
+
+    /// Reads the GGUF file that `llama-imatrix` writes. `name` is for messages. Of a file that is too large, the
+    /// first `MAX_BYTES + 1` bytes are enough.
+    ///
+    /// # Errors
+    /// If it is another kind of file, too large, or damaged.
+    pub fn from_imatrix(name: &str, bytes: &[u8]) -> Result<Self> {
+        read(bytes).map(|columns| Self(Arc::new(columns))).map_err(|error| error.in_file(name))
+    }
+
+    /// For a tensor by its name in GGUF.
+    pub(crate) fn of(&self, tensor: &str) -> Option<&Arc<[f32]>> {
+        self.0.get(tensor)
+    }
+}
+
+impl fmt::Debug for Importance {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Importance of {} matrices", self.0.len())
+    }
+}
+
+fn read(bytes: &[u8]) -> Result<BTreeMap<String, Arc<[f32]>>> {
+    if bytes.len() as u64 > Importance::MAX_BYTES {
+        let message =
+            format!("an importance matrix may have {} bytes; is this a model?", Importance::MAX_BYTES);
+        return Err(ErrorKind::TooLarge.because(message));
+    }
+    let foreign = || {
+        ErrorKind::ForeignFile.because(
+            "this is not an importance matrix in GGUF; make one with llama-imatrix, which also converts an older \
+             .dat file with `--in-file OLD.dat -o NEW.gguf`",
+        )
+    };
+    if !bytes.starts_with(gguf::MAGIC) {
+        return Err(foreign());
+    }
+    let Parsed::Whole(Header { metadata, tensors }) = gguf::parse_header(bytes, bytes.len() as u64)? else {
+        return Err(foreign());
+    };
+    if metadata.get("general.type").and_then(Value::as_str) != Some("imatrix") {
+        return Err(foreign());
+    }
+    let floats = |name: &str| -> Result<Vec<f32>> {
+        let tensor = tensors.get(name).filter(|tensor| tensor.tensor_type.kind == Kind::Plain(Dtype::F32));
+        let data = tensor.and_then(|tensor| bytes.get(tensor.offset as usize..)?.get(..tensor.size as usize));
+        let data = data.ok_or_else(|| Error::corrupt("it is missing, or not F32").in_tensor(name))?;
+        Ok(data.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
+    };
+
+    let mut matrices = BTreeMap::new();
+    for name in tensors.keys() {
+        let Some(matrix) = name.strip_suffix(".in_sum2") else { continue };
+        // Several counts belong to the experts of a mixture, and none to a matrix that no token reached.
+        let [tokens @ (1.0..)] = floats(&format!("{matrix}.counts"))?[..] else { continue };
+        let means: Arc<[f32]> = floats(name)?.iter().map(|sum| sum / tokens).collect();
+        if let Some(mean) = means.iter().find(|mean| !(0.0..f32::INFINITY).contains(*mean)) {
+            return Err(Error::corrupt(format_args!("a column's mean square is {mean}")).in_tensor(name));
+        }
+        matrices.insert(matrix.to_owned(), means);
+    }
+    Ok(matrices)
+}

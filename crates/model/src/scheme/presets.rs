@@ -1,0 +1,101 @@
+//! `q4_k_m` and the other presets of llama.cpp.
+
+use std::sync::Arc;
+
+use fewbits::ggml::BlockType::*;
+use serde_json::Value;
+
+use super::codec::Codec;
+use super::definition::{Definition, Scheme};
+use super::ggml::Storage::{Blocks, Floats};
+use super::method::Method;
+use super::preset::{Mix, Preset};
+use super::setting::Settings;
+use crate::base::{Float, Result};
+
+pub(super) const SCHEMES: &[Scheme] = &[
+    scheme(
+        "q4_k_m",
+        "4.5 bits, and 6.6 where it matters most: the usual choice",
+        &Preset { base: Blocks(Q4_K), file_type: 15, mix: Mix::Medium },
+    ),
+    scheme(
+        "q4_k_s",
+        "4.5 bits, and 5.5 in the first layers",
+        &Preset { base: Blocks(Q4_K), file_type: 14, mix: Mix::Small },
+    ),
+    scheme(
+        "q5_k_m",
+        "5.5 bits, and 6.6 where it matters most",
+        &Preset { base: Blocks(Q5_K), file_type: 17, mix: Mix::Medium },
+    ),
+    scheme("q5_k_s", "5.5 bits", &Preset { base: Blocks(Q5_K), file_type: 16, mix: Mix::Even }),
+    scheme(
+        "q6_k",
+        "6.6 bits, close to the original",
+        &Preset { base: Blocks(Q6_K), file_type: 18, mix: Mix::Even },
+    ),
+    scheme(
+        "q8_0",
+        "8.5 bits, hard to tell from the original",
+        &Preset { base: Blocks(Q8_0), file_type: 7, mix: Mix::Even },
+    ),
+    scheme(
+        "iq4_nl",
+        "4.5 bits, for rows that are no multiple of 256",
+        &Preset { base: Blocks(IQ4_NL), file_type: 25, mix: Mix::NonLinear },
+    ),
+    scheme(
+        "q4_0",
+        "4.5 bits in the simplest blocks",
+        &Preset { base: Blocks(Q4_0), file_type: 2, mix: Mix::Guarded(Q4_1) },
+    ),
+    scheme(
+        "q4_1",
+        "5 bits: q4_0 with an offset",
+        &Preset { base: Blocks(Q4_1), file_type: 3, mix: Mix::Even },
+    ),
+    scheme(
+        "q5_0",
+        "5.5 bits in simple blocks",
+        &Preset { base: Blocks(Q5_0), file_type: 8, mix: Mix::Guarded(Q5_1) },
+    ),
+    scheme(
+        "q5_1",
+        "6 bits: q5_0 with an offset",
+        &Preset { base: Blocks(Q5_1), file_type: 9, mix: Mix::Even },
+    ),
+    scheme(
+        "f16",
+        "Not quantized: 16-bit floats",
+        &Preset { base: Floats(Float::F16), file_type: 1, mix: Mix::Even },
+    ),
+    scheme(
+        "bf16",
+        "Not quantized: 16-bit floats with the range of f32",
+        &Preset { base: Floats(Float::BF16), file_type: 32, mix: Mix::Even },
+    ),
+    scheme(
+        "f32",
+        "Not quantized: 32-bit floats",
+        &Preset { base: Floats(Float::F32), file_type: 0, mix: Mix::Even },
+    ),
+];
+
+const fn scheme(name: &'static str, summary: &'static str, definition: &'static Preset) -> Scheme {
+    Scheme { name, origin: "llama.cpp", summary, settings: &[], definition }
+}
+
+impl Definition for Preset {
+    fn method(&self, _: &Settings<'_>) -> Result<Arc<dyn Method>> {
+        Ok(self.base.method(None))
+    }
+
+    fn codec(&self, _: &Value, shape: &[u64]) -> Result<Arc<dyn Codec>, String> {
+        self.base.codec(shape)
+    }
+
+    fn preset(&self) -> Option<Preset> {
+        Some(*self)
+    }
+}

@@ -1,0 +1,120 @@
+//! What opening a model gives.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::limits::{self, MAX_RANK};
+use crate::base::{Dtype, Error, ErrorKind, Place, Result};
+use crate::container::gguf::{self, TensorType};
+use crate::container::safetensors::Metadata;
+
+/// A file that the caller can read. An [`Extent`](crate::Extent) names it by its place in the caller's list.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SourceFile {
+    /// Its name, with `/` after each folder.
+    pub name: String,
+    /// Its size in bytes.
+    pub size: u64,
+}
+
+impl SourceFile {
+    /// A file of `size` bytes.
+    pub fn new(name: impl Into<String>, size: u64) -> Self {
+        Self { name: name.into(), size }
+    }
+}
+
+/// The tensors of validated safetensors files or of a GGUF file, and the configs beside them.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(crate) files: Vec<SourceFile>,
+    /// The files that hold tensors, by name.
+    pub(crate) shards: Vec<usize>,
+    pub(crate) tensors: BTreeMap<String, Tensor>,
+    pub(crate) metadata: Metadata,
+    /// For a GGUF file, whose `metadata` is this as text.
+    pub(crate) gguf: Option<gguf::Metadata>,
+    /// By their names within the model's folder. Copies of the model share them, as a tokenizer can take many megabytes.
+    pub(crate) companions: Arc<BTreeMap<String, Companion>>,
+    /// Without and with a pre-tokenizer given. They are slow to make, and every preset of a comparison needs them.
+    pub(crate) tokenizer_keys: [OnceLock<Result<TokenizerKeys>>; 2],
+    pub(crate) name: String,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// A tensor as its file has it.
+#[derive(Clone, Debug)]
+pub(crate) struct Tensor {
+    /// F32 if it is in blocks.
+    pub dtype: Dtype,
+    pub blocks: Option<&'static TensorType>,
+    pub shape: Vec<u64>,
+    pub place: Place,
+    pub size: u64,
+}
+
+/// One of the small files beside the weights.
+#[derive(Clone, Debug)]
+pub(crate) struct Companion {
+    pub file: usize,
+    /// What fails is only an error for a plan that needs it.
+    pub bytes: Result<Vec<u8>>,
+}
+
+/// A tokenizer in GGUF's terms.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TokenizerKeys {
+    pub metadata: gguf::Metadata,
+    pub warnings: Vec<String>,
+}
+
+impl TokenizerKeys {
+    pub fn set(&mut self, key: &str, value: impl Into<gguf::Value>) {
+        self.metadata.insert(key.to_owned(), value.into());
+    }
+}
+
+impl Model {
+    /// Before any header is read.
+    pub(crate) fn unread(files: Vec<SourceFile>, shards: Vec<usize>, name: String) -> Self {
+        Self {
+            files,
+            shards,
+            tensors: BTreeMap::new(),
+            metadata: Metadata::new(),
+            gguf: None,
+            companions: Arc::default(),
+            tokenizer_keys: Default::default(),
+            name,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// One tensor, whose bytes are all of file 0.
+    pub(crate) fn of_tensor(dtype: Dtype, shape: &[u64]) -> Result<Self> {
+        limits::check("axes", shape.len() as u64, MAX_RANK)?;
+        let Some(size) = dtype.size(shape) else {
+            return Err(ErrorKind::TooLarge.because(format!("the shape {shape:?} is too large")));
+        };
+        let tensor = Tensor { dtype, blocks: None, shape: shape.to_vec(), place: Place::start_of(0), size };
+        let mut model = Self::unread(vec![SourceFile::new("input", size)], vec![0], String::new());
+        model.tensors.insert("values".to_owned(), tensor);
+        Ok(model)
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        self.shards.iter().map(|&shard| self.files[shard].size).sum()
+    }
+
+    /// For a fault of the model as a whole, which the first shard stands for.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        error.in_file(&self.files[self.shards[0]].name)
+    }
+
+    pub(super) fn blame_tensor(&self, name: &str, error: Error) -> Error {
+        error.in_file(&self.files[self.tensors[name].place.file].name).in_tensor(name)
+    }
+}

@@ -1,0 +1,127 @@
+//! All that a format decides: each tensor's task, the order of work, and the bytes that no task writes.
+
+use std::sync::Arc;
+
+use super::encode::Encode;
+use super::kinds::Task;
+use crate::base::{Literal, OutputFile, Place, Report, TensorReport};
+use crate::source::{Weight, Weights};
+use crate::values::Needs;
+
+/// What becomes of one tensor.
+pub(crate) struct Treatment {
+    pub report: TensorReport,
+    /// Where its data is.
+    pub source: Place,
+    /// Several share one reading of it.
+    pub tasks: Vec<Task>,
+}
+
+impl Treatment {
+    pub fn new(report: TensorReport, source: Place, task: Task) -> Self {
+        Self { report, source, tasks: vec![task] }
+    }
+
+    /// Of a tensor that goes into the output as it is.
+    pub fn kept(weight: &Weight<'_>, reason: &str, target: Place) -> Self {
+        let mut report = weight.report(weight.kept_bytes());
+        report.kept = Some(reason.to_owned());
+        Self::new(report, weight.place(), Task::keep(weight, target))
+    }
+}
+
+/// The output, apart from what the tasks write.
+#[derive(Default)]
+pub(crate) struct Output {
+    pub size: u64,
+    /// If it is a folder. A [`Place`] names a file by its index here.
+    pub files: Vec<OutputFile>,
+    /// They are written after all tensors, in this order. A header goes last, so that no unfinished file is valid.
+    pub literals: Vec<Literal>,
+}
+
+impl Output {
+    /// One that is no folder. Every place in it is in file 0.
+    pub fn file(size: u64, literals: Vec<Literal>) -> Self {
+        Self { size, files: Vec::new(), literals }
+    }
+}
+
+pub(crate) struct Schedule {
+    pub report: Report,
+    /// In the order of work.
+    pub readings: Vec<Reading>,
+    pub literals: Vec<Literal>,
+}
+
+/// The tasks of one tensor, with what errors and progress say about it.
+pub(crate) struct Reading {
+    /// The tensor's index in the report.
+    pub tensor: usize,
+    source: Place,
+    pub file_name: Arc<str>,
+    pub tasks: Vec<Task>,
+    /// What one pass reads.
+    pub source_bytes: u64,
+}
+
+impl Schedule {
+    /// The treatments are reported, and worked on, in the order given.
+    pub fn new(
+        weights: &Weights<'_>,
+        treatments: Vec<Treatment>,
+        output: Output,
+        warnings: Vec<String>,
+    ) -> Self {
+        let file_names: Vec<Arc<str>> =
+            weights.model.files.iter().map(|file| file.name.as_str().into()).collect();
+        let mut reports = Vec::new();
+        let mut readings = Vec::new();
+        for (tensor, Treatment { report, source, tasks }) in treatments.into_iter().enumerate() {
+            reports.push(report);
+            let mut needs = Needs::default();
+            for task in tasks.iter().filter(|task| task.len() > 0) {
+                task.needs(&(0..task.len()), &mut needs);
+            }
+            let source_bytes = needs.size();
+            if source_bytes > 0 {
+                let file_name = Arc::clone(&file_names[source.file]);
+                readings.push(Reading { tensor, source, file_name, tasks, source_bytes });
+            }
+        }
+        let warnings = [weights.warnings.clone(), warnings].concat();
+        let report = Report {
+            files: output.files,
+            ..Report::new(weights.model.size(), output.size, reports, warnings)
+        };
+        Self { report, readings, literals: output.literals }
+    }
+
+    /// Works through each source file from front to back, which disks and servers like best.
+    pub fn in_source_order(mut self) -> Self {
+        self.readings.sort_by(|a, b| (&a.file_name, a.source.offset).cmp(&(&b.file_name, b.source.offset)));
+        self
+    }
+
+    /// The tasks that encode, each with its tensor's report and source, to be put to another purpose.
+    pub fn into_encodings(self) -> impl Iterator<Item = (TensorReport, Place, Encode)> {
+        self.readings.into_iter().filter_map(move |reading| match reading.tasks.into_iter().next()? {
+            Task::Encode(encode) => {
+                Some((self.report.tensors[reading.tensor].clone(), reading.source, encode))
+            }
+            Task::Copy(_) | Task::Convert(_) => None,
+        })
+    }
+
+    /// The source bytes of all passes.
+    pub fn work(&self) -> u64 {
+        let passes = |reading: &Reading| if reading.surveys() { 2 } else { 1 };
+        self.readings.iter().map(|reading| passes(reading) * reading.source_bytes).sum()
+    }
+}
+
+impl Reading {
+    pub fn surveys(&self) -> bool {
+        self.tasks.iter().any(Task::surveys)
+    }
+}

@@ -1,0 +1,26 @@
+//! The values of a tensor, however they come about.
+//!
+//! Whoever wants some of a tensor's floats asks its [`Values`] twice: which source bytes it `needs` for that range, and
+//! later, with those bytes at hand, to `read` it. Three kinds make floats of source bytes: [`Stored`], [`Fp8`] with
+//! its twin [`Doubles`], and [`Decoded`]. A transform, such as [`Reorder`] or [`Transpose`], wraps any other values, and
+//! passes both questions on to them. None keeps any state, so a new one is a file with those two methods.
+
+mod decoded;
+mod doubles;
+mod fp8;
+mod interface;
+mod needs;
+mod reorder;
+mod stored;
+mod transpose;
+
+pub(crate) use decoded::Decoded;
+pub(crate) use doubles::Doubles;
+pub(crate) use fp8::{Fp8, Scales};
+#[cfg(any(test, doc))]
+pub(crate) use interface::Values;
+pub(crate) use interface::{Input, Room, SharedValues};
+pub(crate) use needs::Needs;
+pub(crate) use reorder::Reorder;
+pub(crate) use stored::Stored;
+pub(crate) use transpose::Transpose;
