@@ -1,51 +1,74 @@
-//! The decoder.
+//! The decoder of every type: `scale * level + offset`, with each product and sum rounded as ggml's is.
 
-use super::BlockType::{self, *};
-use super::{LEVELS, codes, scales};
+use super::block::{Block, MOST_VALUES, Operation};
 use crate::rows::{InOut, InRows, RUN, RowKernel};
 use crate::simd::{LANES, Lanes, One, Simd, Sixteen, Writer};
-use crate::{Error, Result};
+use crate::{Error, Executor, Result};
 
-pub(super) struct Decode<'a>(pub BlockType, pub Writer<'a>);
+/// A call whose lengths have been checked.
+pub(super) struct Decode<'a> {
+    pub executor: Executor,
+    pub packed: &'a [u8],
+    pub values: &'a mut [f32],
+}
 
-impl<'a> RowKernel<InOut<'a, u8, f32>> for Decode<'a> {
-    fn scalar(&self, run: usize, buffers: InOut<'a, u8, f32>) -> Result<()> {
-        decode(One, self.0, self.1, run, buffers)
+impl Operation for Decode<'_> {
+    type Output = Result<()>;
+
+    fn run<B: Block, const N: usize>(self) -> Result<()> {
+        let Self { executor, packed, values } = self;
+        let blocks: &[B] = bytemuck::cast_slice(packed);
+        let kernel = DecodeRun { writer: Writer::new(values.len()) };
+        let runs = values.len().div_ceil(RUN);
+        executor.for_rows(&kernel, runs, RUN, (InRows(blocks, RUN / B::VALUES), InRows(values, RUN)))
+    }
+}
+
+/// Decodes [`RUN`] values at a time.
+struct DecodeRun<'a> {
+    writer: Writer<'a>,
+}
+
+impl<'a, B: Block> RowKernel<InOut<'a, B, f32>> for DecodeRun<'a> {
+    fn scalar(&self, run: usize, (InRows(blocks, _), InRows(values, _)): InOut<'a, B, f32>) -> Result<()> {
+        decode(One, self.writer, run, blocks, values)
     }
 
     #[inline(always)]
-    fn vector<S: Simd>(&self, simd: S, run: usize, buffers: InOut<'a, u8, f32>) -> Result<()> {
-        let block = self.0;
-        specialized!(block => decode(Sixteen(simd), block, self.1, run, buffers))
+    fn vector<S: Simd>(
+        &self,
+        simd: S,
+        run: usize,
+        (InRows(blocks, _), InRows(values, _)): InOut<'a, B, f32>,
+    ) -> Result<()> {
+        decode(Sixteen(simd), self.writer, run, blocks, values)
     }
 }
 
 #[inline(always)]
-fn decode<'a, L: Lanes>(
+fn decode<'a, L: Lanes, B: Block>(
     lanes: L,
-    block: BlockType,
     writer: Writer<'a>,
     run: usize,
-    (InRows(packed, _), InRows(values, _)): InOut<'a, u8, f32>,
+    blocks: &[B],
+    values: &'a mut [f32],
 ) -> Result<()> {
-    let table = LEVELS.map(|level| level.cast_unsigned() ^ 0x80);
-    let zero = lanes.splat(if block == IQ4_NL { 128.0 } else { block.zero_code() });
-    let (mut codes, mut scales, mut offsets) = ([0; 256], [0.0; LANES], [0.0; LANES]);
-    let blocks = packed.chunks_exact(block.bytes()).zip(values.chunks_exact_mut(block.values()));
-    for (index, (bytes, values)) in blocks.enumerate() {
-        if !scales::read(block, bytes, &mut scales, &mut offsets) {
-            let index = run * RUN / block.values() + index;
+    let mut codes = [0; MOST_VALUES];
+    let mut scales = [0.0; LANES];
+    let mut offsets = [0.0; LANES];
+    for (index, (block, values)) in blocks.iter().zip(values.chunks_exact_mut(B::VALUES)).enumerate() {
+        if !block.is_finite() {
+            let index = run * (RUN / B::VALUES) + index;
             return Err(Error::Corrupt { field: "block", index, problem: "without a finite scale" });
         }
-        codes::unpack(block, bytes, &mut codes);
-        for (vector, y) in values.chunks_exact_mut(L::COUNT).enumerate() {
-            let i = vector * L::COUNT;
-            let code = match block {
-                IQ4_NL => lanes.look_up(&table, &codes[i..]),
-                _ => lanes.load_bytes(&codes[i..]),
-            };
-            let (scale, offset) = (scales[i / block.group()], offsets[i / block.group()]);
-            lanes.write(writer, lanes.splat(scale) * (code - zero) + lanes.splat(offset), y);
+        block.read_scales(&mut scales, &mut offsets);
+        block.read_codes(&mut codes[..B::VALUES]);
+        for (vector, target) in values.chunks_exact_mut(L::COUNT).enumerate() {
+            let start = vector * L::COUNT;
+            let group = start / B::GROUP;
+            let scaled = lanes.splat(scales[group]) * B::LEVELS.decode(lanes, &codes[start..]);
+            let value = if B::LEVELS.has_offset() { scaled + lanes.splat(offsets[group]) } else { scaled };
+            lanes.write(writer, value, target);
         }
     }
     Ok(())

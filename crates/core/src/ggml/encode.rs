@@ -1,100 +1,160 @@
-//! The encoder. It takes a tile of sixteen groups at a time: it fits a scale to each, stores the scales, and
-//! rounds the values against them.
+//! The encoder of every type.
+//!
+//! ```text
+//! for each tile of sixteen groups:
+//!     fit a scale and an offset to each group, by the reference rule or by a search
+//!     have the blocks store them
+//!     give each value the code of the level nearest to (value - offset) / scale
+//!     have the blocks pack the codes
+//! ```
 
-use core::ops::Range;
-
-use half::f16;
-
-use super::BlockType::{self, *};
-use super::search::{Group, nearest, sum};
+use super::block::{Block, Operation, WithImportance, WithoutImportance};
+use super::scales::Fits;
+use super::search::{Search, Weights};
 use super::stretch::stretch;
-use super::{codes, scales};
+use super::weights::Importance;
 use crate::elements::Elements;
 use crate::executor::Divisible;
 use crate::simd::{Floats, Kernel, LANES, Lanes, One, Simd, Sixteen};
-use crate::{Error, Result};
+use crate::{Error, Executor, Result};
 
-const CODES: [f32; 16] = each!(i in 16 => i as f32);
-
+/// A call whose lengths have been checked.
 pub(super) struct Encode<'a> {
-    pub block: BlockType,
-    /// With it, `values` are whole rows.
+    pub executor: Executor,
     pub importance: Option<&'a [f32]>,
-    /// The index of the first value in the whole input.
-    pub first: usize,
     pub values: Elements<'a>,
     pub packed: &'a mut [u8],
 }
 
-/// What is known of each group of a tile.
-#[derive(Default)]
-struct Fits {
-    scales: [f32; LANES],
-    offsets: [f32; LANES],
-    /// With importance, the sum of its weights.
-    weights: [f32; LANES],
+impl Operation for Encode<'_> {
+    type Output = Result<()>;
+
+    fn run<B: Block, const N: usize>(self) -> Result<()> {
+        let importance = match B::WITH_IMPORTANCE {
+            WithImportance::Ignore => None,
+            WithImportance::Search(..) => self.importance,
+        };
+        let blocks = bytemuck::cast_slice_mut(self.packed);
+        self.executor.run(Piece::<B, N> { importance, first: 0, values: self.values, blocks })
+    }
 }
 
-/// The importance of a tile's values.
-struct Weights<const N: usize> {
-    importance: [[f32; N]; LANES],
-    spreads: [f32; LANES],
-    /// The values that the last spread was taken over, and that spread.
-    last: (Range<usize>, f32),
+/// Some of a call's values, and their blocks, whose groups have `N` values.
+struct Piece<'a, B, const N: usize> {
+    /// With it, `values` are whole rows.
+    importance: Option<&'a [f32]>,
+    /// The index of the first value in the whole input.
+    first: usize,
+    values: Elements<'a>,
+    blocks: &'a mut [B],
 }
 
-impl Kernel for Encode<'_> {
+impl<B: Block, const N: usize> Kernel for Piece<'_, B, N> {
     type Output = Result<()>;
 
     fn scalar(self) -> Result<()> {
-        if self.block.group() == 16 { self.tiles::<_, 16>(One) } else { self.tiles::<_, 32>(One) }
+        self.encode(One)
     }
 
     #[inline(always)]
     fn vector<S: Simd>(self, simd: S) -> Result<()> {
-        let lanes = Sixteen(simd);
-        if self.block.group() == 16 { self.tiles::<_, 16>(lanes) } else { self.tiles::<_, 32>(lanes) }
+        self.encode(Sixteen(simd))
     }
 }
 
-impl Encode<'_> {
-    /// A group has `N` values.
-    #[inline(always)]
-    fn tiles<L: Lanes, const N: usize>(self, lanes: L) -> Result<()> {
-        let Self { block, importance, first, values, packed } = self;
-        // Only one type has short groups, and saying so leaves the others out of its copy of this code.
-        let block = if N == 16 { Q6_K } else { block };
-        let searches = importance.is_some() || matches!(block, IQ4_NL | Q4_K | Q5_K | Q6_K);
-        let (mut widened, mut codes) = ([[0.0; N]; LANES], [[0; N]; LANES]);
-        let mut weights = Weights { importance: [[0.0; N]; LANES], spreads: [0.0; LANES], last: (0..0, 0.0) };
-        let (mut columns, mut fits) = ([[lanes.splat(0.0); N]; 2], Fits::default());
+impl<'a, B: Block, const N: usize> Piece<'a, B, N> {
+    const TILE_VALUES: usize = LANES * N;
+    const TILE_BLOCKS: usize = Self::TILE_VALUES / B::VALUES;
+    const BLOCK_GROUPS: usize = B::VALUES / N;
 
-        for (tile, bytes) in packed.chunks_mut(N * LANES / block.values() * block.bytes()).enumerate() {
-            let range = tile * N * LANES..values.len().min((tile + 1) * N * LANES);
-            let x = values.tile(lanes, range.clone(), &mut widened);
-            if let Some(importance) = importance {
-                weights.gather(lanes, block, importance, values, range.clone());
-            }
-            if !has_finite_sum(lanes, x.as_flattened()) {
+    #[inline(always)]
+    fn encode<L: Lanes>(self, lanes: L) -> Result<()> {
+        let mut search = self.search();
+        let Self { first, values, blocks, .. } = self;
+        let mut widened = [[0.0; N]; LANES];
+        let mut fits = Fits::default();
+        let mut codes = [[0; N]; LANES];
+
+        for (index, blocks) in blocks.chunks_mut(Self::TILE_BLOCKS).enumerate() {
+            let start = index * Self::TILE_VALUES;
+            let range = start..start + blocks.len() * B::VALUES;
+            let tile = values.tile(lanes, range.clone(), &mut widened);
+            if !has_finite_sum(lanes, tile.as_flattened()) {
                 values.check_finite(range.clone(), first)?;
             }
-            fits.choose(lanes, block, x, searches, importance.map(|_| &weights), &mut columns);
-            let next = values.ahead_of(range.start);
-            let stored = specialized!(block => {
-                let stored = fits.store(lanes, block, searches, importance.is_some(), bytes);
-                if stored.is_ok() {
-                    fits.round(lanes, block, x, next, &mut codes);
-                    let blocks = codes.as_flattened().chunks_exact(block.values());
-                    for (codes, bytes) in blocks.zip(bytes.chunks_exact_mut(block.bytes())) {
-                        codes::pack(block, codes, bytes);
-                    }
-                }
-                stored
-            });
-            let first_block = (first + range.start) / block.values();
-            stored.map_err(|index| Error::Overflow { unit: "block", index: first_block + index })?;
+
+            match &mut search {
+                Some(search) => search.fit(lanes, tile, range, &mut fits),
+                None => stretch(lanes, B::LEVELS, tile.as_flattened(), &mut fits),
+            }
+            B::write_scales(lanes, &fits, blocks);
+            if let Some(overflowed) = blocks.iter().position(|block| !block.is_finite()) {
+                return Err(Error::Overflow {
+                    unit: "block",
+                    index: (first + start) / B::VALUES + overflowed,
+                });
+            }
+            // The reference rule rounds against each scale as it was before it became an `f16`.
+            if search.is_some() {
+                Self::read_scales(blocks, &mut fits);
+            }
+
+            Self::round(lanes, tile, &fits, values.ahead_of(start), &mut codes);
+            for (block, codes) in blocks.iter_mut().zip(codes.as_flattened().chunks_exact(B::VALUES)) {
+                block.write_codes(codes);
+            }
         }
         Ok(())
+    }
+
+    /// `None` stands for the reference rule.
+    #[inline(always)]
+    fn search(&self) -> Option<Search<'a, N>> {
+        let levels = B::LEVELS;
+        if let Some(columns) = self.importance
+            && let WithImportance::Search(rule, sweep) = B::WITH_IMPORTANCE
+        {
+            let importance = Importance::new(rule, B::VALUES, columns, self.values);
+            return Some(Search { levels, sweep, weights: Weights::ByImportance(importance) });
+        }
+        match B::WITHOUT_IMPORTANCE {
+            WithoutImportance::Stretch => None,
+            WithoutImportance::Search(rule, sweep) => {
+                Some(Search { levels, sweep, weights: Weights::ByValue(rule) })
+            }
+        }
+    }
+
+    /// Replaces what the groups would like by what the blocks have stored.
+    #[inline(always)]
+    fn read_scales(blocks: &[B], fits: &mut Fits) {
+        let scales = fits.scales.chunks_exact_mut(Self::BLOCK_GROUPS);
+        let offsets = fits.offsets.chunks_exact_mut(Self::BLOCK_GROUPS);
+        for ((block, scales), offsets) in blocks.iter().zip(scales).zip(offsets) {
+            block.read_scales(scales, offsets);
+        }
+    }
+
+    /// Gives each value its code, and meanwhile prefetches a tile's worth of input from `upcoming`.
+    #[inline(always)]
+    fn round<L: Lanes>(
+        lanes: L,
+        tile: &[[f32; N]; LANES],
+        fits: &Fits,
+        upcoming: *const f32,
+        codes: &mut [[u8; N]; LANES],
+    ) {
+        let inverses = inverses(lanes, &fits.scales);
+        for group in 0..LANES {
+            let offset = lanes.splat(fits.offsets[group]);
+            let inverse = lanes.splat(inverses[group]);
+            for i in (0..N).step_by(L::COUNT) {
+                let x = lanes.load(&tile[group][i..]);
+                let x = if B::LEVELS.has_offset() { x - offset } else { x };
+                lanes.prefetch(upcoming.wrapping_add(group * N + i));
+                B::LEVELS.encode(lanes, x * inverse, &mut codes[group][i..]);
+            }
+        }
     }
 }
 
@@ -106,170 +166,46 @@ fn has_finite_sum<L: Lanes>(lanes: L, values: &[f32]) -> bool {
         let [a, b, c, d] = each!(i in 4 => lanes.load(&four[i * L::COUNT..]));
         total = total + ((a + b) + (c + d));
     }
-    total.to_array().iter().fold(true, |finite, sum| finite & sum.is_finite())
-}
-
-impl<const N: usize> Weights<N> {
-    #[inline(always)]
-    fn gather<L: Lanes>(
-        &mut self,
-        lanes: L,
-        block: BlockType,
-        importance: &[f32],
-        values: Elements<'_>,
-        tile: Range<usize>,
-    ) {
-        // As in ggml, the mean square of the row, or for the newer types twice that of the block.
-        let (span, factor) = match block {
-            Q4_0 | Q4_1 | Q5_0 | Q5_1 => (importance.len(), 1.0),
-            _ => (block.values(), 2.0),
-        };
-        for (group, start) in tile.step_by(N).enumerate() {
-            self.importance[group].copy_from_slice(&importance[start % importance.len()..][..N]);
-            if block != Q6_K && !self.last.0.contains(&start) {
-                self.last = (start..start + span, factor * mean_square(lanes, values, start..start + span));
-            }
-            self.spreads[group] = self.last.1;
-        }
+    // Without an early exit, this is one comparison of vectors.
+    let mut finite = true;
+    for sum in total.to_array() {
+        finite &= sum.is_finite();
     }
+    finite
 }
 
+/// `1 / scale`, or 0 where that is not finite, so that such a group's values all round as 0 does.
 #[inline(always)]
-fn mean_square<L: Lanes>(lanes: L, values: Elements<'_>, range: Range<usize>) -> f32 {
-    let (mut sums, count) = ([0.0; LANES], range.len());
-    for start in range.step_by(LANES) {
-        let mut x = [0.0; LANES];
-        values.widen(lanes, start, &mut x);
-        for (sum, x) in sums.iter_mut().zip(x) {
-            *sum += x * x;
-        }
+fn inverses<L: Lanes>(lanes: L, scales: &[f32; LANES]) -> [f32; LANES] {
+    let mut inverses = [0.0; LANES];
+    for first in (0..LANES).step_by(L::COUNT) {
+        let inverse = lanes.splat(1.0) / lanes.load(&scales[first..]);
+        let finite = lanes.abs(inverse).if_less(lanes.splat(f32::INFINITY), inverse, lanes.splat(0.0));
+        lanes.store(finite, &mut inverses[first..]);
     }
-    sums.iter().sum::<f32>() / count as f32
+    inverses
 }
 
-impl Fits {
-    #[inline(always)]
-    fn choose<L: Lanes, const N: usize>(
-        &mut self,
-        lanes: L,
-        block: BlockType,
-        tile: &[[f32; N]; LANES],
-        searches: bool,
-        given: Option<&Weights<N>>,
-        [x, weights]: &mut [[L::F; N]; 2],
-    ) {
-        for first in (0..LANES).step_by(L::COUNT) {
-            let fit = if searches {
-                lanes.transpose(tile, first, x);
-                let group = Group { lanes, x };
-                if let Some(given) = given {
-                    lanes.transpose(&given.importance, first, weights);
-                    group.weigh_importance(block, lanes.load(&given.spreads[first..]), weights);
-                    lanes.store(sum(lanes, weights), &mut self.weights[first..]);
-                } else {
-                    group.weigh_values(block, weights);
-                }
-                group.search(block, given.is_some(), weights)
-            } else {
-                stretch(lanes, block, tile[first..].as_flattened())
-            };
-            lanes.store(fit.scale, &mut self.scales[first..]);
-            lanes.store(fit.offset, &mut self.offsets[first..]);
-        }
-    }
-
-    /// Writes each block's scales, and takes back what was stored. Fails with the first block that overflows.
-    #[inline(always)]
-    fn store<L: Lanes>(
-        &mut self,
-        lanes: L,
-        block: BlockType,
-        searched: bool,
-        weighted: bool,
-        tile: &mut [u8],
-    ) -> core::result::Result<(), usize> {
-        let mut halves = [[f16::ZERO; LANES]; 2];
-        for first in (0..LANES).step_by(L::COUNT) {
-            lanes.store_f16(lanes.load(&self.scales[first..]), &mut halves[0][first..]);
-            lanes.store_f16(lanes.load(&self.offsets[first..]), &mut halves[1][first..]);
-        }
-        let count = block.values() / block.group();
-        for (index, bytes) in tile.chunks_exact_mut(block.bytes()).enumerate() {
-            let groups = index * count..(index + 1) * count;
-            let (scales, offsets) = (&mut self.scales[groups.clone()], &mut self.offsets[groups.clone()]);
-            let (scale, offset) = (halves[0][index], halves[1][index]);
-            match block {
-                Q4_K | Q5_K => {
-                    scales::write_six_bits(scales, offsets, weighted.then_some(&self.weights[groups]), bytes)
-                }
-                Q6_K => scales::write_eight_bits(scales, bytes),
-                // Where a type has no offset, codes will take its place.
-                _ => bytes[..4].copy_from_slice([scale, offset].map(f16::to_le_bytes).as_flattened()),
-            }
-            // ggml's reference rule rounds against the scale as it was before it became an `f16`.
-            let finite = match searched {
-                true => scales::read(block, bytes, scales, offsets),
-                false => scale.is_finite() && offset.is_finite(),
-            };
-            if !finite {
-                return Err(index);
-            }
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn round<L: Lanes, const N: usize>(
-        &self,
-        lanes: L,
-        block: BlockType,
-        tile: &[[f32; N]; LANES],
-        next: *const f32,
-        codes: &mut [[u8; N]; LANES],
-    ) {
-        let (zero, mut inverses) = (lanes.splat(0.0), [0.0; LANES]);
-        for first in (0..LANES).step_by(L::COUNT) {
-            let inverse = lanes.splat(1.0) / lanes.load(&self.scales[first..]);
-            lanes.store(
-                lanes.abs(inverse).if_less(lanes.splat(f32::INFINITY), inverse, zero),
-                &mut inverses[first..],
-            );
-        }
-        let (bias, top_code) = (lanes.splat(block.zero_code() + 0.5), block.top_code());
-        let half = lanes.splat(0.5_f32.next_down());
-        for group in 0..LANES {
-            let (offset, inverse) = (lanes.splat(self.offsets[group]), lanes.splat(inverses[group]));
-            for i in (0..N).step_by(L::COUNT) {
-                let level = (lanes.load(&tile[group][i..]) - offset) * inverse;
-                let (code, least) = match block {
-                    IQ4_NL => (nearest(lanes, level, &CODES), 0),
-                    // Half away from zero. Adding a whole half would round the float just below it up.
-                    Q8_0 => (level + level.if_less(zero, zero - half, half), -128),
-                    _ => (lanes.clamp(level + bias, 0.0, top_code), 0),
-                };
-                lanes.prefetch(next.wrapping_add(group * N + i));
-                lanes.store_bytes(code, -least, &mut codes[group][i..]);
-            }
-        }
-    }
-}
-
-impl Divisible for Encode<'_> {
+impl<B: Block, const N: usize> Divisible for Piece<'_, B, N> {
     fn len(&self) -> usize {
         self.values.len()
     }
 
     fn granule(&self) -> usize {
-        self.importance.map_or(self.block.group() * LANES, <[f32]>::len)
+        self.importance.map_or(Self::TILE_VALUES, <[f32]>::len)
     }
 
     fn split_at(self, middle: usize) -> (Self, Self) {
-        let Self { block, importance, first, values, packed } = self;
-        let packed = packed.split_at_mut(middle / block.values() * block.bytes());
-        let (front, back) = (values.slice(0..middle), values.slice(middle..values.len()));
+        let Self { importance, first, values, blocks } = self;
+        let (front, back) = blocks.split_at_mut(middle / B::VALUES);
         (
-            Self { block, importance, first, values: front, packed: packed.0 },
-            Self { block, importance, first: first + middle, values: back, packed: packed.1 },
+            Self { importance, first, values: values.slice(0..middle), blocks: front },
+            Self {
+                importance,
+                first: first + middle,
+                values: values.slice(middle..values.len()),
+                blocks: back,
+            },
         )
     }
 

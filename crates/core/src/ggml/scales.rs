@@ -1,104 +1,170 @@
-//! How a block stores the scales and offsets of its groups. A value is `scale * level + offset`.
+//! From the scales that groups would like to those that a block can store.
+//!
+//! A block of one group stores an `f16`. A block of several stores one `f16` *step*, and for each group a small whole
+//! *multiple* of it. Offsets are stored in the same ways.
 
-use core::array;
-
+use bytemuck::{Pod, Zeroable};
 use half::f16;
 
-use super::BlockType::{self, *};
 use crate::element::clamp;
-use crate::simd::round_small;
+use crate::simd::{Floats, LANES, Lanes, round_small};
 
-/// Fills one scale and one offset for each group. Returns whether they are finite.
-#[inline(always)]
-pub(super) fn read(block: BlockType, bytes: &[u8], scales: &mut [f32], offsets: &mut [f32]) -> bool {
-    let d = half_at(bytes, if block == Q6_K { 208 } else { 0 });
-    // Adding -0 changes no value, not even the sign of a zero.
-    let second = if matches!(block, Q4_1 | Q5_1 | Q4_K | Q5_K) { half_at(bytes, 2) } else { -0.0 };
-    match block {
-        Q4_K | Q5_K => {
-            let packed = &bytes[4..16];
-            for (field, (step, values)) in [(d, scales), (-second, offsets)].into_iter().enumerate() {
-                for j in 0..4 {
-                    let (first, shared) = (packed[4 * field + j], packed[8 + j] >> (4 * field));
-                    values[j] = step * f32::from(first & 63);
-                    values[4 + j] = step * f32::from(shared & 15 | first >> 6 << 4);
-                }
-            }
-        }
-        Q6_K => {
-            for (scale, multiple) in scales[..16].iter_mut().zip(&bytes[192..208]) {
-                *scale = d * f32::from(multiple.cast_signed());
-            }
-            offsets[..16].fill(second);
-        }
-        _ => (scales[0], offsets[0]) = (d, second),
-    }
-    d.is_finite() && second.is_finite()
+/// The scale and the offset of the group in each lane.
+#[derive(Clone, Copy)]
+pub(super) struct Fit<F> {
+    pub scale: F,
+    pub offset: F,
 }
 
-/// Widens without a branch or a call. Infinity and NaN both give infinity.
-#[inline(always)]
-fn half_at(bytes: &[u8], start: usize) -> f32 {
-    let bits = u32::from(u16::from_le_bytes([bytes[start], bytes[start + 1]]));
-    let magnitude = match bits & 0x7fff {
-        subnormal @ ..0x400 => subnormal as f32 / 16_777_216.0,
-        normal @ ..0x7c00 => f32::from_bits((normal << 13) + ((127 - 15) << 23)),
-        _ => f32::INFINITY,
-    };
-    f32::from_bits(magnitude.to_bits() | (bits & 0x8000) << 16)
+/// What is known of each group of a tile.
+#[derive(Default)]
+pub(super) struct Fits {
+    pub scales: [f32; LANES],
+    /// 0 for levels that have no offset.
+    pub offsets: [f32; LANES],
+    /// With importance, how much the group matters: the sum of its values' weights.
+    pub weights: Option<[f32; LANES]>,
 }
 
-/// For Q4_K and Q5_K: two `f16` steps, and the eight scales and negated offsets as 6-bit multiples of them.
-/// `weights` tell how much each group matters.
-pub(super) fn write_six_bits(scales: &[f32], offsets: &[f32], weights: Option<&[f32]>, bytes: &mut [u8]) {
-    bytes[12..16].fill(0);
-    let fields: [[f32; 8]; 2] = [array::from_fn(|j| scales[j]), array::from_fn(|j| 0.0 - offsets[j])];
-    for (field, values) in fields.iter().enumerate() {
-        let largest = values.iter().fold(0.0, |largest, &value| clamp(value, largest, f32::INFINITY));
-        let step =
-            f16::from_f32(weights.map_or(largest / 63.0, |weights| best_step(values, weights, largest)));
-        bytes[2 * field..][..2].copy_from_slice(&step.to_le_bytes());
-        let step = step.to_f32();
-        let multiples = values.map(|value| multiple(value, step, 0.0, 63.0) as u8);
-        for j in 0..4 {
-            bytes[4 + 4 * field + j] = multiples[j] | multiples[4 + j] >> 4 << 6;
-            bytes[12 + j] |= (multiples[4 + j] & 15) << (4 * field);
-        }
+impl Fits {
+    /// For the groups from `first` on.
+    #[inline(always)]
+    pub fn set<L: Lanes>(&mut self, lanes: L, first: usize, fit: Fit<L::F>) {
+        lanes.store(fit.scale, &mut self.scales[first..]);
+        lanes.store(fit.offset, &mut self.offsets[first..]);
     }
 }
 
-/// Rounds to several steps near a 63rd of the largest value, fits each rounding, and keeps the best.
-fn best_step(values: &[f32; 8], weights: &[f32], largest: f32) -> f32 {
-    let (mut best, mut best_gain) = (largest / 63.0, 0.0);
+/// A little-endian `f16` that may lie at any address.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub(super) struct Half([u8; 2]);
+
+impl Half {
+    const SIGN: u16 = 0x8000;
+    const EXPONENT: u16 = 0x7c00;
+
+    fn nearest(value: f32) -> Self {
+        Self(f16::from_f32(value).to_le_bytes())
+    }
+
+    /// The nearest to each of a tile's values.
+    #[inline(always)]
+    pub fn nearest_each<L: Lanes>(lanes: L, values: &[f32; LANES]) -> [Self; LANES] {
+        let mut halves = [f16::ZERO; LANES];
+        for first in (0..LANES).step_by(L::COUNT) {
+            lanes.store_f16(lanes.load(&values[first..]), &mut halves[first..]);
+        }
+        bytemuck::must_cast(each!(i in 16 => halves[i].to_bits().to_le()))
+    }
+
+    #[inline(always)]
+    pub fn is_finite(self) -> bool {
+        u16::from_le_bytes(self.0) & Self::EXPONENT != Self::EXPONENT
+    }
+
+    /// For a finite number. Unlike `f16::to_f32`, it is never a call.
+    #[inline(always)]
+    pub fn to_f32(self) -> f32 {
+        let bits = u16::from_le_bytes(self.0);
+        let magnitude = u32::from(bits & !Self::SIGN);
+        let unsigned = if bits & Self::EXPONENT == 0 {
+            // A subnormal counts in units of 2^-24.
+            (magnitude as f32 / 16_777_216.0).to_bits()
+        } else {
+            // The fraction grows from 10 bits to 23, and the exponent's bias from 15 to 127.
+            (magnitude << 13) + ((127 - 15) << 23)
+        };
+        f32::from_bits(unsigned | (u32::from(bits & Self::SIGN) << 16))
+    }
+}
+
+/// `N` numbers, each as a multiple of one step. If the step is not finite, the multiples mean nothing.
+pub(super) struct Multiples<T, const N: usize> {
+    pub step: Half,
+    pub multiples: [T; N],
+}
+
+/// The first value of the greatest magnitude, with its sign.
+#[inline(always)]
+pub(super) fn peak(values: &[f32]) -> f32 {
+    let mut peak = 0.0;
+    let mut largest = 0.0_f32;
+    for &value in values {
+        peak = largest.if_less(value.abs(), value, peak);
+        largest = Floats::max(value.abs(), largest);
+    }
+    peak
+}
+
+/// Multiples of `bits` bits with a sign, of the `f16` nearest to `step`.
+#[inline(always)]
+pub(super) fn signed_multiples<const N: usize>(values: &[f32; N], step: f32, bits: u32) -> Multiples<i8, N> {
+    let lowest = -(1 << (bits - 1)) as f32;
+    let highest = -lowest - 1.0;
+    let step = Half::nearest(step);
+    let mut multiples = [0; N];
+    for (nearest, &value) in multiples.iter_mut().zip(values) {
+        *nearest = multiple(value, step.to_f32(), lowest, highest) as i8;
+    }
+    Multiples { step, multiples }
+}
+
+/// Multiples of `bits` bits without a sign. As in ggml, the largest value gets the highest, unless there are `weights`
+/// that tell how much each value matters: then the step is searched for.
+pub(super) fn unsigned_multiples<const N: usize>(
+    values: &[f32; N],
+    weights: Option<&[f32; N]>,
+    bits: u32,
+) -> Multiples<u8, N> {
+    let highest = ((1 << bits) - 1) as f32;
+    let mut largest = 0.0;
+    for &value in values {
+        largest = clamp(value, largest, f32::INFINITY);
+    }
+    let step = Half::nearest(match weights {
+        Some(weights) => search_step(values, weights, largest, highest),
+        None => largest / highest,
+    });
+    let multiples = values.map(|value| multiple(value, step.to_f32(), 0.0, highest) as u8);
+    Multiples { step, multiples }
+}
+
+/// The search for a group's scale, one floor up:
+///
+/// ```text
+/// for each count from highest + 0.4 down to highest - 2.6, by 0.2:
+///     m = the values as multiples of largest / count
+///     step = Σ w·m·value / Σ w·m²                 the least squares for these multiples
+/// keep the step with the least weighted squared error
+/// ```
+///
+/// ggml's `make_qp_quants` tries counts within 0.4 of the highest, and then moves single multiples. This wider sweep is
+/// our own, and takes the place of both: it brings Q5_K's error level with ggml's.
+fn search_step<const N: usize>(values: &[f32; N], weights: &[f32; N], largest: f32, highest: f32) -> f32 {
+    let mut best = largest / highest;
+    let mut best_gain = 0.0;
     for trial in 0..16_u8 {
-        let step = largest / (63.4 - 0.2 * f32::from(trial));
+        let step = largest / (highest + 0.4 - 0.2 * f32::from(trial));
         // In `f64`, because the gains differ in their sixth digit.
-        let (mut cross, mut square) = (0.0, 0.0);
+        let mut cross = 0.0;
+        let mut square = 0.0;
         for (&value, &weight) in values.iter().zip(weights) {
-            let count = f64::from(multiple(value, step, 0.0, 63.0));
+            let count = f64::from(multiple(value, step, 0.0, highest));
             cross += f64::from(weight) * count * f64::from(value);
             square += f64::from(weight) * count * count;
         }
-        if cross * cross / square > best_gain && cross.is_finite() {
-            (best, best_gain) = ((cross / square) as f32, cross * cross / square);
+        // The error is a constant less this gain.
+        let gain = cross * cross / square;
+        if gain > best_gain && cross.is_finite() {
+            best = (cross / square) as f32;
+            best_gain = gain;
         }
     }
     best
 }
 
-/// For Q6_K: one `f16` step, and the sixteen scales as signed 8-bit multiples of it.
-pub(super) fn write_eight_bits(scales: &[f32], bytes: &mut [u8]) {
-    let peak =
-        scales.iter().fold(0.0, |peak: f32, &scale| if scale.abs() > peak.abs() { scale } else { peak });
-    let step = f16::from_f32(peak / -128.0);
-    bytes[208..].copy_from_slice(&step.to_le_bytes());
-    let step = step.to_f32();
-    for (byte, &scale) in bytes[192..208].iter_mut().zip(scales) {
-        *byte = multiple(scale, step, -128.0, 127.0) as u8;
-    }
-}
-
 #[inline(always)]
-fn multiple(value: f32, step: f32, low: f32, high: f32) -> i32 {
-    if step == 0.0 { 0 } else { round_small(clamp(value / step, low, high)) }
+fn multiple(value: f32, step: f32, lowest: f32, highest: f32) -> i32 {
+    if step == 0.0 { 0 } else { round_small(clamp(value / step, lowest, highest)) }
 }

@@ -46,6 +46,11 @@ impl Simd for Avx2 {
 
     shared_operations!();
 
+    #[inline(always)]
+    fn out_of_line(self, body: impl FnOnce()) {
+        self.call(body);
+    }
+
     operations! {
         fn splat(self, value: f32) -> F32 {
             F32([_mm256_set1_ps(value); 2])

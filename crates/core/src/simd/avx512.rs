@@ -52,6 +52,12 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
 
     shared_operations!();
 
+    #[inline(always)]
+    fn out_of_line(self, body: impl FnOnce()) {
+        // Each arm only spells out the type of `self`.
+        if VNNI { Avx512::<true>(()).call(body) } else { Avx512::<false>(()).call(body) }
+    }
+
     operations! {
         fn splat(self, value: f32) -> F32 {
             F32([_mm512_set1_ps(value)])

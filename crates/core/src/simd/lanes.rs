@@ -32,6 +32,8 @@ pub(crate) trait Lanes: Copy {
     fn unzip(self, a: Self::F, b: Self::F) -> [Self::F; 2];
     /// Gives each lane one of the rows from `first` on: `columns[i]` gets their values at `i`.
     fn transpose<const N: usize>(self, rows: &[[f32; N]; LANES], first: usize, columns: &mut [Self::F; N]);
+    /// See [`Simd::out_of_line`].
+    fn out_of_line(self, body: impl FnOnce());
 
     /// To the nearest whole number, ties to even, for magnitudes up to 2^22.
     #[inline(always)]
@@ -128,6 +130,11 @@ impl Lanes for One {
     fn transpose<const N: usize>(self, rows: &[[f32; N]; LANES], first: usize, columns: &mut [f32; N]) {
         *columns = rows[first];
     }
+
+    #[inline(never)]
+    fn out_of_line(self, body: impl FnOnce()) {
+        body();
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -209,5 +216,10 @@ impl<S: Simd> Lanes for Sixteen<S> {
         for (quad, columns) in columns.as_chunks_mut().0.iter_mut().enumerate() {
             *columns = self.0.load_columns(rows, quad);
         }
+    }
+
+    #[inline(always)]
+    fn out_of_line(self, body: impl FnOnce()) {
+        self.0.out_of_line(body);
     }
 }

@@ -8,6 +8,7 @@
 //!
 //! Everything between [`Backend::run`] and an intrinsic must be `#[inline(always)]`, because only the
 //! entry point carries `#[target_feature]`. For the same reason kernels use loops, not closures.
+//! [`Simd::out_of_line`] is the one way to call a function that is not inlined and still uses vectors.
 
 #![allow(unsafe_code)]
 
@@ -182,6 +183,13 @@ pub trait Simd: Copy {
     #[inline(always)]
     unsafe fn stream<T: writer::Plain, const N: usize>(self, _values: [T; N], _target: &mut [T; N]) -> bool {
         false
+    }
+
+    /// Runs `body` in a function of its own that has this instruction set, so that kernels can share one copy of a
+    /// large routine. The closure must be `#[inline(always)]`.
+    #[inline(never)]
+    fn out_of_line(self, body: impl FnOnce()) {
+        body();
     }
 
     /// `table[index]`, by single loads, which beat a gather.

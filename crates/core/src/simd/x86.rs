@@ -20,6 +20,17 @@ macro_rules! token {
                 // SAFETY: `self` comes from `detect`, which found each of these features.
                 unsafe { enter(self, kernel) }
             }
+
+            #[inline(always)]
+            fn call(self, body: impl FnOnce()) {
+                #[inline(never)]
+                $(#[target_feature(enable = $feature)])+
+                fn shared(body: impl FnOnce()) {
+                    body();
+                }
+                // SAFETY: `self` comes from `detect`, which found each of these features.
+                unsafe { shared(body) }
+            }
         }
     };
 }
