@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 
+# The types that the command can be told to write.
 TYPE_IDS = {
     "q8_0": 8,
     "q4_0": 2,
@@ -23,6 +24,8 @@ TYPE_IDS = {
     "q5_k": 13,
     "q6_k": 14,
 }
+# Every type of the core.
+ALL_TYPE_IDS = TYPE_IDS | {"q3_k": 11}
 
 
 def run(program: str | Path, *arguments: object) -> str:
@@ -48,14 +51,16 @@ def library() -> ctypes.CDLL:
 
 
 def packed_size(kind: str, values: int) -> int:
-    return int(library().ggml_row_size(TYPE_IDS[kind], ctypes.c_int64(values)))
+    return int(library().ggml_row_size(ALL_TYPE_IDS[kind], ctypes.c_int64(values)))
 
 
 def encode(kind: str, matrix: Floats, importance: Floats | None = None, into: Bytes | None = None) -> Bytes:
     packed = np.zeros(packed_size(kind, matrix.size), np.uint8) if into is None else into
     first, rows, columns = map(ctypes.c_int64, (0, *matrix.shape))
     weights = None if importance is None else importance.ctypes
-    library().ggml_quantize_chunk(TYPE_IDS[kind], matrix.ctypes, packed.ctypes, first, rows, columns, weights)
+    library().ggml_quantize_chunk(
+        ALL_TYPE_IDS[kind], matrix.ctypes, packed.ctypes, first, rows, columns, weights
+    )
     return packed
 
 

@@ -13,6 +13,11 @@ pub fn seeds() -> Vec<Vec<u8>> {
     (1..4).map(|kind| vec![kind, 36, 3, 0, 1, 2, 3, 4]).collect()
 }
 
+/// One for each type of block.
+pub fn ggml_seeds() -> Vec<Vec<u8>> {
+    (0..BlockType::all().count()).map(|kind| vec![kind as u8, 0, 3, 0, 1, 2, 3, 4]).collect()
+}
+
 pub fn rowwise_seeds() -> Vec<Vec<u8>> {
     let seed = |power: u8| {
         let values = fewbits_tiny::weights(0, 35);

@@ -23,7 +23,7 @@ pub static TARGETS: [Target; 10] = [
     Target { name: "blockwise", run: layouts::blockwise, seeds: layouts::seeds },
     Target { name: "embedding", run: layouts::embedding, seeds: layouts::seeds },
     Target { name: "feedback", run: layouts::feedback, seeds: layouts::seeds },
-    Target { name: "ggml", run: layouts::ggml, seeds: layouts::seeds },
+    Target { name: "ggml", run: layouts::ggml, seeds: layouts::ggml_seeds },
     Target { name: "rowwise", run: layouts::rowwise, seeds: layouts::rowwise_seeds },
 ];
 

@@ -76,6 +76,11 @@ fn blocks(x: &[f32; 64]) -> Result<()> {
     ggml.encode(x, &mut packed)?;
     ggml.decode(&packed, &mut y)?;
 
+    let q3_k = Ggml::new(black_box(BlockType::Q3_K));
+    let mut block = [0; BlockType::Q3_K.bytes()];
+    q3_k.encode([*x; 4].as_flattened(), &mut block)?;
+    q3_k.decode(&block, black_box(&mut [0.0; 256]))?;
+
     let (int8, mut codes, mut absmax) = (Int8::new(32)?, [0; 64], [0.0; 2]);
     int8.encode(&y, &mut codes, &mut absmax)?;
     int8.decode(&codes, &absmax, black_box(&mut y))

@@ -29,6 +29,7 @@ fn goal(kernel: &str) -> Option<Goal> {
         _ if starts(&["affine encode", "embedding", "Linear"]) => Goal::Peer(1.0),
         _ if starts(&["q4_0", "q8_0"]) => Goal::Peer(5.0),
         _ if starts(&["q4_k", "q5_k", "q6_k", "iq4_nl"]) => Goal::Peer(15.0),
+        _ if starts(&["q3_k"]) => Goal::Peer(10.0),
         _ => return None,
     })
 }

@@ -32,7 +32,10 @@ fn agreed<T: Pod>(length: usize, call: impl Fn(&mut [T], Executor) -> Result<()>
             buffer.fill(T::zeroed());
             let (output, after) = buffer[line + offset..].split_at_mut(length);
             call(output, executor).unwrap();
-            assert!(cast_slice::<T, u8>(output) == cast_slice(&expected), "{executor:?} at {offset}");
+            assert!(
+                cast_slice::<T, u8>(output) == cast_slice::<T, u8>(&expected),
+                "{executor:?} at {offset}"
+            );
             assert!(cast_slice::<T, u8>(after).iter().all(|&byte| byte == 0));
         }
     }

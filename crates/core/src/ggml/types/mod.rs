@@ -3,6 +3,7 @@
 #![allow(non_camel_case_types, reason = "ggml's own names")]
 
 mod iq4_nl;
+mod q3_k;
 mod q4_0;
 mod q4_1;
 mod q4_k;
@@ -57,6 +58,7 @@ block_types! {
     q4_k::Q4_K: "256 values in 4.5 bits each, with a 6-bit scale and offset for every 32.",
     q5_k::Q5_K: "256 values in 5.5 bits each, with a 6-bit scale and offset for every 32.",
     q6_k::Q6_K: "256 values in 6.5625 bits each, with an 8-bit scale for every 16.",
+    q3_k::Q3_K: "256 values in 3.4375 bits each, with a 6-bit scale for every 16.",
 }
 
 impl BlockType {
