@@ -1,6 +1,6 @@
 //! The float types that kernels read, and the two that they compute in.
 //!
-//! The hidden items are the SIMD layer's. Other crates cannot name its types, which seals these traits.
+//! The hidden items are the SIMD layer's.
 
 use core::fmt::Debug;
 use core::ops::{Add, Div, Mul, Sub};
@@ -10,8 +10,20 @@ use half::{bf16, f16};
 use crate::elements::Elements;
 use crate::simd::{Floats, LANES, Simd};
 
+mod sealed {
+    /// Other crates cannot name this, and so cannot implement what requires it.
+    pub trait Sealed {}
+
+    impl Sealed for f32 {}
+    impl Sealed for f64 {}
+    impl Sealed for half::f16 {}
+    impl Sealed for half::bf16 {}
+}
+
 /// [`f32`], [`f64`], [`f16`](struct@f16) or [`bf16`].
-pub trait Float: Copy + Default + Send + Sync + 'static {
+///
+/// It is sealed: no other crate can implement it, nor therefore [`Element`] or [`Real`].
+pub trait Float: sealed::Sealed + Copy + Default + Send + Sync + 'static {
     /// The type that it is computed in: `f64` for `f64`, and else `f32`.
     type Wide: Real;
 

@@ -35,7 +35,21 @@ use crate::rows::{InRows, RUN};
 use crate::simd::Writer;
 use crate::{Element, Executor, Result};
 
-/// [`u8`] or [`i8`].
+/// [`u8`] or [`i8`]. It is sealed, so no other crate can implement it:
+///
+/// ```compile_fail,E0277
+/// #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(transparent)]
+/// struct Mine(u8);
+///
+/// impl From<Mine> for i32 {
+///     fn from(code: Mine) -> i32 {
+///         code.0.into()
+///     }
+/// }
+///
+/// impl fewbits::affine::Code for Mine {}
+/// ```
 pub trait Code: sealed::Limits + bytemuck::Pod + Debug + Into<i32> + Send + Sync {}
 
 impl Code for u8 {}

@@ -16,10 +16,16 @@ const LEAST_STRETCH: usize = 1024;
 /// Floats are streamed in aligned words of this many bytes. In smaller ones they gain too little.
 pub(super) const STREAMED_WORD: usize = 32;
 
-/// Types without padding.
-pub trait Plain: Copy {}
-impl Plain for u8 {}
-impl<T: Float> Plain for T {}
+/// Types whose bytes [`Simd::stream`] may read as integers.
+///
+/// # Safety
+/// The type has no padding and no pointer.
+pub unsafe trait Plain: Copy {}
+
+// SAFETY: it is one initialized byte.
+unsafe impl Plain for u8 {}
+// SAFETY: `Float` is sealed, and each of its four types is a number with no other bytes.
+unsafe impl<T: Float> Plain for T {}
 
 /// How a kernel stores whole vectors.
 ///

@@ -68,7 +68,7 @@ macro_rules! shared_operations {
             }
             for index in 0..size / word {
                 // SAFETY: the token proves AVX, and `run` ends each kernel with a `Fence`. Each word lies inside both
-                // arrays, which have no padding, and is aligned in the target.
+                // arrays, which are `Plain`, and is aligned in the target.
                 unsafe {
                     let (from, to) = (from.byte_add(index * word), to.byte_add(index * word));
                     match word {
