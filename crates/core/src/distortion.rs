@@ -72,9 +72,12 @@ impl<T: Element> Kernel for Compare<'_, T> {
     type Output = Distortion;
 
     fn scalar(self) -> Distortion {
-        let (mut signal, mut noise, mut max_error) = ([0.0; LANES], [0.0; LANES], 0.0_f32);
+        let mut signal = [0.0; LANES];
+        let mut noise = [0.0; LANES];
+        let mut max_error = 0.0_f32;
         for (index, (x, y)) in self.original.iter().zip(self.decoded).enumerate() {
-            let (x, error) = (x.widen(), x.widen() - y);
+            let x = x.widen();
+            let error = x - y;
             signal[index % LANES] += f64::from(x) * f64::from(x);
             noise[index % LANES] += f64::from(error) * f64::from(error);
             max_error = max_error.max(error.abs());
@@ -93,7 +96,8 @@ impl<T: Element> Kernel for Compare<'_, T> {
         }
         sums.add(simd, &padded(original_rest), &padded(decoded_rest));
         let max_error = f32::from_bits(simd.reduce_max_i32(sums.max_error).cast_unsigned());
-        let (signal, noise) = (sums.signal.to_array(), sums.noise.to_array());
+        let signal = sums.signal.to_array();
+        let noise = sums.noise.to_array();
         Distortion::from_lanes(self.original.len(), signal, noise, max_error)
     }
 }
@@ -110,7 +114,8 @@ impl<S: Simd> Sums<S> {
         let x = T::load(simd, original);
         let error = x - simd.load(decoded);
         self.max_error = simd.max_i32(self.max_error, simd.magnitude_bits(error));
-        let (x, error) = (simd.widen(x), simd.widen(error));
+        let x = simd.widen(x);
+        let error = simd.widen(error);
         self.signal = self.signal + x * x;
         self.noise = self.noise + error * error;
     }
@@ -126,8 +131,9 @@ impl<T: Element> Divisible for Compare<'_, T> {
     }
 
     fn split_at(self, middle: usize) -> (Self, Self) {
-        let (original, decoded) = (self.original.split_at(middle), self.decoded.split_at(middle));
-        (Self { original: original.0, decoded: decoded.0 }, Self { original: original.1, decoded: decoded.1 })
+        let (original, later_original) = self.original.split_at(middle);
+        let (decoded, later_decoded) = self.decoded.split_at(middle);
+        (Self { original, decoded }, Self { original: later_original, decoded: later_decoded })
     }
 
     fn merge(mut front: Distortion, back: Distortion) -> Distortion {

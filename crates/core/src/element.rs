@@ -135,9 +135,11 @@ float!(f32 as f32: f32::from, f32::from, load, |_, vector| vector.to_array());
 float!(f64 as f64: f64::from, f64::from, load_f64, |_, vector| vector.to_array());
 float!(f16 as f32: f16::to_f32, f16::from_f32, load_f16, |simd, vector| simd.to_array_f16(vector));
 float!(bf16 as f32: widen_bf16, bf16::from_f32, load_bf16, |simd, vector| {
+    // Adding just under half of the last kept bit, and 1 more if that bit is set, rounds ties to even.
     let bits = simd.to_bits(vector);
     let odd = simd.shift_right(bits, 16) & simd.splat_i32(1);
-    bytemuck::must_cast(simd.to_array_u16(simd.shift_right_unsigned(bits + odd + simd.splat_i32(0x7fff), 16)))
+    let rounded = bits + odd + simd.splat_i32(0x7fff);
+    bytemuck::must_cast(simd.to_array_u16(simd.shift_right_unsigned(rounded, 16)))
 });
 
 /// `bf16::to_f32` branches to quiet a NaN, which no kernel needs.
@@ -205,7 +207,7 @@ macro_rules! real {
 }
 
 real!(f32: F32, splat, |simd, lanes| simd.round_small(lanes), simd.i32_to_f32(lanes));
-// Codes of 32 bits are unsigned. Adding 2^52 moves a whole number into the low bits.
+// Adding 2^52 moves a whole number into the low bits. Codes of 32 bits are unsigned, so they are converted less 2^31.
 real!(f64: F64, splat_f64, |simd, lanes|
     simd.low_bits(lanes + simd.splat_f64(4_503_599_627_370_496.0)),
     simd.i32_to_f64(lanes ^ simd.splat_i32(i32::MIN)) + simd.splat_f64(2_147_483_648.0)

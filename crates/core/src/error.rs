@@ -100,7 +100,8 @@ pub(crate) fn product(a: usize, b: usize) -> Result<usize> {
 
 /// The number of rows of `width` elements in a buffer.
 pub(crate) fn whole_rows(buffer: &'static str, length: usize, width: usize) -> Result<usize> {
-    check_length(buffer, length, length - length % width).map(|()| length / width)
+    check_length(buffer, length, length - length % width)?;
+    Ok(length / width)
 }
 
 /// Names the first value that is not finite. Kernels only notice that there is one, which is cheaper.
@@ -108,7 +109,16 @@ pub(crate) fn check_finite<T: Float>(values: &[T]) -> Result<()> {
     check_finite_from(0, values)
 }
 
-/// The same for a piece of the input that starts at index `first`.
+/// Why the row or column with this index has no usable range: one of its values is not finite, or else they span too much.
+#[cold]
+pub(crate) fn range_error<T: Float>(unit: &'static str, index: usize, values: &[T]) -> Error {
+    match check_finite_from(index * values.len(), values) {
+        Err(not_finite) => not_finite,
+        Ok(()) => Error::Overflow { unit, index },
+    }
+}
+
+/// [`check_finite`] for a piece of the input that starts at index `first`.
 pub(crate) fn check_finite_from<T: Float>(first: usize, values: &[T]) -> Result<()> {
     match values.iter().position(|value| !value.widen().is_finite()) {
         Some(index) => {

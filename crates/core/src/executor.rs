@@ -63,15 +63,25 @@ impl Executor {
         let (front, back) = work.split_at(middle);
         #[cfg(feature = "parallel")]
         if self.parallel {
-            let ([mut front, mut back], [mut first, mut second]) = ([Some(front), Some(back)], [None, None]);
-            join(&mut || first = front.take().map(|work| self.run(work)), &mut || {
-                second = back.take().map(|work| self.run(work))
-            });
-            let (first, second) = first.zip(second).expect("both halves have run");
+            let (first, second) = both(|| self.run(front), || self.run(back));
             return W::merge(first, second);
         }
         W::merge(self.run(front), self.run(back))
     }
+}
+
+/// Runs two closures, perhaps side by side.
+#[cfg(feature = "parallel")]
+fn both<T: Send>(first: impl FnOnce() -> T + Send, second: impl FnOnce() -> T + Send) -> (T, T) {
+    // A `dyn FnMut` can neither consume what it holds nor return a `T`, so both pass through options.
+    let mut first = Some(first);
+    let mut second = Some(second);
+    let mut first_result = None;
+    let mut second_result = None;
+    let mut run_first = || first_result = first.take().map(|work| work());
+    let mut run_second = || second_result = second.take().map(|work| work());
+    join(&mut run_first, &mut run_second);
+    first_result.zip(second_result).expect("both have run")
 }
 
 /// Not generic, so that rayon's machinery is compiled once, and not once for each kernel.

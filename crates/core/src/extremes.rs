@@ -10,10 +10,11 @@ use crate::{Element, Executor, Result};
 /// # Errors
 /// If a value is not finite.
 pub fn min_max<T: Element>(values: &[T], executor: Executor) -> Result<(f32, f32)> {
-    match executor.run(Extremes(values)) {
-        Some(extremes) => Ok(extremes),
-        None => check_finite(values).map(|()| (0.0, 0.0)),
+    if let Some(extremes) = executor.run(Extremes(values)) {
+        return Ok(extremes);
     }
+    check_finite(values)?;
+    Ok((0.0, 0.0))
 }
 
 /// Its output is `None` if there is no value, or one is not finite.
@@ -23,7 +24,8 @@ impl<T: Element> Kernel for Extremes<'_, T> {
     type Output = Option<(f32, f32)>;
 
     fn scalar(self) -> Self::Output {
-        let (mut low, mut high) = (self.0.first()?.widen(), self.0[0].widen());
+        let mut low = self.0.first()?.widen();
+        let mut high = low;
         for x in self.0.iter().map(|x| x.widen()) {
             if !x.is_finite() {
                 return None;
@@ -31,6 +33,7 @@ impl<T: Element> Kernel for Extremes<'_, T> {
             low = if x < low { x } else { low };
             high = if x > high { x } else { high };
         }
+        // Adding 0 turns -0 into +0.
         Some((low + 0.0, high + 0.0))
     }
 
@@ -38,25 +41,36 @@ impl<T: Element> Kernel for Extremes<'_, T> {
     fn vector<S: Simd>(self, simd: S) -> Self::Output {
         // The last sixteen values cover the short end, and seeing a value twice does no harm.
         let Some(last) = self.0.last_chunk() else { return self.scalar() };
-        let (last, vectors) = (simd.to_bits(T::load(simd, last)), self.0.as_chunks().0);
+        let last = simd.to_bits(T::load(simd, last));
+        let vectors = self.0.as_chunks().0;
         // As signed integers, the greatest bits are the greatest value that is not negative, and as unsigned ones
         // the least that is. Infinity and NaN lie beyond both.
-        let (mut signed, mut unsigned) = (last, last);
+        let mut signed = last;
+        let mut unsigned = last;
         for x in vectors {
             let bits = simd.to_bits(T::load(simd, x));
-            (signed, unsigned) = (simd.max_i32(signed, bits), simd.max_u32(unsigned, bits));
+            signed = simd.max_i32(signed, bits);
+            unsigned = simd.max_u32(unsigned, bits);
         }
         let mut high = simd.reduce_max_i32(signed);
+        // Flipping the top bit makes a signed maximum find the unsigned one.
         let mut low = simd.reduce_max_i32(unsigned ^ simd.splat_i32(i32::MIN)) ^ i32::MIN;
         if low == high {
             // All have one sign, so the other end is the one with the least bits.
-            let (ones, mut inverted) = (simd.splat_i32(-1), last ^ simd.splat_i32(-1));
+            let ones = simd.splat_i32(-1);
+            let mut inverted = last ^ ones;
             for x in vectors {
                 inverted = simd.max_i32(inverted, simd.to_bits(T::load(simd, x)) ^ ones);
             }
-            *if low < 0 { &mut high } else { &mut low } = !simd.reduce_max_i32(inverted);
+            let nearest_zero = !simd.reduce_max_i32(inverted);
+            if low < 0 {
+                high = nearest_zero;
+            } else {
+                low = nearest_zero;
+            }
         }
-        let (low, high) = (f32::from_bits(low.cast_unsigned()), f32::from_bits(high.cast_unsigned()));
+        let low = f32::from_bits(low.cast_unsigned());
+        let high = f32::from_bits(high.cast_unsigned());
         (low.is_finite() && high.is_finite()).then_some((low + 0.0, high + 0.0))
     }
 }
@@ -76,6 +90,8 @@ impl<T: Element> Divisible for Extremes<'_, T> {
     }
 
     fn merge(front: Self::Output, back: Self::Output) -> Self::Output {
-        front.zip(back).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)))
+        let (front_low, front_high) = front?;
+        let (back_low, back_high) = back?;
+        Some((front_low.min(back_low), front_high.max(back_high)))
     }
 }

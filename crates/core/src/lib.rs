@@ -7,7 +7,8 @@
 //! let nf4 = Codebook::nf4();
 //! let scheme = Blockwise::new(&nf4, 64)?;
 //!
-//! let (mut codes, mut absmax) = ([0; 2], [0.0; 1]);
+//! let mut codes = [0; 2];
+//! let mut absmax = [0.0; 1];
 //! scheme.encode(&weights, &mut codes, &mut absmax)?;
 //!
 //! let mut restored = [0.0; 4];

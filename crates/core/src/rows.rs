@@ -18,24 +18,28 @@ pub(crate) struct InRows<B>(pub B, pub usize);
 impl<T: Sync> Rows for InRows<&[T]> {
     #[inline(always)]
     fn split_at(self, row: usize) -> (Self, Self) {
-        let (front, back) = self.0.split_at(self.0.len().min(row * self.1));
-        (Self(front, self.1), Self(back, self.1))
+        let Self(slice, width) = self;
+        let (front, back) = slice.split_at(slice.len().min(row * width));
+        (Self(front, width), Self(back, width))
     }
 }
 
 impl<T: Send> Rows for InRows<&mut [T]> {
     #[inline(always)]
     fn split_at(self, row: usize) -> (Self, Self) {
-        let (front, back) = self.0.split_at_mut(self.0.len().min(row * self.1));
-        (Self(front, self.1), Self(back, self.1))
+        let Self(slice, width) = self;
+        let (front, back) = slice.split_at_mut(slice.len().min(row * width));
+        (Self(front, width), Self(back, width))
     }
 }
 
 impl<A: Rows, B: Rows> Rows for (A, B) {
     #[inline(always)]
     fn split_at(self, row: usize) -> (Self, Self) {
-        let (a, b) = (self.0.split_at(row), self.1.split_at(row));
-        ((a.0, b.0), (a.1, b.1))
+        let (a, b) = self;
+        let (a_front, a_back) = a.split_at(row);
+        let (b_front, b_back) = b.split_at(row);
+        ((a_front, b_front), (a_back, b_back))
     }
 }
 

@@ -63,8 +63,9 @@ impl Strided {
         for (slot, first) in (0..self.count).step_by(self.words()).enumerate() {
             let (bytes, shift) = self.place(slot);
             for (word, index) in packed.chunks_exact(self.word_bytes).zip(first..self.count) {
-                let bits = word[bytes.clone()].iter().rfold(0, |high, &byte| high << 8 | u32::from(byte));
-                take(index, bits >> shift & self.mask());
+                let little_endian = word[bytes.clone()].iter();
+                let bits = little_endian.rfold(0, |high, &byte| (high << 8) | u32::from(byte));
+                take(index, (bits >> shift) & self.mask());
             }
         }
     }
@@ -80,20 +81,30 @@ impl Strided {
         8 * self.word_bytes.min(4) / self.bits as usize
     }
 
+    /// Fills sixteen words at a time.
     #[inline(always)]
     pub fn pack_vectors<S: Simd>(self, simd: S, packed: &mut [u8], source: &impl CodeSource<S>) {
-        let (words, slots) = (self.words(), self.slots_per_lane());
-        // Groups of sixteen single-lane words whose every slot is in use need no test for the end.
-        let whole = self.count.saturating_sub((self.slots() - 1) * words) / LANES;
-        let whole = if self.word_bytes == 8 { 0 } else { whole };
-        let (front, back) = packed.split_at_mut(whole * LANES * self.word_bytes);
-        // Where a code is a byte, the loop over slots would cost more than the codes do.
-        let (bytes, front) =
-            front.split_at_mut(if (self.word_bytes, slots) == (1, 1) { front.len() } else { 0 });
-        for (group, target) in bytes.as_chunks_mut().0.iter_mut().enumerate() {
-            *target = simd.to_array_u8(simd.narrow(source.codes::<true>(simd, group * LANES)));
+        // Sixteen single-lane words whose every slot is in use need no test for the end.
+        let full_words = self.count.saturating_sub((self.slots() - 1) * self.words());
+        let full_groups = if self.word_bytes == 8 { 0 } else { full_words / LANES };
+        let group_bytes = LANES * self.word_bytes;
+        let (front, back) = packed.split_at_mut(full_groups * group_bytes);
+        if self.word_bytes == 1 && self.slots_per_lane() == 1 {
+            // Where a code is a byte, the loop over slots would cost more than the codes do.
+            for (group, target) in front.as_chunks_mut().0.iter_mut().enumerate() {
+                *target = simd.to_array_u8(simd.narrow(source.codes::<true>(simd, group * LANES)));
+            }
+        } else {
+            self.pack_full_groups(simd, front, source);
         }
-        for (group, target) in front.chunks_exact_mut(LANES * self.word_bytes).enumerate() {
+        self.pack_last_groups(simd, full_groups, back, source);
+    }
+
+    #[inline(always)]
+    fn pack_full_groups<S: Simd>(self, simd: S, packed: &mut [u8], source: &impl CodeSource<S>) {
+        let words = self.words();
+        let slots = self.slots_per_lane();
+        for (group, target) in packed.chunks_exact_mut(LANES * self.word_bytes).enumerate() {
             let mut lanes = source.codes::<true>(simd, group * LANES);
             for slot in 1..slots {
                 let codes = source.codes::<true>(simd, group * LANES + slot * words);
@@ -101,7 +112,20 @@ impl Strided {
             }
             self.store(simd, lanes, 0, target);
         }
-        for (group, target) in (whole..).zip(back.chunks_mut(LANES * self.word_bytes)) {
+    }
+
+    /// Those from `first` on, whose slots past the last value get zeros.
+    #[inline(always)]
+    fn pack_last_groups<S: Simd>(
+        self,
+        simd: S,
+        first: usize,
+        packed: &mut [u8],
+        source: &impl CodeSource<S>,
+    ) {
+        let words = self.words();
+        let slots = self.slots_per_lane();
+        for (group, target) in (first..).zip(packed.chunks_mut(LANES * self.word_bytes)) {
             let mut start = group * LANES;
             for half in 0..self.word_bytes.div_ceil(4) {
                 let mut lanes = simd.splat_i32(0);
@@ -110,9 +134,10 @@ impl Strided {
                         break;
                     }
                     let mut codes = source.codes::<false>(simd, start);
-                    if self.count - start < LANES {
-                        let past_end =
-                            simd.load_i32(&LANE_NUMBERS) - simd.splat_i32((self.count - start) as i32);
+                    let remaining = self.count - start;
+                    if remaining < LANES {
+                        // The difference is negative in the lanes that have a value, and its sign becomes their mask.
+                        let past_end = simd.load_i32(&LANE_NUMBERS) - simd.splat_i32(remaining as i32);
                         codes = codes & simd.shift_right(past_end, 31);
                     }
                     lanes = lanes | simd.shift_left(codes, slot * self.bits);
@@ -123,6 +148,7 @@ impl Strided {
         }
     }
 
+    /// A word of 8 bytes is stored a `half` at a time.
     #[inline(always)]
     fn store<S: Simd>(self, simd: S, lanes: S::I32, half: usize, target: &mut [u8]) {
         match self.word_bytes {

@@ -2,11 +2,11 @@
 
 use super::kernel::Encode;
 use super::{Affine, Calibration, Code};
-use crate::error::{check_finite_from, check_length, check_parameter, whole_rows};
+use crate::error::{check_length, check_parameter, range_error, whole_rows};
 use crate::extremes::Extremes;
 use crate::rows::{InOut, InRows, RowKernel};
 use crate::simd::{Kernel, Simd, Writer};
-use crate::{Element, Error, Executor, Result};
+use crate::{Element, Executor, Result};
 
 impl<Q: Code> Affine<Q> {
     /// Quantizes per channel: [chooses](Self::choose) each row's own scale and zero point, and writes them
@@ -23,10 +23,11 @@ impl<Q: Code> Affine<Q> {
         executor: Executor,
     ) -> Result<()> {
         check_length("codes", codes.len(), values.len())?;
-        let (rows, columns) = (affine.len(), whole_rows("values", values.len(), affine.len().max(1))?);
+        let rows = affine.len();
+        let columns = whole_rows("values", values.len(), affine.len().max(1))?;
         check_parameter(rows > 0 && columns > 0, "the number of rows and of columns", 0.0, "at least 1")?;
-        let buffers =
-            ((InRows(values, columns), InRows(bytemuck::cast_slice_mut(codes), columns)), InRows(affine, 1));
+        let codes = InRows(bytemuck::cast_slice_mut(codes), columns);
+        let buffers = ((InRows(values, columns), codes), InRows(affine, 1));
         executor.for_rows(&calibration, rows, columns, buffers)
     }
 }
@@ -39,14 +40,21 @@ impl Calibration {
         values: &[T],
         extremes: Option<(f32, f32)>,
     ) -> Result<Affine<Q>> {
-        match extremes.map(|(min, max)| Affine::choose(min, max, self)) {
-            Some(Ok(affine)) => Ok(affine),
-            _ => check_finite_from(index * values.len(), values)
-                .and(Err(Error::Overflow { unit: "row", index })),
+        if let Some((min, max)) = extremes
+            && let Ok(affine) = Affine::choose(min, max, self)
+        {
+            return Ok(affine);
         }
+        Err(range_error("row", index, values))
     }
 }
 
+#[inline(always)]
+fn encode_row<'a, T, Q: Code>(affine: Affine<Q>, values: &'a [T], codes: &'a mut [u8]) -> Encode<'a, T> {
+    Encode { quantizer: affine.quantizer(), writer: Writer::CACHED, values, codes, ahead: Some(values.len()) }
+}
+
+/// A row's values, its codes, and its scale and zero point.
 type Buffers<'a, T, Q> = (InOut<'a, T, u8>, InRows<&'a mut [Affine<Q>]>);
 
 impl<T: Element, Q: Code> RowKernel<Buffers<'_, T, Q>> for Calibration {
@@ -56,14 +64,7 @@ impl<T: Element, Q: Code> RowKernel<Buffers<'_, T, Q>> for Calibration {
         ((InRows(values, _), InRows(codes, _)), InRows(affine, _)): Buffers<'_, T, Q>,
     ) -> Result<()> {
         affine[0] = self.for_row(index, values, Extremes(values).scalar())?;
-        Encode {
-            quantizer: affine[0].quantizer(),
-            writer: Writer::CACHED,
-            values,
-            codes,
-            ahead: Some(values.len()),
-        }
-        .scalar();
+        encode_row(affine[0], values, codes).scalar();
         Ok(())
     }
 
@@ -75,14 +76,7 @@ impl<T: Element, Q: Code> RowKernel<Buffers<'_, T, Q>> for Calibration {
         ((InRows(values, _), InRows(codes, _)), InRows(affine, _)): Buffers<'_, T, Q>,
     ) -> Result<()> {
         affine[0] = self.for_row(index, values, Extremes(values).vector(simd))?;
-        Encode {
-            quantizer: affine[0].quantizer(),
-            writer: Writer::CACHED,
-            values,
-            codes,
-            ahead: Some(values.len()),
-        }
-        .vector(simd);
+        encode_row(affine[0], values, codes).vector(simd);
         Ok(())
     }
 }

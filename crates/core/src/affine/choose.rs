@@ -4,7 +4,7 @@ use super::{Affine, Code};
 use crate::Result;
 use crate::error::check_parameter;
 
-/// A smaller scale would be subnormal as an `f16`.
+/// PyTorch's floor. A smaller scale would be subnormal as an `f16`.
 const SMALLEST_SCALE: f32 = 6.1e-5;
 
 /// Options of [`Affine::choose`].
@@ -47,22 +47,29 @@ impl<Q: Code> Affine<Q> {
             "finite, and not below the minimum",
         )?;
         let divisor = if calibration.reduce_range { 2 } else { 1 };
-        let (least, greatest) = (Q::LEAST / divisor, (Q::LEAST + 255) / divisor);
+        let least = Q::LEAST / divisor;
+        let greatest = (Q::LEAST + 255) / divisor;
         let steps = greatest - least;
 
         let centred = calibration.symmetric && min < 0.0 && 0.0 < max;
         if centred {
-            let (below, above) = (-(steps / 2 + 1) as f32, (steps / 2) as f32);
+            let below = -(steps / 2 + 1) as f32;
+            let above = (steps / 2) as f32;
             let unit = (min / below).max(max / above);
-            (min, max) = (unit * below, unit * above);
+            min = unit * below;
+            max = unit * above;
         }
-        (min, max) = (min.min(0.0), max.max(0.0));
+        min = min.min(0.0);
+        max = max.max(0.0);
         let mut scale = (f64::from(max) - f64::from(min)) / f64::from(steps);
+        // PyTorch's stand-in for a scale without an inverse, as that of all zeros.
         if (1.0 / scale as f32).is_infinite() {
             scale = 0.1;
         }
+        // The range grows with a scale that is raised.
         if scale < f64::from(SMALLEST_SCALE) {
-            let (width, factor) = (SMALLEST_SCALE * steps as f32, SMALLEST_SCALE / scale as f32);
+            let width = SMALLEST_SCALE * steps as f32;
+            let factor = SMALLEST_SCALE / scale as f32;
             (min, max) = match (min, max) {
                 (0.0, _) => (min, width),
                 (_, 0.0) => (-width, max),
@@ -71,12 +78,17 @@ impl<Q: Code> Affine<Q> {
             scale = SMALLEST_SCALE.into();
         }
 
-        let (least, greatest) = (f64::from(least), f64::from(greatest));
-        let (low, high) = (f64::from(min) / scale, f64::from(max) / scale);
-        let zero_point = match centred {
-            true => (least + greatest) / 2.0,
-            false if least.abs() - low.abs() < greatest.abs() - high.abs() => least - low,
-            false => greatest - high,
+        let least = f64::from(least);
+        let greatest = f64::from(greatest);
+        let low = f64::from(min) / scale;
+        let high = f64::from(max) / scale;
+        // Either end of the range gives a zero point. As in PyTorch, the one with the smaller terms is used.
+        let zero_point = if centred {
+            (least + greatest) / 2.0
+        } else if least.abs() - low.abs() < greatest.abs() - high.abs() {
+            least - low
+        } else {
+            greatest - high
         };
         let zero_point = libm::rint(zero_point.clamp(least, greatest)) as i32;
         Self::new(scale as f32, bytemuck::cast(zero_point as u8))

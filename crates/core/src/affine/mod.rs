@@ -130,7 +130,7 @@ impl<Q: Code> Affine<Q> {
     pub fn encode<T: Element>(&self, values: &[T], codes: &mut [Q], executor: Executor) -> Result<()> {
         check_length("codes", codes.len(), values.len())?;
         let buffers = (InRows(values, RUN), InRows(bytemuck::cast_slice_mut(codes), RUN));
-        let encode = kernel::EncodeRuns(self.quantizer(), Writer::new(values.len()));
+        let encode = kernel::EncodeRuns { quantizer: self.quantizer(), writer: Writer::new(values.len()) };
         executor.for_rows(&encode, values.len().div_ceil(RUN), RUN, buffers)
     }
 
@@ -141,7 +141,7 @@ impl<Q: Code> Affine<Q> {
     pub fn decode(&self, codes: &[Q], values: &mut [f32], executor: Executor) -> Result<()> {
         check_length("values", values.len(), codes.len())?;
         let buffers = (InRows(bytemuck::cast_slice(codes), RUN), InRows(values, RUN));
-        let decode = kernel::Decode(self.quantizer(), Writer::new(codes.len()));
+        let decode = kernel::Decode { quantizer: self.quantizer(), writer: Writer::new(codes.len()) };
         executor.for_rows(&decode, codes.len().div_ceil(RUN), RUN, buffers)
     }
 

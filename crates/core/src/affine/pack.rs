@@ -38,9 +38,8 @@ impl<'a, T: Element> Matrix<'a, T> {
     /// If `stride` is less than `columns`, or `data` is too short.
     pub fn strided(data: &'a [T], rows: usize, columns: usize, stride: usize) -> Result<Self> {
         check_parameter(stride >= columns, "the stride", stride as f64, "at least the length of a line")?;
-        let needed = rows
-            .checked_sub(1)
-            .map_or(Ok(0), |gaps| product(gaps, stride).map(|start| start.saturating_add(columns)))?;
+        let needed = if rows == 0 { 0 } else { product(rows - 1, stride)?.saturating_add(columns) };
+        // A longer slice will do.
         check_length("data", data.len().min(needed), needed)?;
         Ok(Self { data, rows, columns, stride, transposed: false })
     }
@@ -50,13 +49,8 @@ impl<'a, T: Element> Matrix<'a, T> {
     /// # Errors
     /// If `stride` is less than `rows`, or `data` is too short.
     pub fn transposed(data: &'a [T], rows: usize, columns: usize, stride: usize) -> Result<Self> {
-        Self::strided(data, columns, rows, stride).map(|_| Self {
-            data,
-            rows,
-            columns,
-            stride,
-            transposed: true,
-        })
+        let stored = Self::strided(data, columns, rows, stride)?;
+        Ok(Self { rows, columns, transposed: true, ..stored })
     }
 }
 
@@ -77,8 +71,8 @@ impl Packing {
         let packer = self.packer(matrix, affine)?;
         check_length("tiles", tiles.len(), self.tiles_len())?;
         check_length("row_sums", row_sums.len(), self.row_sums_len())?;
-        let (band_rows, band_len) =
-            (self.shape.rows(), self.groups * self.tiles_per_group() * self.tile_len());
+        let band_rows = self.shape.rows();
+        let band_len = self.groups * self.tiles_per_group() * self.tile_len();
         for (group, sums) in row_sums.chunks_mut(self.rows.max(1)).enumerate() {
             let kernel = Bands {
                 packer,
@@ -157,17 +151,18 @@ impl<T: Element> Packer<'_, T> {
     /// read in its own order, not tile by tile, which keeps the hardware's prefetching going.
     #[inline(always)]
     fn tiles(&self, runner: impl Runner, index: usize, bytes: &mut [u8], sums: &mut [i32]) -> Result<()> {
-        let (packing, stride) = (self.packing, self.matrix.stride);
-        let (tile_len, width) = (packing.tile_len(), packing.shape.columns());
-        let [Some(first), Some(last)] =
-            [index, index + bytes.len() / tile_len - 1].map(|index| packing.tile(index))
-        else {
-            unreachable!("callers count the tiles")
-        };
-        let (rows, columns) = (first.rows, first.columns.start..last.columns.end);
+        let packing = self.packing;
+        let stride = self.matrix.stride;
+        let tile_len = packing.tile_len();
+        let width = packing.shape.columns();
+        let first = packing.tile(index).expect("callers count the tiles");
+        let last = packing.tile(index + bytes.len() / tile_len - 1).expect("callers count the tiles");
+        let rows = first.rows;
+        let columns = first.columns.start..last.columns.end;
         if columns.start.is_multiple_of(packing.group_columns) {
             sums.fill(0);
         }
+        // Only tiles that the matrix does not fill have bytes to clear.
         let full_tiles = if rows.len() == packing.shape.rows() { columns.len() / width } else { 0 };
         bytes[full_tiles * tile_len..].fill(0);
 
@@ -181,13 +176,14 @@ impl<T: Element> Packer<'_, T> {
             return Ok(());
         }
         for (place, column) in columns.enumerate() {
-            let mut targets =
-                bytes[place / width * tile_len + place % width..].iter_mut().step_by(width).zip(&mut *sums);
+            let top_byte = place / width * tile_len + place % width;
+            let mut targets = bytes[top_byte..].iter_mut().step_by(width).zip(&mut *sums);
             for top in rows.clone().step_by(PIECE) {
                 let codes = &mut [0; PIECE][..PIECE.min(rows.end - top)];
                 self.run(runner, column * stride + top, codes)?;
                 for (&code, (target, sum)) in codes.iter().zip(&mut targets) {
-                    (*target, *sum) = (code, sum.wrapping_add(code.into()));
+                    *target = code;
+                    *sum = sum.wrapping_add(code.into());
                 }
             }
         }
@@ -198,7 +194,8 @@ impl<T: Element> Packer<'_, T> {
     #[inline(always)]
     fn run(&self, runner: impl Runner, start: usize, codes: &mut [u8]) -> Result<i32> {
         let values = &self.matrix.data[start..][..codes.len()];
-        let (quantizer, ahead) = (self.quantizer, Some(self.matrix.stride));
+        let quantizer = self.quantizer;
+        let ahead = Some(self.matrix.stride);
         match runner.run(Encode { quantizer, writer: Writer::CACHED, values, codes, ahead }) {
             Some(sum) => Ok(sum),
             None => check_finite_from(start, values).map(|()| 0),
@@ -215,6 +212,7 @@ struct Bands<'a, T> {
     first: usize,
 }
 
+/// A band's tiles, and the sums of its rows.
 type Band<'a> = (InRows<&'a mut [u8]>, InRows<&'a mut [i32]>);
 
 impl<T: Element> Bands<'_, T> {
@@ -227,12 +225,8 @@ impl<T: Element> Bands<'_, T> {
     ) -> Result<()> {
         let tile_len = self.packer.packing.tile_len();
         let index = self.first + band * (band_len / tile_len) + self.tiles.start;
-        self.packer.tiles(
-            runner,
-            index,
-            &mut bytes[self.tiles.start * tile_len..self.tiles.end * tile_len],
-            sums,
-        )
+        let bytes = &mut bytes[self.tiles.start * tile_len..self.tiles.end * tile_len];
+        self.packer.tiles(runner, index, bytes, sums)
     }
 }
 

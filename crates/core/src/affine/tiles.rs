@@ -74,7 +74,8 @@ pub struct Tile {
 ///
 /// let matrix = Matrix::new(&[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0], 2, 3)?;
 /// let packing = Packing::new(2, 3, 1, TileShape::new(2, 2, 2)?)?;
-/// let (mut tiles, mut row_sums) = ([0; 8], [0; 2]);
+/// let mut tiles = [0; 8];
+/// let mut row_sums = [0; 2];
 /// packing.pack(&matrix, Affine::new(0.5, 10)?, &mut tiles, &mut row_sums, Executor::new())?;
 ///
 /// assert_eq!((tiles, row_sums), ([12, 14, 18, 20, 16, 0, 22, 0], [42, 60]));
@@ -111,7 +112,8 @@ impl Packing {
             packing.group_columns as f64,
             "at most 2^23",
         )?;
-        product(product(groups * packing.tiles_per_group(), packing.tile_len())?, rows.div_ceil(shape.rows))?;
+        let band_len = product(groups * packing.tiles_per_group(), packing.tile_len())?;
+        product(band_len, rows.div_ceil(shape.rows))?;
         Ok(packing)
     }
 
@@ -142,28 +144,32 @@ impl Packing {
     /// Where an element lies among all tiles; `None` outside the matrix.
     pub fn addr(&self, row: usize, column: usize) -> Option<usize> {
         let TileShape { rows, columns, .. } = self.shape;
-        let (group, column) = (column / self.group_columns, column % self.group_columns);
-        (row < self.rows && group < self.groups).then(|| {
-            let tile = (row / rows * self.groups + group) * self.tiles_per_group() + column / columns;
-            tile * self.tile_len() + row % rows * columns + column % columns
-        })
+        let group = column / self.group_columns;
+        let column = column % self.group_columns;
+        if row >= self.rows || group >= self.groups {
+            return None;
+        }
+        let strip = row / rows * self.groups + group;
+        let tile = strip * self.tiles_per_group() + column / columns;
+        Some(tile * self.tile_len() + row % rows * columns + column % columns)
     }
 
     /// What a tile holds; `None` past the last.
     pub fn tile(&self, index: usize) -> Option<Tile> {
         let TileShape { rows, columns, interleave } = self.shape;
-        (index < self.tile_count()).then(|| {
-            let (strip, start) = (index / self.tiles_per_group(), index % self.tiles_per_group() * columns);
-            let (top, group) = (strip / self.groups * rows, strip % self.groups);
-            let (left, width) = (group * self.group_columns + start, columns.min(self.group_columns - start));
-            let padded_width = width.next_multiple_of(interleave);
-            Tile {
-                rows: top..top + rows.min(self.rows - top),
-                columns: left..left + width,
-                group,
-                padded_width,
-            }
-        })
+        if index >= self.tile_count() {
+            return None;
+        }
+        // A strip is the tiles of one group in one band of rows.
+        let strip = index / self.tiles_per_group();
+        let group = strip % self.groups;
+        let top = strip / self.groups * rows;
+        let height = rows.min(self.rows - top);
+        let start_in_group = index % self.tiles_per_group() * columns;
+        let left = group * self.group_columns + start_in_group;
+        let width = columns.min(self.group_columns - start_in_group);
+        let padded_width = width.next_multiple_of(interleave);
+        Some(Tile { rows: top..top + height, columns: left..left + width, group, padded_width })
     }
 
     /// The used part of each tile, as text.
@@ -171,20 +177,26 @@ impl Packing {
     /// # Errors
     /// If the length of `tiles` is not [`tiles_len`](Self::tiles_len).
     pub fn display<'a>(&self, tiles: &'a [u8]) -> Result<impl fmt::Display + use<'a>> {
-        check_length("tiles", tiles.len(), self.tiles_len()).map(|()| Printed(*self, tiles))
+        check_length("tiles", tiles.len(), self.tiles_len())?;
+        Ok(Printed { packing: *self, tiles })
     }
 }
 
-struct Printed<'a>(Packing, &'a [u8]);
+struct Printed<'a> {
+    packing: Packing,
+    tiles: &'a [u8],
+}
 
 impl fmt::Display for Printed<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(packing, tiles) = self;
+        let Self { packing, tiles } = self;
         for (index, bytes) in tiles.chunks(packing.tile_len()).enumerate() {
             let Tile { rows, columns, group, padded_width } = packing.tile(index).ok_or(fmt::Error)?;
             writeln!(formatter, "tile {index}: rows {rows:?}, columns {columns:?}, group {group}")?;
             for row in bytes.chunks(packing.shape.columns).take(rows.len()) {
-                row[..padded_width].iter().try_for_each(|byte| write!(formatter, "{byte:4}"))?;
+                for byte in &row[..padded_width] {
+                    write!(formatter, "{byte:4}")?;
+                }
                 writeln!(formatter)?;
             }
         }

@@ -38,7 +38,8 @@ impl Blockwise<'_> {
     /// If a value is not finite.
     pub fn quantize<T: Element>(&self, values: &[T]) -> Result<Packed> {
         let count = values.len();
-        let (mut codes, mut absmax) = (vec![0; self.codes_len(count)], vec![0.0; self.absmax_len(count)]);
+        let mut codes = vec![0; self.codes_len(count)];
+        let mut absmax = vec![0.0; self.absmax_len(count)];
         self.encode(values, &mut codes, &mut absmax)?;
         Ok(Packed { codes, absmax, count })
     }

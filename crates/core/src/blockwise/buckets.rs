@@ -50,11 +50,12 @@ impl Buckets {
         // lie there; other neighbours must differ in their high bits.
         let steps = all.map(|threshold| self.key(threshold) + 1);
         let steps = &steps[first_rank..][..thresholds.len()];
-        let mut neighbours = steps.windows(2).filter(|pair| pair[0] != 0);
-        let widest = neighbours.try_fold(MAX_SHIFT, |shift, pair| {
-            Some(shift.min((pair[0] ^ pair[1]).cast_unsigned().checked_ilog2()?))
-        });
-        let Some(shift) = widest else { return false };
+        let mut shift = MAX_SHIFT;
+        for pair in steps.windows(2).filter(|pair| pair[0] != 0) {
+            let differing = (pair[0] ^ pair[1]).cast_unsigned();
+            let Some(highest) = differing.checked_ilog2() else { return false };
+            shift = shift.min(highest);
+        }
         let per_sign = ((CEILING - self.floor) >> shift) + 1;
         if per_sign as usize > CAPACITY / 2 {
             return false;
@@ -63,7 +64,8 @@ impl Buckets {
 
         let mut next_bucket = -per_sign;
         for (rank, &step) in (first_rank as i32..).zip(steps) {
-            let (bucket, position) = (step >> shift, step & ((1 << shift) - 1));
+            let bucket = step >> shift;
+            let position = step & ((1 << shift) - 1);
             self.set(next_bucket..bucket, rank << shift);
             next_bucket = bucket;
             if position > 0 {
@@ -95,6 +97,7 @@ fn magnitude_bits(value: f32) -> i32 {
 impl Search<LANES> for Buckets {
     #[inline(always)]
     fn codes<S: Simd>(&self, simd: S, values: S::F32) -> [u8; LANES] {
+        // The key of values up to zero: `!(a - b)` is `b - 1 - a`.
         let inverted_distance = simd.splat_i32(self.floor - 1)
             - simd.max_i32(simd.magnitude_bits(values), simd.splat_i32(self.floor));
         let key = simd.invert_where(simd.greater(values, simd.splat(0.0)), inverted_distance);

@@ -82,9 +82,13 @@ impl Codebook {
     /// A binary search without branches, which real data would mispredict half the time.
     #[inline]
     fn rank<const BITS: u32>(&self, value: f32) -> usize {
-        (0..BITS)
-            .rev()
-            .fold(0, |rank, bit| rank | usize::from(self.thresholds[rank | ((1 << bit) - 1)] < value) << bit)
+        let mut rank = 0;
+        for bit in (0..BITS).rev() {
+            // The last threshold of the lower half of what is left.
+            let middle = rank | ((1 << bit) - 1);
+            rank |= usize::from(self.thresholds[middle] < value) << bit;
+        }
+        rank
     }
 
     /// A threshold for values that were not clamped to [-1, 1]: it ranks them as if they had been.

@@ -38,7 +38,8 @@ impl Kernel for Decode<'_> {
         let entries = self.scheme.codebook.padded_entries();
         if self.scheme.codebook.bits() == 8 {
             // No store can reach a copy, so it may stay in registers.
-            self.with_table(simd, &{ *entries });
+            let copy = *entries;
+            self.with_table(simd, &copy);
         } else {
             self.with_table(simd, &InRegisters(simd.nibble_table(&entries.as_chunks().0[0])));
         }
@@ -88,7 +89,9 @@ struct InRegisters<S: Simd>(S::NibbleTable);
 impl<S: Simd> Table<S, { LANES / 2 }> for InRegisters<S> {
     #[inline(always)]
     fn entries(&self, simd: S, codes: &[u8; LANES / 2]) -> S::F32 {
-        simd.lookup_nibbles(self.0, simd.split_pairs(simd.load_u8(&padded(codes)), [4, 0], 4))
+        // The first of two codes has the high nibble.
+        let nibbles = simd.split_pairs(simd.load_u8(&padded(codes)), [4, 0], 4);
+        simd.lookup_nibbles(self.0, nibbles)
     }
 }
 
@@ -103,12 +106,12 @@ impl Divisible for Decode<'_> {
 
     fn split_at(self, middle: usize) -> (Self, Self) {
         let Self { scheme, writer, .. } = self;
-        let codes = self.codes.split_at(scheme.codes_len(middle));
-        let absmax = self.absmax.split_at(scheme.absmax_len(middle));
-        let values = self.values.split_at_mut(middle);
+        let (codes, later_codes) = self.codes.split_at(scheme.codes_len(middle));
+        let (absmax, later_absmax) = self.absmax.split_at(scheme.absmax_len(middle));
+        let (values, later_values) = self.values.split_at_mut(middle);
         (
-            Self { scheme, writer, codes: codes.0, absmax: absmax.0, values: values.0 },
-            Self { scheme, writer, codes: codes.1, absmax: absmax.1, values: values.1 },
+            Self { scheme, writer, codes, absmax, values },
+            Self { scheme, writer, codes: later_codes, absmax: later_absmax, values: later_values },
         )
     }
 

@@ -11,7 +11,7 @@ use crate::simd::{Kernel, LANES, Simd, padded};
 /// Apart, the two loops hide the latency of each block's reduction and division.
 const SPAN_VALUES: usize = 1024;
 
-/// The floor keeps the reciprocal finite.
+/// The floor, which is bitsandbytes', keeps the reciprocal finite.
 #[inline(always)]
 fn reciprocal(absmax: f32) -> f32 {
     1.0 / absmax.max(1e-38)
@@ -46,7 +46,8 @@ impl<T: Element> Kernel for Encode<'_, T> {
                 }
             } else {
                 for (byte, pair) in codes.iter_mut().zip(block.chunks(2)) {
-                    *byte = code(&pair[0]) << 4 | code(pair.get(1).unwrap_or(&T::default()));
+                    let second = pair.get(1).copied().unwrap_or_default();
+                    *byte = (code(&pair[0]) << 4) | code(&second);
                 }
             }
         }
@@ -83,6 +84,7 @@ impl<T: Element> Encode<'_, T> {
                 let (vectors, rest) = block.as_chunks::<LANES>();
                 let (whole, rest_codes) = codes.split_at_mut(vectors.len() * BYTES);
                 let whole = whole.as_chunks_mut().0;
+                // Bisection in registers is a long chain of steps, so there four vectors go at a time.
                 let fours = if S::PERMUTES_32 { vectors.len() / 4 } else { 0 };
                 for (x, codes) in vectors.as_chunks::<4>().0[..fours].iter().zip(whole.as_chunks_mut::<4>().0)
                 {
@@ -119,12 +121,12 @@ impl<T: Element> Divisible for Encode<'_, T> {
 
     fn split_at(self, middle: usize) -> (Self, Self) {
         let Self { scheme, buckets, .. } = self;
-        let values = self.values.split_at(middle);
-        let codes = self.codes.split_at_mut(scheme.codes_len(middle));
-        let absmax = self.absmax.split_at_mut(scheme.absmax_len(middle));
+        let (values, later_values) = self.values.split_at(middle);
+        let (codes, later_codes) = self.codes.split_at_mut(scheme.codes_len(middle));
+        let (absmax, later_absmax) = self.absmax.split_at_mut(scheme.absmax_len(middle));
         (
-            Self { scheme, buckets, values: values.0, codes: codes.0, absmax: absmax.0 },
-            Self { scheme, buckets, values: values.1, codes: codes.1, absmax: absmax.1 },
+            Self { scheme, buckets, values, codes, absmax },
+            Self { scheme, buckets, values: later_values, codes: later_codes, absmax: later_absmax },
         )
     }
 
@@ -149,10 +151,13 @@ impl<T: Element> Kernel for Absmax<'_, T> {
     type Output = bool;
 
     fn scalar(self) -> bool {
-        self.values.chunks(self.block_size).zip(self.absmax).all(|(block, absmax)| {
+        for (block, absmax) in self.values.chunks(self.block_size).zip(self.absmax) {
             *absmax = largest_magnitude(block);
-            absmax.is_finite()
-        })
+            if !absmax.is_finite() {
+                return false;
+            }
+        }
+        true
     }
 
     #[inline(always)]
@@ -185,11 +190,9 @@ impl<T: Element> Divisible for Absmax<'_, T> {
 
     fn split_at(self, middle: usize) -> (Self, Self) {
         let block_size = self.block_size;
-        let (values, absmax) = (self.values.split_at(middle), self.absmax.split_at_mut(middle / block_size));
-        (
-            Self { block_size, values: values.0, absmax: absmax.0 },
-            Self { block_size, values: values.1, absmax: absmax.1 },
-        )
+        let (values, later_values) = self.values.split_at(middle);
+        let (absmax, later_absmax) = self.absmax.split_at_mut(middle / block_size);
+        (Self { block_size, values, absmax }, Self { block_size, values: later_values, absmax: later_absmax })
     }
 
     fn merge(front: bool, back: bool) -> bool {

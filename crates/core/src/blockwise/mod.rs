@@ -59,7 +59,8 @@ impl<'a> Blockwise<'a> {
     /// # Errors
     /// If `block_size` is 0, or is odd with a 4-bit codebook.
     pub fn new(codebook: &'a Codebook, block_size: usize) -> Result<Self> {
-        let (name, size) = ("the block size", block_size as f64);
+        let name = "the block size";
+        let size = block_size as f64;
         check_parameter(block_size > 0, name, size, "at least 1")?;
         let whole_bytes = block_size.is_multiple_of(codebook.codes_per_byte());
         check_parameter(whole_bytes, name, size, "even, because 4-bit codes are stored in pairs")?;

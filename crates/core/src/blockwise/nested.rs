@@ -13,7 +13,8 @@ use crate::{Executor, Result};
 /// let offset = Mean::of(&absmax);
 /// let nested = Nested::new(256)?;
 ///
-/// let (mut codes, mut group_absmax) = ([0; 3], [0.0; 1]);
+/// let mut codes = [0; 3];
+/// let mut group_absmax = [0.0; 1];
 /// nested.encode(&mut absmax.clone(), offset, &mut codes, &mut group_absmax)?;
 ///
 /// let mut restored = [0.0; 3];

@@ -17,6 +17,7 @@ pub(super) trait Search<const BYTES: usize> {
     }
 }
 
+/// The codes of sixteen ranks, two in a byte, with the first in the high nibble.
 #[inline(always)]
 fn nibbles<S: Simd>(simd: S, code_of_rank: &[u8; 16], ranks: S::I32) -> [u8; LANES / 2] {
     let codes = simd.lookup_u8(simd.load_u8(code_of_rank), simd.narrow(ranks));
@@ -73,13 +74,20 @@ impl<const BITS: usize> Bisection<BITS> {
 
     pub fn new(codebook: &Codebook) -> Self {
         let mut tables = [[0.0; 32]; 12];
-        let steps =
-            (0..BITS).flat_map(|step| (0..1 << step.saturating_sub(5)).map(move |choice| (step, choice)));
-        for (table, (step, choice)) in tables.iter_mut().zip(steps) {
+        let mut filled = 0;
+        for step in 0..BITS {
+            // The bit of the rank that this step finds.
             let bit = BITS - 1 - step;
-            let middle =
-                |index: usize| (index << Self::LATER | choice << (bit + 1) | ((1 << bit) - 1)) % (1 << BITS);
-            *table = array::from_fn(|index| codebook.unclamped_threshold(middle(index).min((1 << BITS) - 2)));
+            // `choice` is the bits that the steps after the fifth have found.
+            for choice in 0..1 << step.saturating_sub(5) {
+                tables[filled] = array::from_fn(|index| {
+                    let found = (index << Self::LATER) | (choice << (bit + 1));
+                    let middle = found | ((1 << bit) - 1);
+                    // Indices that this step never looks up may hold any threshold.
+                    codebook.unclamped_threshold((middle % (1 << BITS)).min((1 << BITS) - 2))
+                });
+                filled += 1;
+            }
         }
         Self { tables, code_of_rank: codebook.nibbles().copied().unwrap_or_default() }
     }
@@ -94,6 +102,7 @@ impl<const BITS: usize> Bisection<BITS> {
                 *rank = add_if_above(simd, x, threshold, *rank, 1 << (BITS - Self::LATER - 1 - step));
             }
         }
+        // The last three steps look up every threshold that they may need, and then choose.
         if BITS == 8 {
             for (rank, &x) in ranks.iter_mut().zip(&values) {
                 let sixth = simd.lookup_32(&self.tables[5], *rank);
@@ -113,7 +122,9 @@ impl<const BITS: usize> Bisection<BITS> {
 
 #[inline(always)]
 fn add_if_above<S: Simd>(simd: S, x: S::F32, threshold: S::F32, rank: S::I32, amount: i32) -> S::I32 {
-    simd.to_bits(threshold.if_less(x, simd.with_bits(rank + simd.splat_i32(amount)), simd.with_bits(rank)))
+    // Only floats can be chosen between, so the ranks pass as their bits.
+    let raised = simd.with_bits(rank + simd.splat_i32(amount));
+    simd.to_bits(threshold.if_less(x, raised, simd.with_bits(rank)))
 }
 
 impl Search<{ LANES / 2 }> for Bisection<4> {

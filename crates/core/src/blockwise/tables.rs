@@ -79,7 +79,8 @@ impl Codebook {
     /// If `bits` is not from 2 to 8, or is not 8 for an unsigned table, which the zeros would leave
     /// unsorted.
     pub fn linear(sign: Sign, bits: u32) -> Result<Self> {
-        let (name, value) = ("the number of bits", f64::from(bits));
+        let name = "the number of bits";
+        let value = f64::from(bits);
         check_parameter((2..=8).contains(&bits), name, value, "from 2 to 8")?;
         check_parameter(sign == Sign::Signed || bits == 8, name, value, "8 for an unsigned table")?;
         Ok(match sign {
@@ -94,10 +95,13 @@ impl Codebook {
     }
 
     fn even(start: f32, count: usize) -> Self {
-        let (point, zeros) = (grid(start, 1.0, count), 256 - count);
+        let point = grid(start, 1.0, count);
+        let zeros = 256 - count;
         let mut entries = [0.0; 256];
         for index in 0..count {
-            entries[if index < count / 2 { index } else { index + zeros }] = point(index);
+            // The zeros go in the middle.
+            let place = if index < count / 2 { index } else { index + zeros };
+            entries[place] = point(index);
         }
         Self::from_ascending(&entries)
     }
@@ -116,10 +120,8 @@ impl Codebook {
         for exponent in 0..1 << exponent_bits {
             let (lead, power) = if exponent == 0 { (0.0, -bias) } else { (1.0, bias + 1 - exponent) };
             for fraction in 0..fractions {
-                table.push_magnitude(
-                    libm::scalbnf(lead + f32::from(fraction) / f32::from(fractions), power),
-                    sign,
-                );
+                let significand = lead + f32::from(fraction) / f32::from(fractions);
+                table.push_magnitude(libm::scalbnf(significand, power), sign);
             }
         }
         table.sort();
@@ -141,8 +143,10 @@ impl Codebook {
         let last = samples.len() as u64 - 1;
         let mut table = Entries::new();
         for quantile in 0..255 {
+            // The sample nearest to the middle of this one of 255 equal parts.
+            let index = ((2 * quantile + 1) * last + 255) / 510;
             // Adding 0 turns -0 into +0.
-            table.push(samples[(((2 * quantile + 1) * last + 255) / 510) as usize] + 0.0);
+            table.push(samples[index as usize] + 0.0);
         }
         table.push(0.0);
         table.sort();

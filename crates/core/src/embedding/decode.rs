@@ -24,15 +24,17 @@ struct Record<'a> {
 impl Decode<'_> {
     #[inline(always)]
     fn record(&self, position: usize) -> Result<Record<'_>> {
-        let (index, length) =
-            (self.indices.map_or(position, |indices| indices[position]), self.scheme.row_len());
+        let index = self.indices.map_or(position, |indices| indices[position]);
+        let length = self.scheme.row_len();
         let (codes, trailer) = self.packed[index * length..][..length].split_at(self.scheme.code_bytes());
         let (scale, bias) = match *trailer {
             [a, b, c, d] => (f16::from_le_bytes([a, b]).to_f32(), f16::from_le_bytes([c, d]).to_f32()),
             _ => (f32::read(&trailer[..4]), f32::read(&trailer[4..])),
         };
-        let corrupt = Error::Corrupt { field: "row", index, problem: "without a finite scale and bias" };
-        (scale.is_finite() && bias.is_finite()).then_some(Record { codes, scale, bias }).ok_or(corrupt)
+        if !(scale.is_finite() && bias.is_finite()) {
+            return Err(Error::Corrupt { field: "row", index, problem: "without a finite scale and bias" });
+        }
+        Ok(Record { codes, scale, bias })
     }
 }
 
@@ -41,7 +43,7 @@ impl<'a> RowKernel<InRows<&'a mut [f32]>> for Decode<'a> {
         let Record { codes, scale, bias } = self.record(position)?;
         for (values, byte) in values.chunks_exact_mut(self.scheme.codes_per_byte()).zip(codes) {
             for (slot, y) in (0..).zip(values) {
-                let code = byte >> (slot * self.scheme.bits) & self.scheme.top_code();
+                let code = (byte >> (slot * self.scheme.bits)) & self.scheme.top_code();
                 // At 8 bits upstream fuses the two operations, and `f64` gives the same on every target.
                 *y = match self.scheme.bits {
                     8 => (f64::from(code) * f64::from(scale) + f64::from(bias)) as f32,
@@ -87,7 +89,8 @@ impl Record<'_> {
     fn values<S: Simd, const BYTES: usize>(&self, simd: S, codes: &[u8]) -> [f32; LANES] {
         let bytes = simd.load_u8(&padded(codes));
         if BYTES == 16 {
-            let (scale, bias) = (simd.splat_f64(self.scale.into()), simd.splat_f64(self.bias.into()));
+            let scale = simd.splat_f64(self.scale.into());
+            let bias = simd.splat_f64(self.bias.into());
             return simd.round_to_f32(simd.i32_to_f64(simd.widen_u8(bytes)) * scale + bias).to_array();
         }
         let nibbles = simd.split_pairs(bytes, [0, 4], 4);

@@ -40,7 +40,8 @@ impl Embedding {
     /// If `bits` is not 2, 4 or 8, or a row's codes do not fill a whole number of bytes, and at least one.
     pub fn new(bits: u32, columns: usize) -> Result<Self> {
         check_parameter(matches!(bits, 2 | 4 | 8), "the number of bits", f64::from(bits), "2, 4 or 8")?;
-        let (name, length) = ("the row length", columns as f64);
+        let name = "the row length";
+        let length = columns as f64;
         check_parameter(columns > 0, name, length, "at least 1")?;
         let requirement = if bits == 2 { "a multiple of 4" } else { "even" };
         check_parameter(columns.is_multiple_of(8 / bits as usize), name, length, requirement)?;
@@ -56,7 +57,9 @@ impl Embedding {
 
     /// The number of bytes in one packed row.
     pub fn row_len(&self) -> usize {
-        self.code_bytes() + if self.bits == 8 { 8 } else { 4 }
+        let float_bytes = if self.bits == 8 { size_of::<f32>() } else { size_of::<half::f16>() };
+        // The codes, the scale and the bias.
+        self.code_bytes() + 2 * float_bytes
     }
 
     /// Packs whole rows. Within a byte, the first value takes the low bits.
@@ -70,7 +73,7 @@ impl Embedding {
         // Fewer bits are too little of the traffic to gain by streaming.
         let writer =
             if self.bits == 8 { Writer::in_stretches(values.len(), self.columns) } else { Writer::CACHED };
-        self.executor.for_rows(&encode::Encode(self, writer), rows, self.columns, buffers)
+        self.executor.for_rows(&encode::Encode { scheme: self, writer }, rows, self.columns, buffers)
     }
 
     /// Unpacks every row.
@@ -108,7 +111,8 @@ impl Embedding {
     #[cfg(feature = "alloc")]
     pub fn quantize<T: Element>(&self, values: &[T]) -> Result<alloc::vec::Vec<u8>> {
         let mut packed = alloc::vec![0; product(values.len() / self.columns, self.row_len())?];
-        self.encode(values, &mut packed).map(|()| packed)
+        self.encode(values, &mut packed)?;
+        Ok(packed)
     }
 
     /// [`decode`](Self::decode) into a new buffer.
@@ -118,7 +122,8 @@ impl Embedding {
     #[cfg(feature = "alloc")]
     pub fn dequantize(&self, packed: &[u8]) -> Result<alloc::vec::Vec<f32>> {
         let mut values = alloc::vec![0.0; product(packed.len() / self.row_len(), self.columns)?];
-        self.decode(packed, &mut values).map(|()| values)
+        self.decode(packed, &mut values)?;
+        Ok(values)
     }
 
     fn codes_per_byte(&self) -> usize {

@@ -89,7 +89,8 @@ impl<'a, R: Real> Grids<'a, R> {
         x: Option<View<'_, &[T]>>,
         target: View<'_, &mut [T]>,
     ) -> Result<()> {
-        let (count, run_length) = (target.count, self.run_length(target.shape, target.count)?);
+        let count = target.count;
+        let run_length = self.run_length(target.shape, target.count)?;
         let channels = self.channels;
         if target.is_contiguous() && x.is_none_or(|x| x.is_contiguous()) {
             // A target that is read is in the cache already.
@@ -100,20 +101,24 @@ impl<'a, R: Real> Grids<'a, R> {
             let buffers = (InRows(x.map_or(&[][..], |x| x.data), RUN), InRows(target.data, RUN));
             return self.executor.for_rows(&pass, count.div_ceil(RUN), RUN, buffers);
         }
-        let (mut inputs, mut outputs) = ([T::default(); TILE], [T::default(); TILE]);
+        let mut inputs = [T::default(); TILE];
+        let mut outputs = [T::default(); TILE];
         for first in (0..count).step_by(TILE) {
             let length = TILE.min(count - first);
-            let (inputs, outputs) =
-                (&mut inputs[..if x.is_some() { length } else { 0 }], &mut outputs[..length]);
-            x.inspect(|x| x.read(first, inputs));
+            let outputs = &mut outputs[..length];
             target.read(first, outputs);
-            self.executor.for_rows(
-                &Pass { operation, channels, run_length, first, writer: Writer::CACHED },
-                1,
-                TILE,
-                (InRows(&*inputs, TILE), InRows(&mut *outputs, TILE)),
-            )?;
-            outputs.iter().zip(target.indices(first)).for_each(|(&value, index)| target.data[index] = value);
+            let inputs: &[T] = match x {
+                Some(x) => {
+                    x.read(first, &mut inputs[..length]);
+                    &inputs[..length]
+                }
+                None => &[],
+            };
+            let pass = Pass { operation, channels, run_length, first, writer: Writer::CACHED };
+            self.executor.for_rows(&pass, 1, TILE, (InRows(inputs, TILE), InRows(&mut *outputs, TILE)))?;
+            for (&value, index) in outputs.iter().zip(target.indices(first)) {
+                target.data[index] = value;
+            }
         }
         Ok(())
     }
@@ -121,8 +126,8 @@ impl<'a, R: Real> Grids<'a, R> {
 
 fn check_shapes(input: &[usize], output: &[usize]) -> Result<()> {
     check_length("the output's shape", output.len(), input.len())?;
-    input
-        .iter()
-        .zip(output)
-        .try_for_each(|(&input, &output)| check_length("an axis of the output", output, input))
+    for (&input, &output) in input.iter().zip(output) {
+        check_length("an axis of the output", output, input)?;
+    }
+    Ok(())
 }

@@ -47,7 +47,8 @@ impl<'a, R: Real> Pass<'a, R> {
 
 impl<'a, R: Real, T: Float<Wide = R>> RowKernel<InOut<'a, T, T>> for Pass<'a, R> {
     fn scalar(&self, index: usize, (InRows(input, _), InRows(target, _)): InOut<'_, T, T>) -> Result<()> {
-        let (first, mut start) = (self.first + index * RUN, 0);
+        let first = self.first + index * RUN;
+        let mut start = 0;
         while start < target.len() {
             let (stretch, channels) = self.stretch(first, start, target.len());
             for i in stretch.clone() {
@@ -57,7 +58,8 @@ impl<'a, R: Real, T: Float<Wide = R>> RowKernel<InOut<'a, T, T>> for Pass<'a, R>
                 target[i] = T::narrow(match self.operation {
                     Operation::Snap(arithmetic) => grid.snap(x.widen(), arithmetic),
                     Operation::Mask => {
-                        target[i].widen() * R::of(u8::from(grid.side(x.widen()).is_eq()).into())
+                        let inside = grid.side(x.widen()) == Side::Inside;
+                        target[i].widen() * R::of(if inside { 1.0 } else { 0.0 })
                     }
                 });
             }
@@ -73,7 +75,8 @@ impl<'a, R: Real, T: Float<Wide = R>> RowKernel<InOut<'a, T, T>> for Pass<'a, R>
         index: usize,
         (InRows(input, _), InRows(mut rest, _)): InOut<'a, T, T>,
     ) -> Result<()> {
-        let (first, length) = (self.first + index * RUN, rest.len());
+        let first = self.first + index * RUN;
+        let length = rest.len();
         // In place, a bad value would be gone afterwards.
         if input.is_empty() && !all_finite(simd, rest) {
             return check_finite_from(first, rest);
@@ -123,15 +126,17 @@ impl<'a, R: Real> Pass<'a, R> {
         target: &'a mut [T],
     ) -> Vector<R, S> {
         let Self { operation, writer, .. } = *self;
-        let (mut total, mut start, (vectors, rest)) =
-            (R::default().splat(simd), 0, target.as_chunks_mut::<LANES>());
+        let mut total = R::default().splat(simd);
+        let mut start = 0;
+        let (vectors, rest) = target.as_chunks_mut::<LANES>();
         for y in vectors {
             simd.prefetch(input.as_ptr().wrapping_add(RUN + start));
             writer.prefetch(simd, y.as_ptr().wrapping_add(RUN));
             let x =
                 if input.is_empty() { T::load(simd, y) } else { load_at::<S, T, true>(simd, input, start) };
             writer.write(simd, operation.on_vector(simd, x, channels.vector::<S, true>(simd, start), y), y);
-            (total, start) = (total + x, start + LANES);
+            total = total + x;
+            start += LANES;
         }
         if !rest.is_empty() {
             let x = load_window(simd, if input.is_empty() { rest } else { &input[start..] }, 0);
@@ -154,8 +159,10 @@ impl Operation {
         let y = match self {
             Self::Snap(arithmetic) => snap_vector::<S, R>(simd, x, grid, arithmetic),
             Self::Mask => {
-                let (zero, one) = (R::default().splat(simd), R::of(1.0).splat(simd));
+                let zero = R::default().splat(simd);
+                let one = R::of(1.0).splat(simd);
                 let inside = x.if_less(grid.low, zero, grid.high.if_less(x, zero, one));
+                // Everything is inside the range (0, 0).
                 load_window(simd, target, 0) * grid.low.if_less(grid.high, inside, one)
             }
         };
@@ -163,10 +170,19 @@ impl Operation {
     }
 }
 
+/// Where a value lies against a grid's range.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    Below,
+    Inside,
+    Above,
+}
+
 impl<R: Real> Grid<R> {
     #[inline(always)]
     fn snap(&self, x: R, arithmetic: Arithmetic) -> R {
-        let (distance, half) = (clamp(x, self.low, self.high) - self.low, R::of(0.5));
+        let distance = clamp(x, self.low, self.high) - self.low;
+        let half = R::of(0.5);
         match arithmetic {
             Arithmetic::Divide => (distance / self.step - self.zero + half).floor() * self.step,
             Arithmetic::Multiply => (distance * self.inverse - self.zero + half).floor() * self.step,
@@ -174,11 +190,18 @@ impl<R: Real> Grid<R> {
         }
     }
 
-    /// Whether `x` is below, inside or above the range. Everything is inside the range (0, 0).
+    /// Everything is inside the range (0, 0).
     #[inline(always)]
-    pub(super) fn side(&self, x: R) -> core::cmp::Ordering {
-        let real = self.low < self.high;
-        (real & (x > self.high)).cmp(&(real & (x < self.low)))
+    pub(super) fn side(&self, x: R) -> Side {
+        let has_width = self.low < self.high;
+
+        if has_width && x < self.low {
+            Side::Below
+        } else if has_width && x > self.high {
+            Side::Above
+        } else {
+            Side::Inside
+        }
     }
 }
 
@@ -189,7 +212,8 @@ fn snap_vector<S: Simd, R: Real>(
     grid: Grid<Vector<R, S>>,
     arithmetic: Arithmetic,
 ) -> Vector<R, S> {
-    let (distance, half) = (x.max(grid.low).min(grid.high) - grid.low, R::of(0.5).splat(simd));
+    let distance = x.max(grid.low).min(grid.high) - grid.low;
+    let half = R::of(0.5).splat(simd);
     match arithmetic {
         Arithmetic::Divide => (distance / grid.step - grid.zero + half).floor() * grid.step,
         Arithmetic::Multiply => (distance * grid.inverse - grid.zero + half).floor() * grid.step,

@@ -10,7 +10,9 @@
 //! let grids = Fake::new(4)?.per_tensor(-0.5_f32, 2.5)?;
 //! let mut x = [-1.0_f32, 0.05, 0.33, 9.0];
 //!
-//! let (mut gradient, mut dmin, mut dmax) = ([1.0_f32, 2.0, 3.0, 4.0], [0.0], [0.0]);
+//! let mut gradient = [1.0_f32, 2.0, 3.0, 4.0];
+//! let mut dmin = [0.0];
+//! let mut dmax = [0.0];
 //! grids.backward(View::new(&x[..], &[4])?, View::new(&mut gradient[..], &[4])?, &mut dmin, &mut dmax)?;
 //! assert_eq!((gradient, dmin, dmax), ([0.0, 2.0, 3.0, 0.0], [1.0], [4.0]));
 //!
@@ -114,18 +116,15 @@ impl Fake {
     ) -> Result<Grids<'a, R>> {
         check_length("max", max.len(), min.len())?;
         check_length("scratch", scratch.len(), Self::scratch_len(min.len()))?;
-        let to_line = scratch.as_ptr().addr().wrapping_neg() % LINE / size_of::<R>();
+        let bytes_to_line = scratch.as_ptr().addr().wrapping_neg() % LINE;
+        let to_line = bytes_to_line / size_of::<R>();
         let scratch = &mut scratch[to_line..][..min.len() * FIELDS];
         for (channel, (&low, &high)) in min.iter().zip(max).enumerate() {
             for (field, value) in self.nudge(low, high)?.to_fields().into_iter().enumerate() {
                 scratch[field * min.len() + channel] = value;
             }
         }
-        Ok(Grids::new(
-            Channels::many(scratch),
-            Some(axis),
-            self.arithmetic.unwrap_or(Arithmetic::Multiply),
-            self.executor,
-        ))
+        let arithmetic = self.arithmetic.unwrap_or(Arithmetic::Multiply);
+        Ok(Grids::new(Channels::many(scratch), Some(axis), arithmetic, self.executor))
     }
 }

@@ -35,18 +35,23 @@ impl<V: Copy> Grid<V> {
 impl Fake {
     pub(super) fn nudge<R: Real>(&self, min: R, max: R) -> Result<Grid<R>> {
         if min == R::default() && max == R::default() {
-            return Ok(Grid::from_fields([0.0, 0.0, 1.0, 1.0, 0.0].map(R::of)));
+            let zero = R::of(0.0);
+            let one = R::of(1.0);
+            return Ok(Grid { low: zero, high: zero, step: one, inverse: one, zero });
         }
-        let (first, last) =
-            (R::of(f64::from(u8::from(self.narrow_range))), R::of(f64::from((1 << self.bits) - 1)));
-        let (width, steps) = (max - min, last - first);
+        // The lowest code and the highest.
+        let first = R::of(if self.narrow_range { 1.0 } else { 0.0 });
+        let last = R::of(f64::from((1 << self.bits) - 1));
+        let width = max - min;
+        let steps = last - first;
         let step = width / steps;
         let usable = (libm::scalbn(1.0, -120)..=libm::scalbn(1.0, 110)).contains(&step.to_f64());
         check_parameter(usable, "the step of a range", step.to_f64(), "from 2^-120 to 2^110")?;
+        let position_of_zero = (first - min / step).to_f64().clamp(first.to_f64(), last.to_f64());
         // Halves go away from zero, which adding 0.5 would get wrong for the float just below a half.
-        let zero_point =
-            R::of(libm::round((first - min / step).to_f64().clamp(first.to_f64(), last.to_f64())));
-        let (low, high) = ((first - zero_point) * step, (last - zero_point) * step);
+        let zero_point = R::of(libm::round(position_of_zero));
+        let low = (first - zero_point) * step;
+        let high = (last - zero_point) * step;
         Ok(Grid { low, high, step, inverse: steps / width, zero: zero_point - first })
     }
 }

@@ -1,6 +1,7 @@
 //! The gradients of a range's ends. Their order of summation is fixed, so every backend runs this code.
 
 use super::View;
+use super::kernel::Side;
 use super::nudge::Channels;
 use crate::error::check_finite_from;
 use crate::{Float, Real, Result};
@@ -17,6 +18,7 @@ pub(super) fn range_gradients<R: Real, T: Float<Wide = R>>(
     dmin: &mut [R],
     dmax: &mut [R],
 ) -> Result<()> {
+    // After this many values, the channels start over.
     let cycle = (channels.len() * run_length).max(1);
     for (tile, (dmin, dmax)) in dmin.chunks_mut(CHANNELS).zip(dmax.chunks_mut(CHANNELS)).enumerate() {
         let mut sums = [[0.0_f64; 2]; CHANNELS];
@@ -25,18 +27,21 @@ pub(super) fn range_gradients<R: Real, T: Float<Wide = R>>(
             for (channel, [below, above]) in (tile * CHANNELS..).zip(&mut sums[..dmin.len()]) {
                 let grid = channels.at(channel);
                 for (number, (x_index, gradient_index)) in places.by_ref().take(run_length) {
-                    let (x, gradient) = (x.data[x_index], gradient.data[gradient_index]);
-                    check_finite_from(number, &[x]).and(check_finite_from(number, &[gradient]))?;
+                    let x = x.data[x_index];
+                    let gradient = gradient.data[gradient_index];
+                    check_finite_from(number, &[x])?;
+                    check_finite_from(number, &[gradient])?;
                     match grid.side(x.widen()) {
-                        core::cmp::Ordering::Less => *below += gradient.widen().to_f64(),
-                        core::cmp::Ordering::Equal => {}
-                        core::cmp::Ordering::Greater => *above += gradient.widen().to_f64(),
+                        Side::Below => *below += gradient.widen().to_f64(),
+                        Side::Inside => {}
+                        Side::Above => *above += gradient.widen().to_f64(),
                     }
                 }
             }
         }
-        for ((dmin, dmax), sums) in dmin.iter_mut().zip(dmax).zip(sums) {
-            [*dmin, *dmax] = sums.map(R::of);
+        for ((dmin, dmax), [below, above]) in dmin.iter_mut().zip(dmax).zip(sums) {
+            *dmin = R::of(below);
+            *dmax = R::of(above);
         }
     }
     Ok(())

@@ -11,8 +11,28 @@ pub struct View<'a, B> {
     pub(super) data: B,
     pub(super) shape: &'a [usize],
     pub(super) count: usize,
-    /// The first value's index and the strides, unless the values are all of `data`, in order.
-    strides: Option<(usize, &'a [isize])>,
+    /// `None` if the values are all of `data`, in order.
+    strides: Option<Strides<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Strides<'a> {
+    /// The index of the first value.
+    offset: usize,
+    per_axis: &'a [isize],
+}
+
+impl Strides<'_> {
+    /// The index of the value with this number.
+    fn index_of(&self, shape: &[usize], mut number: usize) -> usize {
+        let mut index = self.offset;
+        for (&extent, &stride) in shape.iter().zip(self.per_axis).rev() {
+            let position = number % extent;
+            number /= extent;
+            index = index.wrapping_add_signed(stride.wrapping_mul(position as isize));
+        }
+        index
+    }
 }
 
 impl<'a, T: Copy, B: Deref<Target = [T]>> View<'a, B> {
@@ -36,11 +56,13 @@ impl<'a, T: Copy, B: Deref<Target = [T]>> View<'a, B> {
         check_length("strides", strides.len(), shape.len())?;
         let count = count(shape)?;
         if count > 0 {
-            let reaches =
-                shape.iter().zip(strides).map(|(&extent, &stride)| (extent as i128 - 1) * stride as i128);
-            let start = (offset as i128, offset as i128);
-            let (first, last) =
-                reaches.fold(start, |(first, last), reach| (first + reach.min(0), last + reach.max(0)));
+            let mut first = offset as i128;
+            let mut last = first;
+            for (&extent, &stride) in shape.iter().zip(strides) {
+                let reach = (extent as i128 - 1) * stride as i128;
+                first += reach.min(0);
+                last += reach.max(0);
+            }
             check_parameter(first >= 0, "the view's lowest index", first as f64, "at least 0")?;
             check_parameter(
                 last < data.len() as i128,
@@ -49,7 +71,7 @@ impl<'a, T: Copy, B: Deref<Target = [T]>> View<'a, B> {
                 "inside the data",
             )?;
         }
-        Ok(Self { data, shape, count, strides: Some((offset, strides)) })
+        Ok(Self { data, shape, count, strides: Some(Strides { offset, per_axis: strides }) })
     }
 
     pub(super) fn is_contiguous(&self) -> bool {
@@ -58,32 +80,33 @@ impl<'a, T: Copy, B: Deref<Target = [T]>> View<'a, B> {
 
     /// Where the values from number `first` on lie in `data`.
     pub(super) fn indices(&self, first: usize) -> impl Iterator<Item = usize> + use<'a, T, B> {
-        let (shape, count, strides) = (self.shape, self.count, self.strides);
+        let shape = self.shape;
+        let count = self.count;
+        let strides = self.strides;
+        // A line runs along the last axis, and its values are `step` apart.
         let (line, step) = match (shape.last(), strides) {
-            (Some(&line), Some((_, [.., step]))) => (line, *step),
+            (Some(&line), Some(Strides { per_axis: [.., step], .. })) => (line, *step),
             _ => (count, 1),
         };
-        let index_of = move |mut number: usize| {
-            let Some((offset, strides)) = strides else { return number };
-            shape.iter().zip(strides).rfold(offset, |index, (&extent, &stride)| {
-                let position = number % extent;
-                number /= extent;
-                index.wrapping_add_signed(stride.wrapping_mul(position as isize))
-            })
-        };
         // One division for each axis and line, and not for each value.
-        let (mut index, mut left) = (0_usize, 0);
+        let mut index = 0_usize;
+        let mut left_in_line = 0;
         (first..count).map(move |number| {
-            (index, left) = match left {
-                0 => (index_of(number), line - 1 - number % line),
-                _ => (index.wrapping_add_signed(step), left - 1),
-            };
+            if left_in_line == 0 {
+                index = strides.map_or(number, |strides| strides.index_of(shape, number));
+                left_in_line = line - 1 - number % line;
+            } else {
+                index = index.wrapping_add_signed(step);
+                left_in_line -= 1;
+            }
             index
         })
     }
 
     pub(super) fn read(&self, first: usize, values: &mut [T]) {
-        values.iter_mut().zip(self.indices(first)).for_each(|(value, index)| *value = self.data[index]);
+        for (value, index) in values.iter_mut().zip(self.indices(first)) {
+            *value = self.data[index];
+        }
     }
 }
 

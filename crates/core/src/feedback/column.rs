@@ -41,8 +41,14 @@ pub(super) trait Sums<R> {
     fn sum(&self) -> R;
     /// Of the distances from `centre`.
     fn sum_of_squares(&self, centre: R) -> R;
-    /// The number of values below `threshold`, their sum, and the sum of the others.
-    fn split(&self, threshold: R) -> (usize, R, R);
+    fn split(&self, threshold: R) -> Split<R>;
+}
+
+/// The values below a threshold, and the others.
+pub(super) struct Split<R> {
+    pub count_below: usize,
+    pub sum_below: R,
+    pub sum_above: R,
 }
 
 /// Adds the lanes in halves: 8 apart, then 4, 2 and 1.
@@ -57,16 +63,21 @@ fn reduce<R: Real>(mut lanes: [R; LANES]) -> R {
 }
 
 /// The definition, in either order.
-pub(super) struct ScalarSums<'a, T: Float>(pub Column<'a, T>, pub SumOrder);
+pub(super) struct ScalarSums<'a, T: Float> {
+    pub column: Column<'a, T>,
+    pub order: SumOrder,
+}
 
 impl<R: Real, T: Float<Wide = R>> ScalarSums<'_, T> {
     fn add_up(&self, term: impl Fn(R) -> R) -> R {
-        let terms = (0..self.0.input.len()).map(|index| term(self.0.value(index)));
-        if self.1 == SumOrder::Sequential {
+        let terms = (0..self.column.input.len()).map(|index| term(self.column.value(index)));
+        if self.order == SumOrder::Sequential {
             return terms.fold(R::default(), |sum, term| sum + term);
         }
         let mut lanes = [R::default(); LANES];
-        terms.enumerate().for_each(|(index, term)| lanes[index % LANES] = lanes[index % LANES] + term);
+        for (index, term) in terms.enumerate() {
+            lanes[index % LANES] = lanes[index % LANES] + term;
+        }
         reduce(lanes)
     }
 }
@@ -80,34 +91,43 @@ impl<R: Real, T: Float<Wide = R>> Sums<R> for ScalarSums<'_, T> {
         self.add_up(|v| (v - centre) * (v - centre))
     }
 
-    fn split(&self, threshold: R) -> (usize, R, R) {
-        let count = (0..self.0.input.len()).filter(|&index| self.0.value(index) < threshold).count();
+    fn split(&self, threshold: R) -> Split<R> {
+        let count_below =
+            (0..self.column.input.len()).filter(|&index| self.column.value(index) < threshold).count();
         // Indexing, not a branch, which would be mispredicted half the time.
-        let below = self.add_up(|v| [R::default(), v][usize::from(v < threshold)]);
-        (count, below, self.add_up(|v| [v, R::default()][usize::from(v < threshold)]))
+        let sum_below = self.add_up(|v| [R::default(), v][usize::from(v < threshold)]);
+        let sum_above = self.add_up(|v| [v, R::default()][usize::from(v < threshold)]);
+        Split { count_below, sum_below, sum_above }
     }
 }
 
 /// The order `Lane16`.
-pub(super) struct VectorSums<'a, S, T: Float>(pub Column<'a, T>, pub S);
+pub(super) struct VectorSums<'a, S, T: Float> {
+    pub column: Column<'a, T>,
+    pub simd: S,
+}
 
 /// Runs `body` on each vector `v` of a column, of whose lanes `used` hold values and the rest zeros. The
 /// loops over whole vectors then test for nothing.
 macro_rules! each_vector {
     ($column:ident, $simd:ident, |$v:ident, $used:pat_param| $body:expr) => {
         let (whole, rest) = $column.input.as_chunks();
+        // Of these two loops only one runs. The first adds 0 for the same reason as `Column::value`.
         if $column.residual.is_empty() {
             for x in whole {
-                let ($v, $used) = (T::load($simd, x) + R::default().splat($simd), LANES);
+                let $v = T::load($simd, x) + R::default().splat($simd);
+                let $used = LANES;
                 $body;
             }
         }
         for (x, residual) in whole.iter().zip($column.residual.as_chunks().0) {
-            let ($v, $used) = (T::load($simd, x) + R::load($simd, residual), LANES);
+            let $v = T::load($simd, x) + R::load($simd, residual);
+            let $used = LANES;
             $body;
         }
         if !rest.is_empty() {
-            let ($v, $used) = ($column.values($simd, whole.len() * LANES), rest.len());
+            let $v = $column.values($simd, whole.len() * LANES);
+            let $used = rest.len();
             $body;
         }
     };
@@ -126,7 +146,7 @@ fn within<S: Simd, R: Real>(simd: S, used: usize, term: Vector<R, S>) -> Vector<
 impl<R: Real, S: Simd, T: Float<Wide = R>> Sums<R> for VectorSums<'_, S, T> {
     #[inline(always)]
     fn sum(&self) -> R {
-        let Self(column, simd) = *self;
+        let Self { column, simd } = *self;
         let mut sum = R::default().splat(simd);
         each_vector!(column, simd, |v, _| sum = sum + v);
         reduce(sum.to_array())
@@ -134,25 +154,31 @@ impl<R: Real, S: Simd, T: Float<Wide = R>> Sums<R> for VectorSums<'_, S, T> {
 
     #[inline(always)]
     fn sum_of_squares(&self, centre: R) -> R {
-        let Self(column, simd) = *self;
-        let (mut sum, centre) = (R::default().splat(simd), centre.splat(simd));
-        each_vector!(column, simd, |v, used| sum =
-            sum + within::<S, R>(simd, used, (v - centre) * (v - centre)));
+        let Self { column, simd } = *self;
+        let mut sum = R::default().splat(simd);
+        let centre = centre.splat(simd);
+        each_vector!(column, simd, |v, used| {
+            let distance = v - centre;
+            sum = sum + within::<S, R>(simd, used, distance * distance);
+        });
         reduce(sum.to_array())
     }
 
     #[inline(always)]
-    fn split(&self, threshold: R) -> (usize, R, R) {
-        let Self(column, simd) = *self;
-        let (zero, one, threshold) =
-            (R::default().splat(simd), R::of(1.0).splat(simd), threshold.splat(simd));
-        let (mut counts, mut below, mut above) = (simd.splat_i32(0), zero, zero);
+    fn split(&self, threshold: R) -> Split<R> {
+        let Self { column, simd } = *self;
+        let zero = R::default().splat(simd);
+        let one = R::of(1.0).splat(simd);
+        let threshold = threshold.splat(simd);
+        let mut counts = simd.splat_i32(0);
+        let mut below = zero;
+        let mut above = zero;
         each_vector!(column, simd, |v, used| {
             counts = counts + R::to_codes(simd, within::<S, R>(simd, used, v.if_less(threshold, one, zero)));
             below = below + v.if_less(threshold, v, zero);
             above = above + v.if_less(threshold, zero, v);
         });
-        let count = simd.to_array_i32(counts).iter().map(|count| count.cast_unsigned() as usize).sum();
-        (count, reduce(below.to_array()), reduce(above.to_array()))
+        let count_below = simd.to_array_i32(counts).iter().map(|count| count.cast_unsigned() as usize).sum();
+        Split { count_below, sum_below: reduce(below.to_array()), sum_above: reduce(above.to_array()) }
     }
 }

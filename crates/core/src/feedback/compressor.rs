@@ -32,6 +32,7 @@ impl<R: Real> Compressor<R> {
     /// As for [`Feedback::encode`], but the residual then stays as it was, so training can skip the step.
     pub fn compress<T: Float<Wide = R>>(&mut self, input: &[T]) -> Result<&[u8]> {
         check_length("input", input.len(), self.residual.len())?;
+        // Every range is checked before any of the residual changes.
         for steps in [Steps::Range, Steps::Codes] {
             self.scheme.run(steps, input, Some(&mut self.residual), &mut self.packed)?;
         }

@@ -14,11 +14,13 @@ pub(super) fn run<R: Real>(scheme: &Feedback<R>, packed: &[u8], values: &mut [R]
     // Values that are added to are in the cache already.
     let writer = if add { Writer::CACHED } else { scheme.layout().writer(values.len()) };
     let decode = Decode { scheme, add, writer };
-    let valid = |column: &[u8]| match decode.open(column) {
-        (words, _) if scheme.passes_through() => {
+    let valid = |column: &[u8]| {
+        let (words, grid) = decode.open(column);
+        if scheme.passes_through() {
             words.chunks(size_of::<R>()).all(|word| R::read(word).is_finite())
+        } else {
+            grid.is_some()
         }
-        (_, grid) => grid.is_some(),
     };
     if let Some(index) = packed.chunks(scheme.column_len()).position(|column| !valid(column)) {
         return Err(Error::Corrupt { field: "column", index, problem: "not finite" });
@@ -50,22 +52,22 @@ impl<'a, R: Real> RowKernel<InOut<'a, u8, R>> for Decode<'a, R> {
             (words, Some(grid)) => {
                 self.scheme.layout().unpack(words, |index, code| put(index, grid.value(code)))
             }
-            (words, None) => words
-                .chunks_exact(size_of::<R>())
-                .enumerate()
-                .for_each(|(index, word)| put(index, R::read(word))),
+            (words, None) => {
+                for (index, word) in words.chunks_exact(size_of::<R>()).enumerate() {
+                    put(index, R::read(word));
+                }
+            }
         }
         Ok(())
     }
 
     #[inline(always)]
     fn vector<S: Simd>(&self, simd: S, index: usize, buffers: InOut<'a, u8, R>) -> Result<()> {
-        let (words, Some(grid)) = self.open(buffers.0.0) else { return self.scalar(index, buffers) };
-        self.scheme.layout().unpack_vectors(
-            simd,
-            words,
-            &mut Target { values: buffers.1.0, grid, add: self.add, writer: self.writer },
-        );
+        let (InRows(column, _), _) = buffers;
+        let (words, Some(grid)) = self.open(column) else { return self.scalar(index, buffers) };
+        let (_, InRows(values, _)) = buffers;
+        let mut target = Target { values, grid, add: self.add, writer: self.writer };
+        self.scheme.layout().unpack_vectors(simd, words, &mut target);
         Ok(())
     }
 }

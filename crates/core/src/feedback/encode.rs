@@ -3,11 +3,11 @@
 use super::column::{Column, ScalarSums, Sums, VectorSums};
 use super::grid::Grid;
 use super::{Feedback, SumOrder};
-use crate::error::check_finite_from;
+use crate::error::range_error;
 use crate::rows::{InOut, InRows, RowKernel};
 use crate::simd::{Floats, Simd};
 use crate::strided::CodeSource;
-use crate::{Error, Float, Real, Result};
+use crate::{Float, Real, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Steps {
@@ -24,6 +24,7 @@ pub(super) struct Encode<'a, R> {
     pub steps: Steps,
 }
 
+/// A column's input, its packed bytes, and its residual.
 type Buffers<'a, T, R> = (InOut<'a, T, u8>, InRows<&'a mut [R]>);
 
 impl<R: Real> Encode<'_, R> {
@@ -36,17 +37,17 @@ impl<R: Real> Encode<'_, R> {
         sums: &impl Sums<R>,
         packed: &mut [u8],
     ) -> Result<Option<Grid<R>>> {
-        let (input, mut finite) = (column.input, true);
+        let input = column.input;
+        let mut finite = true;
         if self.steps == Steps::Codes {
             // The sum is the quick test, but finite values can overflow it.
             finite = sums.sum().is_finite() || (0..input.len()).all(|i| column.value(i).is_finite());
         } else {
             Feedback::write_range(self.scheme.range(sums), packed);
         }
-        match self.scheme.grid(Feedback::read_range(packed)).filter(|_| finite) {
-            Some(grid) => Ok((self.steps != Steps::Range).then_some(grid)),
-            None => check_finite_from(index * input.len(), input)
-                .and(Err(Error::Overflow { unit: "column", index })),
+        match self.scheme.grid(Feedback::read_range(packed)) {
+            Some(grid) if finite => Ok((self.steps != Steps::Range).then_some(grid)),
+            _ => Err(range_error("column", index, input)),
         }
     }
 }
@@ -54,10 +55,9 @@ impl<R: Real> Encode<'_, R> {
 /// At the full width, a word is the value itself, and nothing is left over.
 fn pass_through<R: Real, T: Float<Wide = R>>(input: &[T], residual: &mut [R], words: &mut [u8]) {
     let column = Column { input, residual };
-    words
-        .chunks_exact_mut(size_of::<R>())
-        .enumerate()
-        .for_each(|(index, word)| column.value(index).write(word));
+    for (index, word) in words.chunks_exact_mut(size_of::<R>()).enumerate() {
+        column.value(index).write(word);
+    }
     residual.fill(R::default());
 }
 
@@ -68,7 +68,8 @@ impl<R: Real, T: Float<Wide = R>> RowKernel<Buffers<'_, T, R>> for Encode<'_, R>
         ((InRows(input, _), InRows(packed, _)), InRows(residual, _)): Buffers<'_, T, R>,
     ) -> Result<()> {
         let column = Column { input, residual };
-        let Some(grid) = self.start(index, column, &ScalarSums(column, self.scheme.order), packed)? else {
+        let sums = ScalarSums { column, order: self.scheme.order };
+        let Some(grid) = self.start(index, column, &sums, packed)? else {
             return Ok(());
         };
         let words = &mut packed[2 * size_of::<R>()..];
@@ -90,9 +91,9 @@ impl<R: Real, T: Float<Wide = R>> RowKernel<Buffers<'_, T, R>> for Encode<'_, R>
     ) -> Result<()> {
         let column = Column { input, residual };
         let grid = match self.scheme.order {
-            SumOrder::Lane16 => self.start(index, column, &VectorSums(column, simd), packed)?,
+            SumOrder::Lane16 => self.start(index, column, &VectorSums { column, simd }, packed)?,
             SumOrder::Sequential => {
-                self.start(index, column, &ScalarSums(column, SumOrder::Sequential), packed)?
+                self.start(index, column, &ScalarSums { column, order: SumOrder::Sequential }, packed)?
             }
         };
         let Some(grid) = grid else { return Ok(()) };
@@ -102,8 +103,9 @@ impl<R: Real, T: Float<Wide = R>> RowKernel<Buffers<'_, T, R>> for Encode<'_, R>
             return Ok(());
         }
         // Packing sees some values twice, so the residual is updated in a pass of its own.
-        self.scheme.layout().pack_vectors(simd, words, &(column, grid));
-        let ((whole, rest), (residual, residual_rest)) = (input.as_chunks(), residual.as_chunks_mut());
+        self.scheme.layout().pack_vectors(simd, words, &OnGrid { column, grid });
+        let (whole, rest) = input.as_chunks();
+        let (residual, residual_rest) = residual.as_chunks_mut();
         for (x, residual) in whole.iter().zip(residual) {
             simd.prefetch(residual.as_ptr().wrapping_add(input.len()));
             let v = T::load(simd, x) + R::load(simd, residual);
@@ -124,10 +126,16 @@ impl<R: Real> Grid<R> {
     }
 }
 
-impl<R: Real, S: Simd, T: Float<Wide = R>> CodeSource<S> for (Column<'_, T>, Grid<R>) {
+/// A column on its way to codes.
+struct OnGrid<'a, T: Float> {
+    column: Column<'a, T>,
+    grid: Grid<T::Wide>,
+}
+
+impl<R: Real, S: Simd, T: Float<Wide = R>> CodeSource<S> for OnGrid<'_, T> {
     #[inline(always)]
     fn codes<const WHOLE: bool>(&self, simd: S, start: usize) -> S::I32 {
-        let (column, grid) = self;
+        let Self { column, grid } = self;
         simd.prefetch(column.input.as_ptr().wrapping_add(column.input.len() + start));
         R::to_codes(simd, grid.codes(simd, column.values_at::<S, WHOLE>(simd, start)))
     }

@@ -5,7 +5,7 @@ use crate::Real;
 use crate::element::Vector;
 use crate::simd::{Floats, Simd};
 
-/// A narrower range has no steps. It is an `f32` in `f64` columns too.
+/// As in CNTK, a narrower range has no steps. It is an `f32` in `f64` columns too.
 const MIN_WIDTH: f32 = 1e-36;
 
 #[derive(Clone, Copy)]
@@ -23,7 +23,10 @@ impl<R: Real> Feedback<R> {
     /// `None` if the range is not finite.
     #[inline(always)]
     pub(super) fn grid(&self, [lower, upper]: [R; 2]) -> Option<Grid<R>> {
-        let (zero, width, top_code) = (R::default(), upper - lower, (u64::MAX >> (64 - self.bits)) as f64);
+        let zero = R::default();
+        let width = upper - lower;
+        let top_code = (u64::MAX >> (64 - self.bits)) as f64;
+        // `Rms4` has an odd number of bins, so that one is centred on zero.
         let levels = R::of(if self.rule == Rule::Rms4 && self.bits > 1 { top_code } else { top_code + 1.0 });
         let (scale, step) =
             if width < R::of(MIN_WIDTH.into()) { (zero, zero) } else { (levels / width, width / levels) };
@@ -42,8 +45,9 @@ impl<R: Real> Grid<R> {
             None => {
                 // Just below the upper end the product can round up, past the top code.
                 let position = (v - self.lower) * self.scale;
-                (if v < self.upper && position < self.top_code { position } else { self.top_code }).to_f64()
-                    as u32
+                let inside = v < self.upper && position < self.top_code;
+                let capped = if inside { position } else { self.top_code };
+                capped.to_f64() as u32
             }
         }
     }
@@ -56,8 +60,9 @@ impl<R: Real> Grid<R> {
     /// The codes, as floats.
     #[inline(always)]
     pub fn codes<S: Simd>(&self, simd: S, v: Vector<R, S>) -> Vector<R, S> {
-        let (zero, top_code, lower) =
-            (R::default().splat(simd), self.top_code.splat(simd), self.lower.splat(simd));
+        let zero = R::default().splat(simd);
+        let top_code = self.top_code.splat(simd);
+        let lower = self.lower.splat(simd);
         if let Some(threshold) = self.threshold {
             return v.if_less(threshold.splat(simd), zero, top_code);
         }

@@ -99,8 +99,15 @@ impl<R: Real> Feedback<R> {
         )?;
         check_parameter(length > 0, "the column length", 0.0, "at least 1")?;
         product(length.saturating_add(2), Self::WORD_BYTES)?;
-        let (threshold, rule, order) = Default::default();
-        Ok(Self { bits, length, threshold, rule, order, executor: Executor::new(), real: PhantomData })
+        Ok(Self {
+            bits,
+            length,
+            threshold: Threshold::default(),
+            rule: Rule::default(),
+            order: SumOrder::default(),
+            executor: Executor::new(),
+            real: PhantomData,
+        })
     }
 
     /// Splits 1-bit columns at `threshold`.
@@ -129,6 +136,7 @@ impl<R: Real> Feedback<R> {
 
     /// The number of bytes in one packed column.
     pub fn column_len(&self) -> usize {
+        // The two ends of the range come first.
         (2 + self.layout().words()) * Self::WORD_BYTES
     }
 
@@ -174,11 +182,9 @@ impl<R: Real> Feedback<R> {
     ) -> Result<()> {
         let columns = whole_rows("input", input.len(), self.length)?;
         check_length("packed", packed.len(), product(columns, self.column_len())?)?;
-        check_length(
-            "residual",
-            residual.as_ref().map_or(input.len(), |residual| residual.len()),
-            input.len(),
-        )?;
+        if let Some(residual) = &residual {
+            check_length("residual", residual.len(), input.len())?;
+        }
         let residual = InRows(residual.unwrap_or_default(), self.length);
         let buffers = ((InRows(input, self.length), InRows(packed, self.column_len())), residual);
         self.executor.for_rows(&Encode { scheme: self, steps }, columns, self.length, buffers)
@@ -216,6 +222,8 @@ impl<R: Real> Feedback<R> {
 
     #[inline(always)]
     fn write_range(range: [R; 2], column: &mut [u8]) {
-        range.into_iter().zip(column.chunks_mut(Self::WORD_BYTES)).for_each(|(end, bytes)| end.write(bytes));
+        for (end, bytes) in range.into_iter().zip(column.chunks_mut(Self::WORD_BYTES)) {
+            end.write(bytes);
+        }
     }
 }

@@ -33,20 +33,28 @@ struct Panel<'a> {
     columns: Columns,
 }
 
+/// One row of activations, within a group.
+#[derive(Clone, Copy, Default)]
+struct Row<'a> {
+    /// The tiles from the row's first code on.
+    codes: &'a [u8],
+    sum: i32,
+}
+
 impl<'a, O: Output> Block<'a, O> {
-    /// The tiles from a row's first code in this group on, and the row's sum.
     #[inline(always)]
-    fn activations(&self, row: usize) -> (&'a [u8], i32) {
-        let (activations, row) = (&self.gemm.activations, self.first_row + row);
+    fn activations(&self, row: usize) -> Row<'a> {
+        let activations = &self.gemm.activations;
+        let row = self.first_row + row;
         let packing = &activations.packing;
         let start = packing.addr(row, self.group * packing.group_columns).expect("the sizes were checked");
-        (&activations.tiles[start..], activations.row_sums[self.group * packing.rows + row])
+        Row { codes: &activations.tiles[start..], sum: activations.row_sums[self.group * packing.rows + row] }
     }
 
     #[inline(always)]
     fn panel(&self, column: usize) -> Panel<'a> {
         let first = self.first_column + column;
-        let lines = self.gemm.weights.panel(self.group, first).1;
+        let (_, lines) = self.gemm.weights.panel(self.group, first);
         Panel { column, lines, columns: Columns::new(self.gemm, self.group, first) }
     }
 
@@ -54,7 +62,8 @@ impl<'a, O: Output> Block<'a, O> {
     #[inline(always)]
     fn tiles(&self) -> impl Iterator<Item = (usize, Range<usize>)> + use<O> {
         let packing = self.gemm.activations.packing;
-        let (per_tile, lines) = (packing.shape.columns() / 4, packing.group_columns.div_ceil(4));
+        let per_tile = packing.shape.columns() / 4;
+        let lines = packing.group_columns.div_ceil(4);
         (0..lines.div_ceil(per_tile))
             .map(move |tile| (tile * packing.tile_len(), tile * per_tile..lines.min((tile + 1) * per_tile)))
     }
@@ -63,12 +72,12 @@ impl<'a, O: Output> Block<'a, O> {
     #[inline(always)]
     fn multiply<S: Simd, const N: usize, const P: usize>(&mut self, simd: S) {
         let rows: [_; ROWS] =
-            array::from_fn(|row| if row < self.count { self.activations(row) } else { (&[][..], 0) });
+            array::from_fn(|row| if row < self.count { self.activations(row) } else { Row::default() });
         let width = self.rows[0].len();
+        let last_panel = (width - 1) / LANES * LANES;
         for column in (0..width).step_by(P * LANES) {
             // Past the end, the last panel is computed again.
-            let panels =
-                array::from_fn(|panel| self.panel((column + panel * LANES).min((width - 1) / LANES * LANES)));
+            let panels = array::from_fn(|panel| self.panel((column + panel * LANES).min(last_panel)));
             let (groups, rest) = rows[..self.count].as_chunks::<N>();
             for (index, group) in groups.iter().enumerate() {
                 self.finish::<S, N, P>(simd, group, index * N, &panels);
@@ -79,11 +88,12 @@ impl<'a, O: Output> Block<'a, O> {
         }
     }
 
+    /// Computes and stores the results of `N` rows, from row `first` of the block on, in `P` panels.
     #[inline(always)]
     fn finish<S: Simd, const N: usize, const P: usize>(
         &mut self,
         simd: S,
-        rows: &[(&[u8], i32); N],
+        rows: &[Row<'_>; N],
         first: usize,
         panels: &[Panel<'a>; P],
     ) {
@@ -92,7 +102,7 @@ impl<'a, O: Output> Block<'a, O> {
             let lines = panels.each_ref().map(|panel| &panel.lines[range.start..][..range.len()]);
             let mut quads: [&[[u8; 4]]; N] = [&[]; N];
             for row in 0..N {
-                quads[row] = &rows[row].0[offset..].as_chunks().0[..range.len()];
+                quads[row] = &rows[row].codes[offset..].as_chunks().0[..range.len()];
             }
             for index in 0..range.len() {
                 let mut weights = [simd.splat_i32(0); P];
@@ -108,7 +118,7 @@ impl<'a, O: Output> Block<'a, O> {
         }
         for row in 0..N {
             for (panel, sums) in panels.iter().zip(sums[row]) {
-                let results = self.stage.vector(simd, &panel.columns, sums, rows[row].1);
+                let results = self.stage.vector(simd, &panel.columns, sums, rows[row].sum);
                 store_some(results, &mut self.rows[first + row][panel.column..]);
             }
         }
@@ -123,7 +133,7 @@ impl<O: Output> Kernel for Block<'_, O> {
         for column in (0..self.rows[0].len()).step_by(LANES) {
             let Panel { lines, columns, .. } = self.panel(column);
             for row in 0..self.count {
-                let (codes, row_sum) = self.activations(row);
+                let Row { codes, sum: row_sum } = self.activations(row);
                 let mut sums = [0; LANES];
                 for (offset, range) in self.tiles() {
                     for (line, codes) in lines[range].iter().zip(codes[offset..].as_chunks::<4>().0) {
@@ -143,6 +153,7 @@ impl<O: Output> Kernel for Block<'_, O> {
 
     #[inline(always)]
     fn vector<S: Simd>(mut self, simd: S) {
+        // As many rows times panels as there are registers for their sums.
         match S::DOT_SUMS {
             16 => self.multiply::<S, 8, 2>(simd),
             4 => self.multiply::<S, 4, 1>(simd),

@@ -50,13 +50,8 @@ impl Linear {
     pub fn quantize<T: Element>(weights: &[T], inputs: usize) -> Result<Self> {
         let mut affine = vec![Affine::default(); layout(weights.len(), inputs)?.outputs()];
         let mut codes = vec![0; weights.len()];
-        Affine::encode_rows(
-            weights,
-            Calibration::new().symmetric(true),
-            &mut codes,
-            &mut affine,
-            Executor::new(),
-        )?;
+        let calibration = Calibration::new().symmetric(true);
+        Affine::encode_rows(weights, calibration, &mut codes, &mut affine, Executor::new())?;
         Self::new(&codes, inputs, &affine)
     }
 
@@ -66,7 +61,8 @@ impl Linear {
     /// If there is not one finite number for each.
     pub fn with_bias(self, bias: &[f32]) -> Result<Self> {
         check_length("bias", bias.len(), self.outputs())?;
-        check_finite(bias).map(|()| Self { bias: Some(bias.to_vec()), ..self })
+        check_finite(bias)?;
+        Ok(Self { bias: Some(bias.to_vec()), ..self })
     }
 
     /// Runs the kernels on `executor`.
@@ -90,13 +86,15 @@ impl Linear {
     /// # Errors
     /// If a value is not finite, or the lengths are not those of the same number of rows.
     pub fn forward<T: Element>(&self, x: &[T], y: &mut [f32]) -> Result<()> {
-        let (rows, inputs) = (whole_rows("x", x.len(), self.inputs())?, self.inputs());
+        let rows = whole_rows("x", x.len(), self.inputs())?;
+        let inputs = self.inputs();
         let (min, max) = min_max(x, self.executor)?;
         let affine = Affine::choose(min, max, Calibration::new())?;
         // Tiles as wide as the batch have next to no padding to clear.
-        let packing =
-            Packing::new(rows, inputs, 1, TileShape::new(rows.clamp(1, 8), inputs.next_multiple_of(4), 4)?)?;
-        let (mut tiles, mut row_sums) = (vec![0; packing.tiles_len()], vec![0; rows]);
+        let shape = TileShape::new(rows.clamp(1, 8), inputs.next_multiple_of(4), 4)?;
+        let packing = Packing::new(rows, inputs, 1, shape)?;
+        let mut tiles = vec![0; packing.tiles_len()];
+        let mut row_sums = vec![0; rows];
         packing.pack(&Matrix::new(x, rows, inputs)?, affine, &mut tiles, &mut row_sums, self.executor)?;
 
         let weights = Weights::new(self.layout, &self.packed, &self.affine)?;

@@ -17,8 +17,10 @@
 //! let weight_affine = [Affine::new(1.0, 0)?];
 //! let weights = Weights::new(layout, &packed, &weight_affine)?;
 //!
-//! let (packing, affine) = (Packing::new(1, 2, 1, TileShape::new(1, 4, 4)?)?, Affine::new(1.0, 0)?);
-//! let (mut tiles, mut row_sums) = ([0; 4], [0]);
+//! let packing = Packing::new(1, 2, 1, TileShape::new(1, 4, 4)?)?;
+//! let affine = Affine::new(1.0, 0)?;
+//! let mut tiles = [0; 4];
+//! let mut row_sums = [0];
 //! packing.pack(&Matrix::new(&[255.0_f32, 255.0], 1, 2)?, affine, &mut tiles, &mut row_sums, Executor::new())?;
 //!
 //! let mut y = [0.0];
@@ -93,7 +95,8 @@ impl<'a> Gemm<'a> {
     /// If there is not one finite number for each.
     pub fn with_bias(self, bias: &'a [f32]) -> Result<Self> {
         check_length("bias", bias.len(), self.weights.layout.outputs())?;
-        check_finite(bias).map(|()| Self { bias: Some(bias), ..self })
+        check_finite(bias)?;
+        Ok(Self { bias: Some(bias), ..self })
     }
 
     /// Runs the kernels on `executor`.

@@ -19,9 +19,11 @@ impl Columns {
     /// `first` counts within the group. Lanes past the group's end hold anything.
     #[inline(always)]
     pub fn new(gemm: &Gemm<'_>, group: usize, first: usize) -> Self {
-        let (layout, activations) = (gemm.weights.layout, gemm.activations.affine);
-        let (sums, output) =
-            (gemm.weights.panel(group, first).0.as_chunks().0, group * layout.group_outputs + first);
+        let layout = gemm.weights.layout;
+        let activations = gemm.activations.affine;
+        let (sums, _) = gemm.weights.panel(group, first);
+        let sums = sums.as_chunks().0;
+        let output = group * layout.group_outputs + first;
         let weights: [Affine<i8>; LANES] = core::array::from_fn(|lane| gemm.weights.affine(output + lane));
         let zero_points = weights.map(|affine| i32::from(affine.zero_point()));
         let centred = |lane: usize| {
@@ -43,9 +45,8 @@ impl Columns {
 
     #[inline(always)]
     fn centred_vector<S: Simd>(&self, simd: S, sums: S::I32, row_sum: i32) -> S::F32 {
-        simd.i32_to_f32(
-            sums - simd.load_i32(&self.offsets) - simd.load_i32(&self.zero_points) * simd.splat_i32(row_sum),
-        )
+        let from_row = simd.load_i32(&self.zero_points) * simd.splat_i32(row_sum);
+        simd.i32_to_f32(sums - simd.load_i32(&self.offsets) - from_row)
     }
 }
 
@@ -84,21 +85,25 @@ impl Output for Rescale {
     type Element = f32;
 
     fn scalar(self, columns: &Columns, lane: usize, sum: i32, row_sum: i32) -> f32 {
-        let (centred, scale) = (columns.centred(lane, sum, row_sum), columns.scales[lane]);
-        // Upstream fuses the bias in, and `f64` gives the same on every target.
-        columns.bias.map_or(centred * scale, |bias| {
-            (f64::from(centred) * f64::from(scale) + f64::from(bias[lane])) as f32
-        })
+        let centred = columns.centred(lane, sum, row_sum);
+        let scale = columns.scales[lane];
+        match columns.bias {
+            None => centred * scale,
+            // Upstream fuses the bias in, and `f64` gives the same on every target.
+            Some(bias) => (f64::from(centred) * f64::from(scale) + f64::from(bias[lane])) as f32,
+        }
     }
 
     #[inline(always)]
     fn vector<S: Simd>(self, simd: S, columns: &Columns, sums: S::I32, row_sum: i32) -> [f32; LANES] {
-        let (centred, scales) = (columns.centred_vector(simd, sums, row_sum), simd.load(&columns.scales));
+        let centred = columns.centred_vector(simd, sums, row_sum);
+        let scales = simd.load(&columns.scales);
         match &columns.bias {
             None => (centred * scales).to_array(),
-            Some(bias) => simd
-                .round_to_f32(simd.widen(centred) * simd.widen(scales) + simd.widen(simd.load(bias)))
-                .to_array(),
+            Some(bias) => {
+                let product = simd.widen(centred) * simd.widen(scales);
+                simd.round_to_f32(product + simd.widen(simd.load(bias))).to_array()
+            }
         }
     }
 }
@@ -110,11 +115,12 @@ pub(super) struct Requantize {
 }
 
 impl Requantize {
-    /// The zero point, and the bounds before it is added.
+    /// The lowest position and the highest, before the zero point is added.
     #[inline(always)]
-    fn bounds(self) -> (i32, f32, f32) {
+    fn bounds(self) -> (f32, f32) {
         let zero_point = self.affine.zero_point();
-        (zero_point.into(), if self.relu { 0.0 } else { -f32::from(zero_point) }, f32::from(255 - zero_point))
+        let low = if self.relu { 0.0 } else { -f32::from(zero_point) };
+        (low, f32::from(255 - zero_point))
     }
 }
 
@@ -122,23 +128,29 @@ impl Output for Requantize {
     type Element = u8;
 
     fn scalar(self, columns: &Columns, lane: usize, sum: i32, row_sum: i32) -> u8 {
-        let (centred, scale) = (columns.centred(lane, sum, row_sum), columns.scales[lane]);
-        let position =
-            columns.bias.map_or(centred, |bias| centred + bias[lane] / scale) * (scale / self.affine.scale());
-        let (zero_point, low, high) = self.bounds();
+        let scale = columns.scales[lane];
+        let mut centred = columns.centred(lane, sum, row_sum);
+        if let Some(bias) = &columns.bias {
+            centred += bias[lane] / scale;
+        }
+        let position = centred * (scale / self.affine.scale());
+        let (low, high) = self.bounds();
+        let zero_point = i32::from(self.affine.zero_point());
         (round_small(clamp(position, low, high)) + zero_point) as u8
     }
 
     #[inline(always)]
     fn vector<S: Simd>(self, simd: S, columns: &Columns, sums: S::I32, row_sum: i32) -> [u8; LANES] {
-        let (mut centred, scales) = (columns.centred_vector(simd, sums, row_sum), simd.load(&columns.scales));
+        let mut centred = columns.centred_vector(simd, sums, row_sum);
+        let scales = simd.load(&columns.scales);
         if let Some(bias) = &columns.bias {
             centred = centred + simd.load(bias) / scales;
         }
         let position = centred * (scales / simd.splat(self.affine.scale()));
-        let (zero_point, low, high) = self.bounds();
-        let codes = simd.round_small(position.max(simd.splat(low)).min(simd.splat(high)))
-            + simd.splat_i32(zero_point);
+        let (low, high) = self.bounds();
+        let zero_point = i32::from(self.affine.zero_point());
+        let clamped = position.max(simd.splat(low)).min(simd.splat(high));
+        let codes = simd.round_small(clamped) + simd.splat_i32(zero_point);
         simd.to_array_u8(simd.narrow(codes))
     }
 }

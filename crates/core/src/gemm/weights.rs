@@ -44,7 +44,8 @@ impl WeightLayout {
             "from 1 to 32768",
         )?;
         let layout = Self { group_outputs: outputs / groups, inputs, groups };
-        product(groups * layout.group_panels(), layout.panel_lines() * size_of::<Line>()).map(|_| layout)
+        product(groups * layout.group_panels(), layout.panel_lines() * size_of::<Line>())?;
+        Ok(layout)
     }
 
     /// The number of rows.
@@ -91,6 +92,7 @@ impl WeightLayout {
     }
 
     fn panel_lines(&self) -> usize {
+        // The first has the sums.
         1 + self.inputs.div_ceil(4)
     }
 }

@@ -6,6 +6,7 @@ use crate::simd::{Floats, Simd, Writer};
 use crate::strided::CodeSink;
 use crate::{Error, Real, Result};
 
+/// The minimum and the maximum in a row's header.
 fn range(row: &[u8]) -> (f32, f32) {
     (f32::read(&row[2..6]), f32::read(&row[6..10]))
 }
@@ -22,7 +23,10 @@ pub(super) fn check(scheme: &Rowwise, index: usize, row: &[u8]) -> Result<()> {
     Err(Error::Corrupt { field: "row", index, problem })
 }
 
-pub(super) struct Decode<'a>(pub &'a Rowwise, pub Writer<'a>);
+pub(super) struct Decode<'a> {
+    pub scheme: &'a Rowwise,
+    pub writer: Writer<'a>,
+}
 
 struct Row<'a> {
     writer: Writer<'a>,
@@ -36,14 +40,14 @@ impl<'a> Decode<'a> {
     #[inline(always)]
     fn start(&self, packed: &[u8], values: &'a mut [f32]) -> Row<'a> {
         let (low, high) = range(packed);
-        Row { writer: self.1, values, low, step: self.0.step(low, high) as f32 }
+        Row { writer: self.writer, values, low, step: self.scheme.step(low, high) as f32 }
     }
 }
 
 impl<'a> RowKernel<InOut<'a, u8, f32>> for Decode<'a> {
     fn scalar(&self, _: usize, (InRows(packed, _), InRows(values, _)): InOut<'a, u8, f32>) -> Result<()> {
         let Row { values, low, step, .. } = self.start(packed, values);
-        self.0.layout().unpack(&packed[HEADER_BYTES..], |i, code| values[i] = code as f32 * step + low);
+        self.scheme.layout().unpack(&packed[HEADER_BYTES..], |i, code| values[i] = code as f32 * step + low);
         Ok(())
     }
 
@@ -54,7 +58,7 @@ impl<'a> RowKernel<InOut<'a, u8, f32>> for Decode<'a> {
         _: usize,
         (InRows(packed, _), InRows(values, _)): InOut<'a, u8, f32>,
     ) -> Result<()> {
-        self.0.layout().unpack_vectors(simd, &packed[HEADER_BYTES..], &mut self.start(packed, values));
+        self.scheme.layout().unpack_vectors(simd, &packed[HEADER_BYTES..], &mut self.start(packed, values));
         Ok(())
     }
 }

@@ -2,12 +2,12 @@
 
 use super::{HEADER_BYTES, Noise, Rounding, Rowwise};
 use crate::element::clamp;
-use crate::error::check_finite_from;
+use crate::error::range_error;
 use crate::extremes::Extremes;
 use crate::rows::{InOut, InRows, RowKernel};
 use crate::simd::{Floats, Kernel, Simd, load_at, round_small};
 use crate::strided::CodeSource;
-use crate::{Element, Error, Result};
+use crate::{Element, Result};
 
 pub(super) struct Encode<'a> {
     pub scheme: &'a Rowwise,
@@ -36,8 +36,7 @@ impl Encode<'_> {
     ) -> Result<Row<'a, T>> {
         let first = index * values.len();
         let Some((low, high)) = extremes.filter(|(low, high)| (high - low).is_finite()) else {
-            check_finite_from(first, values)?;
-            return Err(Error::Overflow { unit: "row", index });
+            return Err(range_error("row", index, values));
         };
         // Of equal values Caffe2 keeps the first, which only shows in the sign of a zero.
         let first_zero = || values.iter().map(|x| x.widen()).find(|&x| x == 0.0).unwrap_or(0.0);
@@ -78,13 +77,14 @@ impl<T: Element> RowKernel<InOut<'_, T, u8>> for Encode<'_> {
     ) -> Result<()> {
         let (header, data) = packed.split_at_mut(HEADER_BYTES);
         let row = self.start(index, values, Extremes(values).vector(simd), header)?;
+        let layout = self.scheme.layout();
         match self.rounding {
-            Rounding::Nearest => self.scheme.layout().pack_vectors(simd, data, &Nearest(&row)),
+            Rounding::Nearest => layout.pack_vectors(simd, data, &Nearest(&row)),
             Rounding::Given(random) => {
-                self.scheme.layout().pack_vectors(simd, data, &Stochastic(&row, random))
+                layout.pack_vectors(simd, data, &Stochastic { row: &row, numbers: random })
             }
             Rounding::Seeded(noise) => {
-                self.scheme.layout().pack_vectors(simd, data, &Stochastic(&row, noise))
+                layout.pack_vectors(simd, data, &Stochastic { row: &row, numbers: noise })
             }
         }
         Ok(())
@@ -130,12 +130,15 @@ impl Numbers for Noise {
     }
 }
 
-struct Stochastic<'a, T, N>(&'a Row<'a, T>, N);
+struct Stochastic<'a, T, N> {
+    row: &'a Row<'a, T>,
+    numbers: N,
+}
 
 impl<S: Simd, T: Element, N: Numbers> CodeSource<S> for Stochastic<'_, T, N> {
     #[inline(always)]
     fn codes<const WHOLE: bool>(&self, simd: S, start: usize) -> S::I32 {
-        let Self(row, numbers) = self;
+        let Self { row, numbers } = self;
         let positions =
             row.positions::<S, WHOLE>(simd, start) + numbers.vector_at::<S, WHOLE>(simd, row.first + start);
         simd.truncate(positions.max(simd.splat(0.0)).min(simd.splat(row.top_code)))

@@ -29,6 +29,7 @@ use crate::rows::InRows;
 use crate::strided::Strided;
 use crate::{Element, Executor, Result};
 
+/// Two of the signature, and the minimum and the maximum as `f32`.
 const HEADER_BYTES: usize = 10;
 
 /// How a value between two grid points gets its code.
@@ -100,13 +101,12 @@ impl Rowwise {
     pub fn decode(&self, packed: &[u8], values: &mut [f32]) -> Result<()> {
         let rows = whole_rows("packed", packed.len(), self.row_len())?;
         check_length("values", values.len(), product(rows, self.columns)?)?;
-        packed
-            .chunks(self.row_len())
-            .enumerate()
-            .try_for_each(|(index, row)| decode::check(self, index, row))?;
+        for (index, row) in packed.chunks(self.row_len()).enumerate() {
+            decode::check(self, index, row)?;
+        }
         let writer = self.layout().writer(values.len());
         let buffers = (InRows(packed, self.row_len()), InRows(values, self.columns));
-        self.executor.for_rows(&decode::Decode(self, writer), rows, self.columns, buffers)
+        self.executor.for_rows(&decode::Decode { scheme: self, writer }, rows, self.columns, buffers)
     }
 
     /// [`encode`](Self::encode) into a new buffer.
@@ -116,7 +116,8 @@ impl Rowwise {
     #[cfg(feature = "alloc")]
     pub fn quantize<T: Element>(&self, values: &[T], rounding: Rounding<'_>) -> Result<alloc::vec::Vec<u8>> {
         let mut packed = alloc::vec![0; product(values.len() / self.columns, self.row_len())?];
-        self.encode(values, rounding, &mut packed).map(|()| packed)
+        self.encode(values, rounding, &mut packed)?;
+        Ok(packed)
     }
 
     /// [`decode`](Self::decode) into a new buffer.
@@ -126,7 +127,8 @@ impl Rowwise {
     #[cfg(feature = "alloc")]
     pub fn dequantize(&self, packed: &[u8]) -> Result<alloc::vec::Vec<f32>> {
         let mut values = alloc::vec![0.0; product(packed.len() / self.row_len(), self.columns)?];
-        self.decode(packed, &mut values).map(|()| values)
+        self.decode(packed, &mut values)?;
+        Ok(values)
     }
 
     #[inline(always)]
@@ -136,7 +138,9 @@ impl Rowwise {
 
     /// The first two bytes of every row: the width, and the number of unused slots.
     fn signature(&self) -> [u8; 2] {
-        [self.bits as u8, (self.layout().words() * self.layout().slots() - self.columns) as u8]
+        let layout = self.layout();
+        let unused = layout.words() * layout.slots() - self.columns;
+        [self.bits as u8, unused as u8]
     }
 
     fn top_code(&self) -> f32 {

@@ -2,9 +2,10 @@
 
 use crate::simd::{LANE_NUMBERS, LANES, Simd};
 
+/// Those of MurmurHash3's 32-bit finalizer.
 const MULTIPLIERS: [u32; 2] = [0x85eb_ca6b, 0xc2b2_ae35];
 
-/// Spreads the high half of an index over the second key.
+/// 2^32 over the golden ratio. It spreads the high half of an index over the second key.
 const GOLDEN: u32 = 0x9e37_79b9;
 
 /// Turns 24 bits into a fraction.
@@ -43,7 +44,9 @@ impl Noise {
     #[inline]
     pub fn at(&self, index: u64) -> f32 {
         let index = self.first.wrapping_add(index);
-        (mix(mix(index as u32 ^ self.key as u32).wrapping_add(self.second_key(index))) >> 8) as f32 * UNIT
+        let first = mix(index as u32 ^ self.key as u32);
+        let bits = mix(first.wrapping_add(self.second_key(index)));
+        (bits >> 8) as f32 * UNIT
     }
 
     #[inline(always)]
@@ -66,18 +69,19 @@ impl Noise {
     }
 }
 
+/// One step of SplitMix64, with its constants.
 fn split(state: u64) -> u64 {
     let state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let bits = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    bits ^ bits >> 31
+    let bits = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
 }
 
 #[inline(always)]
 fn mix(bits: u32) -> u32 {
-    let bits = (bits ^ bits >> 16).wrapping_mul(MULTIPLIERS[0]);
-    let bits = (bits ^ bits >> 13).wrapping_mul(MULTIPLIERS[1]);
-    bits ^ bits >> 16
+    let bits = (bits ^ (bits >> 16)).wrapping_mul(MULTIPLIERS[0]);
+    let bits = (bits ^ (bits >> 13)).wrapping_mul(MULTIPLIERS[1]);
+    bits ^ (bits >> 16)
 }
 
 #[inline(always)]

@@ -202,8 +202,10 @@ impl Simd for Avx2 {
 
         fn dot(self, sums: I32, activations: [u8; 4], weights: I32) -> I32 {
             // Even and odd bytes apart, in 16 bits each: multiplying the bytes themselves would saturate.
-            let (a, w) = (_mm256_set1_epi32(i32::from_le_bytes(activations)), weights.0);
-            let (even, odd) = (_mm256_and_si256(a, _mm256_set1_epi16(0xff)), _mm256_srli_epi16::<8>(a));
+            let a = _mm256_set1_epi32(i32::from_le_bytes(activations));
+            let w = weights.0;
+            let even = _mm256_and_si256(a, _mm256_set1_epi16(0xff));
+            let odd = _mm256_srli_epi16::<8>(a);
             sums + I32(each!(i in 2 => _mm256_madd_epi16(even, _mm256_srai_epi16::<8>(_mm256_slli_epi16::<8>(w[i])))))
                 + I32(each!(i in 2 => _mm256_madd_epi16(odd, _mm256_srai_epi16::<8>(w[i]))))
         }

@@ -189,12 +189,14 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
         }
 
         fn dot(self, sums: I32, activations: [u8; 4], weights: I32) -> I32 {
-            let (a, w) = (_mm512_set1_epi32(i32::from_le_bytes(activations)), weights.0[0]);
+            let a = _mm512_set1_epi32(i32::from_le_bytes(activations));
+            let w = weights.0[0];
             if VNNI {
                 return I32([_mm512_dpbusd_epi32(sums.0[0], a, w)]);
             }
             // Even and odd bytes apart, in 16 bits each: multiplying the bytes themselves would saturate.
-            let (even, odd) = (_mm512_and_si512(a, _mm512_set1_epi16(0xff)), _mm512_srli_epi16::<8>(a));
+            let even = _mm512_and_si512(a, _mm512_set1_epi16(0xff));
+            let odd = _mm512_srli_epi16::<8>(a);
             sums + I32([_mm512_madd_epi16(even, _mm512_srai_epi16::<8>(_mm512_slli_epi16::<8>(w)))])
                 + I32([_mm512_madd_epi16(odd, _mm512_srai_epi16::<8>(w))])
         }
@@ -225,7 +227,9 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
         }
 
         fn lookup_bytes(self, table: &[f32; 256], index: &[u8; LANES]) -> F32 {
-            let (index, rows) = (_mm512_cvtepu8_epi32(self.load_u8(index)), table.as_chunks().0);
+            // One permute looks up 32 entries, by the low five bits. The other three bits choose among eight of those.
+            let index = _mm512_cvtepu8_epi32(self.load_u8(index));
+            let rows = table.as_chunks().0;
             let rows = each!(i in 16 => self.load(&rows[i]).0[0]);
             let eighths = each!(i in 8 => _mm512_permutex2var_ps(rows[2 * i], index, rows[2 * i + 1]));
             let bit = each!(i in 4 => _mm512_test_epi32_mask(index, _mm512_set1_epi32(32 << i)));

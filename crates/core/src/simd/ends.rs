@@ -30,9 +30,10 @@ pub(crate) fn load_at<S: Simd, T: Float, const WHOLE: bool>(
     values: &[T],
     start: usize,
 ) -> Vector<T::Wide, S> {
-    match WHOLE {
-        true => T::load(simd, values[start..].first_chunk().expect("the vector is whole")),
-        false => load_window(simd, values, start),
+    if WHOLE {
+        T::load(simd, values[start..].first_chunk().expect("the vector is whole"))
+    } else {
+        load_window(simd, values, start)
     }
 }
 

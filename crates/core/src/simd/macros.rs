@@ -70,7 +70,9 @@ macro_rules! floats {
 
                 fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
                     Self(each!(i in $count => {
-                        let ($a, $b, $then, $otherwise) = (self.0[i], other.0[i], then.0[i], otherwise.0[i]);
+                        let ($a, $b) = (self.0[i], other.0[i]);
+                        let $then = then.0[i];
+                        let $otherwise = otherwise.0[i];
                         $if_less
                     }))
                 }
@@ -96,7 +98,7 @@ macro_rules! integers {
     };
 }
 
-/// Transposes the 4 × 4 floats in each 128 bits of four registers.
+/// Transposes the 4 × 4 floats in each 128 bits of four registers, by interleaving their `low` and `high` halves twice.
 macro_rules! transpose_quads {
     ($rows:expr, $low:ident, $high:ident) => {{
         let [a, b, c, d] = $rows;

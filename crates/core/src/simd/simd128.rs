@@ -86,7 +86,8 @@ impl Simd for Simd128 {
         }
 
         fn load_columns<const N: usize>(self, rows: &[[f32; N]; LANES], quad: usize) -> [F32; 4] {
-            let (low, high) = (i32x4_shuffle::<0, 4, 1, 5>, i32x4_shuffle::<2, 6, 3, 7>);
+            let low = i32x4_shuffle::<0, 4, 1, 5>;
+            let high = i32x4_shuffle::<2, 6, 3, 7>;
             let parts = each!(part in 4 => {
                 // Sound: both types are 16 plain bytes.
                 let quads = each!(i in 4 => transmute::<[f32; 4], v128>(rows[4 * part + i].as_chunks().0[quad]));
@@ -214,8 +215,11 @@ impl Simd for Simd128 {
         }
 
         fn dot(self, sums: I32, activations: [u8; 4], weights: I32) -> I32 {
-            let (a, w) = (i32x4_splat(i32::from_le_bytes(activations)), weights.0);
-            let (even, odd) = (v128_and(a, u16x8_splat(0xff)), u16x8_shr(a, 8));
+            // Even and odd bytes apart, in 16 bits each, which is what simd128 can multiply.
+            let a = i32x4_splat(i32::from_le_bytes(activations));
+            let w = weights.0;
+            let even = v128_and(a, u16x8_splat(0xff));
+            let odd = u16x8_shr(a, 8);
             sums + I32(each!(i in 4 => i32x4_dot_i16x8(even, i16x8_shr(i16x8_shl(w[i], 8), 8))))
                 + I32(each!(i in 4 => i32x4_dot_i16x8(odd, i16x8_shr(w[i], 8))))
         }
@@ -235,7 +239,8 @@ impl Simd for Simd128 {
         fn lookup_4(self, table: &[f32; 4], index: I32) -> F32 {
             let table = f32x4(table[0], table[1], table[2], table[3]);
             // Entry k is the bytes 4k, 4k + 1, 4k + 2 and 4k + 3.
-            let (stride, first) = (i32x4_splat(0x0404_0404), i32x4_splat(0x0302_0100));
+            let stride = i32x4_splat(0x0404_0404);
+            let first = i32x4_splat(0x0302_0100);
             F32(each!(i in 4 => i8x16_swizzle(table, i32x4_add(i32x4_mul(index.0[i], stride), first))))
         }
 
@@ -334,6 +339,7 @@ fn widen_f16(high_halves: v128) -> v128 {
 fn narrow_f16(values: v128) -> v128 {
     let sign = v128_and(values, i32x4_splat(i32::MIN));
     let magnitude = v128_xor(values, sign);
+    // Of the fraction, 13 bits go. Adding just under half of the last kept bit, and 1 more if it is set, rounds ties to even.
     let odd = v128_and(u32x4_shr(magnitude, 13), i32x4_splat(1));
     let rounded = i32x4_add(i32x4_add(magnitude, odd), i32x4_splat(0xfff - (127 - 15) * EXPONENT_ONE));
     let normal = i32x4_min(i32x4_shr(rounded, 13), i32x4_splat(0x7c00));

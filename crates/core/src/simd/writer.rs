@@ -72,7 +72,8 @@ impl<'a> Writer<'a> {
     #[inline(always)]
     pub fn write<S: Simd, T: Plain, const N: usize>(self, simd: S, values: [T; N], target: &'a mut [T; N]) {
         // SAFETY: only a running kernel has a token, and it ends before `'a` does.
-        if !(self.streams && unsafe { simd.stream(values, target) }) {
+        let streamed = self.streams && unsafe { simd.stream(values, target) };
+        if !streamed {
             *target = values;
         }
     }

@@ -60,7 +60,9 @@ macro_rules! shared_operations {
 
         #[inline(always)]
         unsafe fn stream<T: super::writer::Plain, const N: usize>(self, values: [T; N], target: &mut [T; N]) -> bool {
-            let (from, to, size) = (values.as_ptr(), target.as_mut_ptr(), size_of_val(target));
+            let from = values.as_ptr();
+            let to = target.as_mut_ptr();
+            let size = size_of_val(target);
             // Rows of codes are seldom aligned for vectors.
             let word = if size_of::<T>() == 1 { 8 } else { super::writer::STREAMED_WORD };
             if !size.is_multiple_of(word) || !to.addr().is_multiple_of(word) {
@@ -70,7 +72,8 @@ macro_rules! shared_operations {
                 // SAFETY: the token proves AVX, and `run` ends each kernel with a `Fence`. Each word lies inside both
                 // arrays, which are `Plain`, and is aligned in the target.
                 unsafe {
-                    let (from, to) = (from.byte_add(index * word), to.byte_add(index * word));
+                    let from = from.byte_add(index * word);
+                    let to = to.byte_add(index * word);
                     match word {
                         8 => _mm_stream_si64(to.cast(), from.cast::<i64>().read_unaligned()),
                         _ => _mm256_stream_si256(to.cast(), from.cast::<__m256i>().read_unaligned()),
