@@ -59,8 +59,10 @@ class Experiment:
     """One model, with its logits in F16 and its importance matrix."""
 
     def __init__(self, model: Path, evaluation: Path, calibration: Path, folder: Path) -> None:
-        self.model, self.folder = model, folder
-        self.source, self.imatrix = folder / "f32.gguf", folder / "imatrix.gguf"
+        self.model = model
+        self.folder = folder
+        self.source = folder / "f32.gguf"
+        self.imatrix = folder / "imatrix.gguf"
         self.evaluate = ["-f", evaluation, *WINDOWS, "--kl-divergence-base", folder / "logits"]
         # From F32, llama-quantize starts with the very values that we start with.
         self.convert(self.source, "--scheme=f32")
@@ -74,7 +76,8 @@ class Experiment:
     def compare(self, preset: str, with_importance: bool) -> Row:
         options = ["--imatrix", self.imatrix] if with_importance else []
         with TemporaryDirectory(dir=self.folder) as folder:
-            ours, theirs = Path(folder, "ours.gguf"), Path(folder, "theirs.gguf")
+            ours = Path(folder, "ours.gguf")
+            theirs = Path(folder, "theirs.gguf")
             self.convert(ours, "--scheme", preset, *options)
             tool("quantize", *options, self.source, theirs, preset, 1)
             return Row(self.model.name, preset, with_importance, self.measure(ours), self.measure(theirs))

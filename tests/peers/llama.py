@@ -56,7 +56,8 @@ def packed_size(kind: str, values: int) -> int:
 
 def encode(kind: str, matrix: Floats, importance: Floats | None = None, into: Bytes | None = None) -> Bytes:
     packed = np.zeros(packed_size(kind, matrix.size), np.uint8) if into is None else into
-    first, rows, columns = map(ctypes.c_int64, (0, *matrix.shape))
+    first = ctypes.c_int64(0)
+    rows, columns = map(ctypes.c_int64, matrix.shape)
     weights = None if importance is None else importance.ctypes
     library().ggml_quantize_chunk(
         ALL_TYPE_IDS[kind], matrix.ctypes, packed.ctypes, first, rows, columns, weights

@@ -65,7 +65,8 @@ def fbgemm(path: str) -> Kernels:
     if "fbgemm" not in torch.backends.quantized.supported_engines:
         return
     torch.backends.quantized.engine = "fbgemm"
-    matrix, ops = tensor(path), torch.ops.quantized
+    matrix = tensor(path)
+    ops = torch.ops.quantized
     scales = matrix.abs().amax(dim=1).double() / 127
     yield "affine encode", partial(torch.quantize_per_tensor, matrix, float(scales.max()), 128, torch.quint8)
     for bits, name in {2: "2bit", 4: "4bit", 8: "byte"}.items():

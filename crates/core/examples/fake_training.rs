@@ -17,8 +17,9 @@ struct Problem {
 impl Problem {
     /// Features that are mostly mixtures of four sources, as the inputs of a real layer are correlated.
     fn new() -> Self {
-        let (mixing, sources, own) =
-            (normal(1, WEIGHTS * 4), normal(2, SAMPLES * 4), normal(3, SAMPLES * WEIGHTS));
+        let mixing = normal(1, WEIGHTS * 4);
+        let sources = normal(2, SAMPLES * 4);
+        let own = normal(3, SAMPLES * WEIGHTS);
         let mixed =
             sources.chunks(4).flat_map(|sources| mixing.chunks(4).map(move |mix| 0.5 * dot(mix, sources)));
         let samples: Vec<f32> = mixed.zip(own).map(|(mixed, own)| mixed + 0.05 * own).collect();
@@ -28,7 +29,8 @@ impl Problem {
 
     /// The mean squared error, and its gradient.
     fn evaluate(&self, weights: &[f32]) -> (f32, [f32; WEIGHTS]) {
-        let (mut loss, mut gradient) = (0.0, [0.0; WEIGHTS]);
+        let mut loss = 0.0;
+        let mut gradient = [0.0; WEIGHTS];
         for (x, target) in self.samples.chunks(WEIGHTS).zip(&self.targets) {
             let error = dot(x, weights) - target;
             loss += error * error / SAMPLES as f32;
@@ -46,7 +48,9 @@ fn descend(weights: &mut [f32], gradient: &[f32], rate: f32) {
 }
 
 fn main() -> fewbits::Result<()> {
-    let (problem, mut weights, shape) = (Problem::new(), [0.0; WEIGHTS], [WEIGHTS]);
+    let problem = Problem::new();
+    let mut weights = [0.0; WEIGHTS];
+    let shape = [WEIGHTS];
     for _ in 0..300 {
         let (_, gradient) = problem.evaluate(&weights);
         descend(&mut weights, &gradient, 0.02);
@@ -69,7 +73,8 @@ fn main() -> fewbits::Result<()> {
         descend(&mut weights, &gradient, 0.002);
     }
 
-    let (rounded, trained) = (losses[0], losses.iter().copied().fold(f32::INFINITY, f32::min));
+    let rounded = losses[0];
+    let trained = losses.iter().copied().fold(f32::INFINITY, f32::min);
     println!(
         "loss with 2-bit weights\n  rounded after training:              {rounded:.3}\n  best when trained through rounding: {trained:.3}"
     );

@@ -11,7 +11,9 @@ const OUTPUTS: usize = 256;
 const BATCH: usize = 16;
 
 fn main() -> fewbits::Result<()> {
-    let (weights, bias, x) = (normal(1, OUTPUTS * INPUTS), normal(2, OUTPUTS), normal(3, BATCH * INPUTS));
+    let weights = normal(1, OUTPUTS * INPUTS);
+    let bias = normal(2, OUTPUTS);
+    let x = normal(3, BATCH * INPUTS);
     let in_f32 = |row| weights.chunks(INPUTS).zip(&bias).map(move |(weights, bias)| dot(row, weights) + bias);
     let exact: Vec<f32> = x.chunks(INPUTS).flat_map(in_f32).collect();
 

@@ -14,7 +14,9 @@ const SAMPLES: usize = 1024;
 fn train(mut send: impl FnMut(&mut [f32]) -> fewbits::Result<()>) -> fewbits::Result<f32> {
     // Features with a long tail, which one bit describes badly.
     let skewed = |seed, count| normal(seed, count).iter().map(|x| (x * x - 1.0) * 0.7).collect::<Vec<f32>>();
-    let (truth, samples, noise) = (normal(1, WEIGHTS), skewed(2, SAMPLES * WEIGHTS), skewed(3, SAMPLES));
+    let truth = normal(1, WEIGHTS);
+    let samples = skewed(2, SAMPLES * WEIGHTS);
+    let noise = skewed(3, SAMPLES);
     let mut weights = [0.0; WEIGHTS];
     for (x, noise) in samples.chunks(WEIGHTS).zip(noise).cycle().take(3 * SAMPLES) {
         let error = dot(x, &weights) - (dot(x, &truth) + 0.1 * noise);
@@ -27,7 +29,8 @@ fn train(mut send: impl FnMut(&mut [f32]) -> fewbits::Result<()>) -> fewbits::Re
 
 fn main() -> fewbits::Result<()> {
     let scheme = Feedback::new(1, WEIGHTS)?.with_threshold(Threshold::Zero);
-    let (mut packed, mut compressor) = (vec![0; scheme.column_len()], Compressor::new(scheme, 1)?);
+    let mut packed = vec![0; scheme.column_len()];
+    let mut compressor = Compressor::new(scheme, 1)?;
 
     let full = train(|_| Ok(()))?;
     let without = train(|gradient| {

@@ -41,17 +41,18 @@ pub fn safetensors(input: &[u8]) -> bool {
     // A plan needs no data, so it can be made for any size.
     let listed = SourceFile::new("input", size.saturating_add(8 + header.len() as u64));
     if let Ok(model) = Opener::file(vec![listed], 0).and_then(|opener| opener.read_from(&[&file])) {
-        let _ = (
-            Plan::quantize(&model, &recipe(Format::Fewbits, input.len())),
-            Plan::dequantize(&model, &Restore::new()),
-        );
+        let _ = Plan::quantize(&model, &recipe(Format::Fewbits, input.len()));
+        let _ = Plan::dequantize(&model, &Restore::new());
     }
-    exercise(input, Format::Fewbits, 0) | exercise(&file, Format::Fewbits, input.len())
+    let took_input = exercise(input, Format::Fewbits, 0);
+    let took_file = exercise(&file, Format::Fewbits, input.len());
+    took_input || took_file
 }
 
 pub fn safetensors_seeds() -> Vec<Vec<u8>> {
     let seed = |tensors: &[(&str, &str, &[u64], u64)]| {
-        let (mut header, mut end) = (json!({"__metadata__": {"format": "pt"}}), 0);
+        let mut header = json!({"__metadata__": {"format": "pt"}});
+        let mut end = 0;
         for &(name, dtype, shape, size) in tensors {
             header[name] = json!({"dtype": dtype, "shape": shape, "data_offsets": [end, end + size]});
             end += size;
@@ -86,10 +87,13 @@ pub fn fewbits_seeds() -> Vec<Vec<u8>> {
 }
 
 pub fn gguf(input: &[u8]) -> bool {
-    Importance::from_imatrix("input", input).is_ok() | exercise(input, Format::Gguf, input.len())
+    let is_imatrix = Importance::from_imatrix("input", input).is_ok();
+    let is_model = exercise(input, Format::Gguf, input.len());
+    is_imatrix || is_model
 }
 
 pub fn gguf_seeds() -> Vec<Vec<u8>> {
+    // The numbers are GGUF's: of keys, 4 is `u32`, 8 a string and 9 an array; of tensors, 8 is Q8_0 and 12 is Q4_K.
     let model = GgufFile::default()
         .text("general.architecture", "llama")
         .key("general.alignment", 4, &32_u32.to_le_bytes())
@@ -117,7 +121,7 @@ pub fn tokenizer(input: &[u8]) -> bool {
     let texts = TEXTS.into_iter().zip(input.split(|&byte| byte == 0));
     let describe = |(name, bytes): (&str, &[u8])| SourceFile::new(name, bytes.len() as u64);
     let files: Vec<_> = texts.chain([("model.safetensors", &WEIGHTS[..])]).collect();
-    let contents: Vec<_> = files.iter().map(|file| file.1).collect();
+    let contents: Vec<_> = files.iter().map(|&(_, bytes)| bytes).collect();
     let model = Opener::folder(files.into_iter().map(describe).collect())
         .and_then(|opener| opener.read_from(&contents));
     run(model.and_then(|model| Plan::quantize(&model, &Recipe::new().scheme("f16"))), &contents).is_some()

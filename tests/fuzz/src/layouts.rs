@@ -1,4 +1,6 @@
 //! Decoders of packed bytes. An input is four bytes of parameters and then the data, and all backends must agree on it.
+//!
+//! A term such as `extra / 255` makes a length wrong for one value of a byte, and leaves it right for all others.
 
 use fewbits::affine::{Affine, Packing, TileShape};
 use fewbits::blockwise::{Blockwise, Codebook, Int8, Nested, Sign};
@@ -49,11 +51,9 @@ impl Data<'_> {
 fn everywhere(input: &[u8], decode: impl Fn([usize; 4], Data<'_>, Executor) -> Result<Vec<f32>>) -> bool {
     let Some((parameters, data @ [_, ..])) = input.split_first_chunk() else { return false };
     let outcome = |backend| {
-        let values = decode(
-            parameters.map(usize::from),
-            Data(data.iter().cycle()),
-            Executor::new().with_backend(backend),
-        );
+        let executor = Executor::new().with_backend(backend);
+        let values = decode(parameters.map(usize::from), Data(data.iter().cycle()), executor);
+        // NaNs may differ in their bits.
         let bits = |value: f32| (!value.is_nan()).then(|| value.to_bits());
         values.map(|values| Vec::from_iter(values.into_iter().map(bits))).map_err(|error| error.to_string())
     };
@@ -66,7 +66,8 @@ fn everywhere(input: &[u8], decode: impl Fn([usize; 4], Data<'_>, Executor) -> R
 
 fn filled(count: usize, fill: impl FnOnce(&mut [f32]) -> Result<()>) -> Result<Vec<f32>> {
     let mut values = vec![1.0; count];
-    fill(&mut values).map(|()| values)
+    fill(&mut values)?;
+    Ok(values)
 }
 
 pub fn blockwise(input: &[u8]) -> bool {
@@ -78,7 +79,8 @@ pub fn blockwise(input: &[u8]) -> bool {
             3 => Codebook::linear(Sign::Signed, 3)?,
             4 => Codebook::new(&data.floats(table / 6))?,
             _ => {
-                let (scheme, rows) = (Int8::new(size)?.with_executor(executor), count % 4);
+                let scheme = Int8::new(size)?.with_executor(executor);
+                let rows = count % 4;
                 return filled(rows * size, |y| {
                     scheme.decode(&data.signed(rows * size), &data.floats(rows), y)
                 });
@@ -107,17 +109,19 @@ pub fn embedding(input: &[u8]) -> bool {
     everywhere(input, |[bits, columns, rows, index], mut data, executor| {
         let scheme = Embedding::new(1 << (bits % 5), columns)?.with_executor(executor);
         let packed = data.bytes(rows % 4 * scheme.row_len() + index / 255);
-        Ok([scheme.dequantize(&packed)?, filled(columns, |y| scheme.look_up(&packed, &[index % 4], y))?]
-            .concat())
+        let all = scheme.dequantize(&packed)?;
+        let one = filled(columns, |y| scheme.look_up(&packed, &[index % 4], y))?;
+        Ok([all, one].concat())
     })
 }
 
 pub fn feedback(input: &[u8]) -> bool {
     everywhere(input, |[bits, length, columns, mode], mut data, executor| {
-        let (bits, columns) = (1 << (bits % 8), columns % 4);
+        let bits = 1 << (bits % 8);
+        let columns = columns % 4;
         if mode % 3 == 2 {
-            let (scheme, mut y) =
-                (Feedback::new(bits, length)?.with_executor(executor), vec![1.0_f64; columns * length]);
+            let scheme = Feedback::new(bits, length)?.with_executor(executor);
+            let mut y = vec![1.0_f64; columns * length];
             scheme.decode_add(&data.bytes(columns * scheme.column_len()), &mut y)?;
             return Ok(y.into_iter().map(|value| value as f32).collect());
         }
@@ -132,25 +136,25 @@ pub fn feedback(input: &[u8]) -> bool {
 pub fn ggml(input: &[u8]) -> bool {
     everywhere(input, |[kind, _, blocks, extra], mut data, executor| {
         let block = BlockType::all().nth(kind % BlockType::all().count()).expect("it is in range");
-        Ggml::new(block)
-            .with_executor(executor)
-            .dequantize(&data.bytes(blocks % 20 * block.bytes() + extra / 255))
+        let packed = data.bytes(blocks % 20 * block.bytes() + extra / 255);
+        Ggml::new(block).with_executor(executor).dequantize(&packed)
     })
 }
 
 /// Plain codes, and the tiles and packed weights of a product.
 pub fn affine(input: &[u8]) -> bool {
     everywhere(input, |[outputs, inputs, rows, shape], mut data, executor| {
-        let (outputs, rows, groups) = (outputs % 40, rows % 20, 1 + shape % 2);
-        let (of_weights, of_rows) =
-            ([Affine::new(data.floats(1)[0], data.signed(1)[0])?], Affine::new(0.5, data.bytes(1)[0])?);
+        let outputs = outputs % 40;
+        let rows = rows % 20;
+        let groups = 1 + shape % 2;
+        let of_weights = [Affine::new(data.floats(1)[0], data.signed(1)[0])?];
+        let of_rows = Affine::new(0.5, data.bytes(1)[0])?;
         let plain = filled(inputs, |y| of_weights[0].decode(&data.signed(inputs), y, executor))?;
         let tile = TileShape::new(1 + shape / 2 % 8, 4 + shape / 16 * 4, 4)?;
-        let (packing, layout) = (
-            Packing::new(rows, groups * inputs, groups, tile)?,
-            WeightLayout::new(groups * outputs, inputs, groups)?,
-        );
-        let (tiles, packed) = (data.bytes(packing.tiles_len()), data.bytes(layout.packed_len()));
+        let packing = Packing::new(rows, groups * inputs, groups, tile)?;
+        let layout = WeightLayout::new(groups * outputs, inputs, groups)?;
+        let tiles = data.bytes(packing.tiles_len());
+        let packed = data.bytes(layout.packed_len());
         let sums: Vec<i32> =
             data.floats(packing.row_sums_len()).iter().map(|sum| sum.to_bits().cast_signed()).collect();
         let gemm = Gemm::new(

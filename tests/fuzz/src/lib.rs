@@ -36,6 +36,7 @@ mod tests {
             for seed in (target.seeds)() {
                 assert!((target.run)(&seed), "{}: {}", target.name, seed.escape_ascii());
                 for _ in 0..50 {
+                    // The generator of Numerical Recipes, whose high bits choose a byte and a bit of it.
                     state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
                     let mut input = seed.clone();
                     input[(state >> 8) as usize % seed.len()] ^= 1 << (state >> 29);

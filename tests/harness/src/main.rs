@@ -41,7 +41,8 @@ fn main() -> Result<()> {
         }
         ["matrix", path] => bench::matrix(&read(path)?),
         ["model", folder, kind, count] => {
-            generate(Path::new(folder), kind, count.parse()?).map(|()| Vec::new())
+            generate(Path::new(folder), kind, count.parse()?)?;
+            Ok(Vec::new())
         }
         ["job", program, ref arguments @ ..] => {
             let output = Command::new(program).args(arguments).output()?;
@@ -62,6 +63,7 @@ fn generate(folder: &Path, kind: &str, count: usize) -> Result<()> {
     const TENSORS_IN_A_LAYER: usize = 9;
     let thin = Sizes { layers: 1, hidden: 32, inner: 32, vocabulary: 2048 };
     let (sizes, shards) = match kind {
+        // A layer of these sizes takes about 31 MB.
         "megabytes" => (Sizes { layers: count * 4 / 125, hidden: 1024, inner: 4096, ..thin }, 1),
         "tensors" => (Sizes { layers: count / TENSORS_IN_A_LAYER, ..thin }, 1),
         "shards" => (Sizes { layers: count, ..thin }, count),
@@ -70,8 +72,11 @@ fn generate(folder: &Path, kind: &str, count: usize) -> Result<()> {
     };
     let mut model = Tiny::sized("llama", sizes);
     fs::create_dir_all(folder)?;
-    model.texts.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
-    let (tensors, mut index) = (std::mem::take(&mut model.tensors), json!({}));
+    for (name, text) in &model.texts {
+        fs::write(folder.join(name), text)?;
+    }
+    let tensors = std::mem::take(&mut model.tensors);
+    let mut index = json!({});
     for shard in 0..shards {
         let name = format!("model-{shard:05}.safetensors");
         model.tensors = tensors
@@ -80,7 +85,9 @@ fn generate(folder: &Path, kind: &str, count: usize) -> Result<()> {
             .step_by(shards)
             .map(|(name, shape)| (name.clone(), shape.clone()))
             .collect();
-        model.tensors.keys().for_each(|tensor| index[tensor] = name.as_str().into());
+        for tensor in model.tensors.keys() {
+            index[tensor] = name.as_str().into();
+        }
         let mut weights = BufWriter::new(File::create(folder.join(name))?);
         model.write_weights(&mut weights)?;
         // Or else the disk would still be busy with it while a job is timed.

@@ -30,9 +30,9 @@ impl Random {
 
     pub fn bits(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ (mixed >> 31)
     }
 
     pub fn below(&mut self, bound: usize) -> usize {
@@ -42,7 +42,8 @@ impl Random {
     /// Nearly normal, with a deviation near 1: a sum of four uniform numbers.
     pub fn bell(&mut self) -> f32 {
         let bits = self.bits();
-        let sum: u64 = (0..4).map(|word| bits >> (16 * word) & 0xffff).sum();
+        let sum: u64 = (0..4).map(|word| (bits >> (16 * word)) & 0xffff).sum();
+        // The mean of that sum, and its deviation: 2^16 / sqrt(3).
         (sum as f32 - 131_070.0) / 37_837.0
     }
 
@@ -67,11 +68,16 @@ impl Random {
     pub fn values(&mut self, count: usize) -> Vec<f32> {
         let kind = self.below(8);
         let value = |_| match kind {
+            // Heavy tails, as in real weights.
             0 => self.bell() * self.bell() * self.bell() * 0.02,
             1 => self.finite(),
+            // Subnormal.
             2 => self.bell() * 1e-39,
+            // Near overflow.
             3 => self.bell() * 9e37,
+            // Mostly zeros, of both signs.
             4 => [0.0, -0.0, 0.0, self.bell()][self.below(4)] * f32::from(self.below(16) == 0),
+            // Each with a scale of its own, from 2^-27 to 1.
             5 => self.bell() * f32::from_bits((100 + self.below(28) as u32) << 23),
             _ => self.bell(),
         };

@@ -12,7 +12,10 @@ extern "C" {
 /// The files to work on, and the two commands.
 #[wasm_bindgen]
 #[derive(Default)]
-pub struct Harness(Vec<(String, Vec<u8>)>);
+pub struct Harness {
+    /// Each name and its contents.
+    files: Vec<(String, Vec<u8>)>,
+}
 
 #[wasm_bindgen]
 impl Harness {
@@ -22,14 +25,16 @@ impl Harness {
     }
 
     pub fn add(&mut self, name: String, bytes: Vec<u8>) {
-        self.0.push((name, bytes));
+        self.files.push((name, bytes));
     }
 
     pub fn parity(&self, threads: usize) -> Result<String, JsError> {
-        Ok(serde_json::to_string(&crate::parity::run(&self.0, threads))?)
+        Ok(serde_json::to_string(&crate::parity::run(&self.files, threads))?)
     }
 
     pub fn bench(&self, threads: usize, only: &str) -> Result<String, JsError> {
-        Ok(serde_json::to_string(&crate::bench::run(&self.0[0].1, threads, only, &|| now() / 1e3)?)?)
+        let (_, matrix) = &self.files[0];
+        let timings = crate::bench::run(matrix, threads, only, &|| now() / 1e3)?;
+        Ok(serde_json::to_string(&timings)?)
     }
 }

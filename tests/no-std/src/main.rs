@@ -17,12 +17,16 @@ use fewbits::{Distortion, Element, Executor, Result, bf16, f16, min_max};
 
 fn round_trip<T: Element>(codebook: &Codebook, values: &[T; 64]) -> Result<f64> {
     let scheme = Blockwise::new(codebook, 32)?;
-    let (mut codes, mut absmax, mut decoded) = ([0; 64], [0.0; 2], [0.0; 64]);
+    let mut codes = [0; 64];
+    let mut absmax = [0.0; 2];
+    let mut decoded = [0.0; 64];
     let codes = &mut codes[..scheme.codes_len(values.len())];
     scheme.encode(values, codes, &mut absmax)?;
 
-    let (nested, offset) = (Nested::new(256)?, Mean::of(&absmax));
-    let (mut absmax_codes, mut group_absmax) = ([0; 2], [0.0; 1]);
+    let nested = Nested::new(256)?;
+    let offset = Mean::of(&absmax);
+    let mut absmax_codes = [0; 2];
+    let mut group_absmax = [0.0; 1];
     nested.encode(&mut absmax, offset, &mut absmax_codes, &mut group_absmax)?;
     nested.decode(&absmax_codes, &group_absmax, offset, &mut absmax)?;
 
@@ -47,7 +51,8 @@ fn blockwise() -> Result<()> {
 }
 
 fn rows(x: &[f32; 64]) -> Result<()> {
-    let (mut packed, mut y) = ([0; 80], [0.0; 64]);
+    let mut packed = [0; 80];
+    let mut y = [0.0; 64];
     let rowwise = Rowwise::new(2, 32)?;
     rowwise.encode(x, Rounding::Seeded(Noise::new(1, 2)), &mut packed[..36])?;
     rowwise.decode(&packed[..36], &mut y)?;
@@ -71,7 +76,8 @@ fn rows(x: &[f32; 64]) -> Result<()> {
 }
 
 fn blocks(x: &[f32; 64]) -> Result<()> {
-    let (mut packed, mut y) = ([0; 36], [0.0; 64]);
+    let mut packed = [0; 36];
+    let mut y = [0.0; 64];
     let ggml = Ggml::new(black_box(BlockType::IQ4_NL)).with_importance(x)?;
     ggml.encode(x, &mut packed)?;
     ggml.decode(&packed, &mut y)?;
@@ -81,19 +87,24 @@ fn blocks(x: &[f32; 64]) -> Result<()> {
     q3_k.encode([*x; 4].as_flattened(), &mut block)?;
     q3_k.decode(&block, black_box(&mut [0.0; 256]))?;
 
-    let (int8, mut codes, mut absmax) = (Int8::new(32)?, [0; 64], [0.0; 2]);
+    let int8 = Int8::new(32)?;
+    let mut codes = [0; 64];
+    let mut absmax = [0.0; 2];
     int8.encode(&y, &mut codes, &mut absmax)?;
     int8.decode(&codes, &absmax, black_box(&mut y))
 }
 
 fn product(x: &[f32; 64]) -> Result<()> {
     let (min, max) = min_max(x, Executor::new())?;
-    let (affine, packing) =
-        (Affine::choose(min, max, Calibration::new())?, Packing::new(8, 8, 1, TileShape::new(8, 8, 4)?)?);
-    let (mut tiles, mut row_sums) = ([0; 64], [0; 8]);
+    let affine = Affine::choose(min, max, Calibration::new())?;
+    let packing = Packing::new(8, 8, 1, TileShape::new(8, 8, 4)?)?;
+    let mut tiles = [0; 64];
+    let mut row_sums = [0; 8];
     packing.pack(&Matrix::new(x, 8, 8)?, affine, &mut tiles, &mut row_sums, Executor::new())?;
 
-    let (layout, mut packed, weight_affine) = (WeightLayout::new(2, 8, 1)?, [0; 192], [Affine::default()]);
+    let layout = WeightLayout::new(2, 8, 1)?;
+    let mut packed = [0; 192];
+    let weight_affine = [Affine::default()];
     layout.pack(&[1; 16], &mut packed)?;
     let weights = Weights::new(layout, &packed, &weight_affine)?;
     Gemm::new(Activations::new(packing, &tiles, &row_sums, affine)?, weights)?

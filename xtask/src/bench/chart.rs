@@ -17,7 +17,8 @@ fn x(rate: f64) -> f64 {
 pub fn draw(rates: &Rates) -> String {
     let simd128 = Target { browser: true, ..Target::native("simd128") };
     let rows = rates.kernels().into_iter().filter_map(|kernel| {
-        let (scheme, (peer, theirs)) = (kernel.strip_suffix(" encode")?, rates.peer(kernel)?);
+        let scheme = kernel.strip_suffix(" encode")?;
+        let (peer, theirs) = rates.peer(kernel)?;
         let ours = rates.best(kernel, &rates.chosen(kernel)?)?;
         Some((format!("{scheme} ({peer})"), [theirs, rates.best(kernel, &simd128)?, ours]))
     });

@@ -48,7 +48,8 @@ pub struct Jobs {
 impl Jobs {
     pub fn measure(rust: &Rust, harness: &Harness, peers: Option<&Peers>, model: &Path) -> Result<Self> {
         web::pack(rust)?;
-        let (fewbits, folder) = (rust.build_native("fewbits")?, tempfile::tempdir_in(&rust.target_dir)?);
+        let fewbits = rust.build_native("fewbits")?;
+        let folder = tempfile::tempdir_in(&rust.target_dir)?;
         let [output, f16] = ["output.gguf", "f16.gguf"].map(|name| folder.path().join(name));
         let mut models = vec![(COMMAND.to_owned(), model.to_owned())];
         for (kind, count) in USUAL.into_iter().flat_map(|(kind, usual)| [(kind, usual), (kind, 10 * usual)]) {
@@ -100,7 +101,7 @@ impl Jobs {
 
     fn spread(&self, job: &str, figure: impl Fn(&Measure) -> Option<f64>) -> Option<Spread> {
         let figures: Vec<_> =
-            self.runs.iter().filter(|run| run.0 == job).filter_map(|run| figure(&run.1)).collect();
+            self.runs.iter().filter(|(name, _)| name == job).filter_map(|(_, run)| figure(run)).collect();
         (!figures.is_empty()).then(|| Spread::of(&figures))
     }
 

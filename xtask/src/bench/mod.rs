@@ -39,19 +39,19 @@ struct Results {
 
 pub fn run(rust: &Rust, options: &Options) -> Result<()> {
     let harness = Harness::build(rust)?;
-    let (matrix, model) = (rust.target_dir.join("matrix.f32"), SMOLLM2.folder()?);
+    let matrix = rust.target_dir.join("matrix.f32");
+    let model = SMOLLM2.folder()?;
     fs::write(
         &matrix,
         command(&harness.native).arg("matrix").arg(model.join("model.safetensors")).capture()?,
     )?;
     let peers = setup::optional("the peers", Peers::set_up())?;
     // First, because it builds, and nothing is timed until that is over.
-    let jobs = match options.only.is_empty() {
-        true => Jobs::measure(rust, &harness, peers.as_ref(), &model)?,
-        false => {
-            web::build_package(rust)?;
-            Jobs::default()
-        }
+    let jobs = if options.only.is_empty() {
+        Jobs::measure(rust, &harness, peers.as_ref(), &model)?
+    } else {
+        web::build_package(rust)?;
+        Jobs::default()
     };
 
     let arguments = [options.only.join("|").into(), matrix.into_os_string()];
@@ -75,12 +75,16 @@ pub fn run(rust: &Rust, options: &Options) -> Result<()> {
     if options.json {
         println!("{}", serde_json::to_string_pretty(&results)?);
     } else {
-        let tables = [results.kernels.table(), results.kernels.limits_table(), results.jobs.table()];
-        tables
-            .iter()
-            .chain([&targets::table(&results)])
-            .filter(|rows| rows.len() > 1)
-            .for_each(|rows| table::print(rows));
+        let tables = [
+            results.kernels.table(),
+            results.kernels.limits_table(),
+            results.jobs.table(),
+            targets::table(&results),
+        ];
+        // The first row is the titles.
+        for rows in tables.iter().filter(|rows| rows.len() > 1) {
+            table::print(rows);
+        }
     }
     Ok(())
 }

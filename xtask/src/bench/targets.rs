@@ -43,7 +43,8 @@ impl Goal {
         match self {
             Self::Limit(share, limit) => Some((share, (limit, rates.limit(limit)?))),
             Self::Peer(factor) => {
-                let (peer, read) = (rates.peer(kernel)?, rates.limit("read")?);
+                let peer = rates.peer(kernel)?;
+                let read = rates.limit("read")?;
                 // Memory speeds differ fivefold between machines, and no multiple of a slow peer outruns them.
                 let capped = factor > 1.0 && factor * peer.1 > 0.6 * read;
                 Some(if capped { (0.6, ("read", read)) } else { (factor, peer) })
@@ -75,7 +76,8 @@ type Rows = Vec<(String, [String; 3])>;
 
 fn native(rates: &Rates, rows: &mut Rows) {
     for (kernel, goal) in rates.kernels().into_iter().filter_map(|kernel| Some((kernel, goal(kernel)?))) {
-        let (chosen, goal) = (rates.chosen(kernel), goal.resolve(rates, kernel));
+        let chosen = rates.chosen(kernel);
+        let goal = goal.resolve(rates, kernel);
         let is_product = kernel.starts_with("Linear");
         let targets = ["avx512vnni", "avx512", "avx2", "neon"].map(Target::native);
         for (target, rate) in targets.iter().filter_map(|target| Some((target, rates.best(kernel, target)?)))

@@ -14,12 +14,14 @@ proptest! {
             let (min, max) = min_max(&values, executor)?;
             prop_assert_eq!((min, max), values.iter().fold((f32::MAX, f32::MIN), |(min, max), &x| (min.min(x), max.max(x))));
             let affine = Affine::<i8>::choose(min, max, Calibration::new().symmetric(symmetric))?;
-            let (mut codes, mut decoded) = (vec![0; values.len()], values.clone());
+            let mut codes = vec![0; values.len()];
+            let mut decoded = values.clone();
             affine.encode(&values, &mut codes, executor)?;
             affine.decode(&codes, &mut decoded, executor)?;
             prop_assert!(values.iter().zip(decoded).all(|(x, y)| (x - y).abs() <= 0.5001 * affine.scale()));
 
-            let (mut row_codes, mut chosen) = (vec![0; 2 * values.len()], [Affine::default(); 2]);
+            let mut row_codes = vec![0; 2 * values.len()];
+            let mut chosen = [Affine::default(); 2];
             Affine::encode_rows(&values.repeat(2), Calibration::new().symmetric(symmetric), &mut row_codes, &mut chosen, executor)?;
             prop_assert_eq!((row_codes, chosen), (codes.repeat(2), [affine; 2]));
         }
@@ -29,7 +31,8 @@ proptest! {
     fn each_code_is_at_its_address_and_the_rest_is_zero(
         rows in 1..150_usize, width in 1..40_usize, groups in 1..4_usize, tile in (1..140_usize, 1..9_usize, 1..5_usize), transposed: bool, spare in 0..3_usize,
     ) {
-        let (columns, affine) = (groups * width, Affine::new(0.01, 130)?);
+        let columns = groups * width;
+        let affine = Affine::new(0.01, 130)?;
         let stride = spare + if transposed { rows } else { columns };
         let data: Vec<f32> = (0..stride * (rows + columns)).map(|i| (i as f32 * 12.9898).sin()).collect();
         let matrix = if transposed { Matrix::transposed(&data, rows, columns, stride)? } else { Matrix::strided(&data, rows, columns, stride)? };
@@ -42,7 +45,8 @@ proptest! {
         }
         prop_assert_eq!((packing.addr(rows, 0), packing.addr(0, columns)), (None, None));
         for executor in executors() {
-            let (mut tiles, mut row_sums) = (vec![0xaa; packing.tiles_len()], vec![-1; packing.row_sums_len()]);
+            let mut tiles = vec![0xaa; packing.tiles_len()];
+            let mut row_sums = vec![-1; packing.row_sums_len()];
             packing.pack(&matrix, affine, &mut tiles, &mut row_sums, executor)?;
             prop_assert!((tiles, row_sums) == expected);
         }
@@ -70,7 +74,8 @@ fn the_two_roundings_part_on_ties_with_an_odd_zero_point_and_both_saturate() {
 
 #[test]
 fn bad_input_is_named() {
-    let (affine, packing) = (Affine::<u8>::default(), Packing::new(400, 500, 1, TileShape::AVX512).unwrap());
+    let affine = Affine::<u8>::default();
+    let packing = Packing::new(400, 500, 1, TileShape::AVX512).unwrap();
     assert_eq!(refusal(70_001, min_max), NAN_AT_70001);
     assert_eq!(
         refusal(70_001, |x, executor| affine.encode(x, &mut vec![0; x.len()], executor)),

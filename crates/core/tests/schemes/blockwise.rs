@@ -121,7 +121,8 @@ fn a_short_last_block_has_its_own_scale_and_a_defined_spare_nibble() {
     values[64] = -0.5;
     for (codebook, last_byte) in [(Codebook::nf4(), 0x07), (Codebook::fp4(), 0xb0)] {
         for executor in executors() {
-            let (mut codes, mut absmax) = ([0xff; 33], [f32::NAN; 2]);
+            let mut codes = [0xff; 33];
+            let mut absmax = [f32::NAN; 2];
             Blockwise::new(&codebook, 64)
                 .unwrap()
                 .with_executor(executor)

@@ -35,7 +35,8 @@ proptest! {
     fn strided_channels_equal_their_own_tensors(
         shape in [1..5_usize, 1..70, 1..20], axis in 0..3_usize, order in Just(vec![0, 1, 2]).prop_shuffle(), flip: [bool; 3], gap in 1..3_isize,
     ) {
-        let (mut strides, mut size) = ([0; 3], gap);
+        let mut strides = [0; 3];
+        let mut size = gap;
         for &axis in &order {
             strides[axis] = if flip[axis] { -size } else { size };
             size *= shape[axis] as isize;
@@ -43,12 +44,16 @@ proptest! {
         let offset = (0..3).map(|axis| (shape[axis] - 1) * (-strides[axis]).max(0) as usize).sum::<usize>();
         let data: Vec<f32> = (0..size).map(|i| (i as f32 * 12.9898).sin() * 2.0).collect();
         let max: Vec<f32> = (0..shape[axis]).map(|channel| 0.5 + channel as f32 * 0.03).collect();
-        let (min, fake) = (max.iter().map(|max| -0.7 * max).collect::<Vec<_>>(), Fake::new(3)?.with_arithmetic(Arithmetic::Multiply));
+        let min = max.iter().map(|max| -0.7 * max).collect::<Vec<_>>();
+        let fake = Fake::new(3)?.with_arithmetic(Arithmetic::Multiply);
 
-        let (mut expected, mut dense, mut mask) = (data.clone(), Vec::new(), Vec::new());
+        let mut expected = data.clone();
+        let mut dense = Vec::new();
+        let mut mask = Vec::new();
         let mut counts = [vec![0.0; shape[axis]], vec![0.0; shape[axis]]];
         for index in (0..shape.iter().product()).map(|n: usize| [n / shape[2] / shape[1], n / shape[2] % shape[1], n % shape[2]]) {
-            let (at, channel) = ((0..3).fold(offset as isize, |at, a| at + index[a] as isize * strides[a]) as usize, index[axis]);
+            let at = (0..3).fold(offset as isize, |at, a| at + index[a] as isize * strides[a]) as usize;
+            let channel = index[axis];
             let (low, high) = fake.per_tensor(min[channel], max[channel])?.ranges().next().unwrap();
             expected[at] = snapped(fake, (min[channel], max[channel]), &[data[at]])[0];
             dense.push(expected[at]);
@@ -59,12 +64,16 @@ proptest! {
         for executor in executors() {
             let mut scratch = vec![0.0; Fake::scratch_len(min.len())];
             let grids = fake.with_executor(executor).per_channel(axis, &min, &max, &mut scratch)?;
-            let (x, mut in_place, mut y) = (View::strided(&data[..], &shape, &strides, offset)?, data.clone(), vec![0.0; dense.len()]);
+            let x = View::strided(&data[..], &shape, &strides, offset)?;
+            let mut in_place = data.clone();
+            let mut y = vec![0.0; dense.len()];
             grids.apply(View::strided(&mut in_place[..], &shape, &strides, offset)?)?;
             grids.forward(x, View::new(&mut y[..], &shape)?)?;
             prop_assert!(in_place == expected && y == dense);
 
-            let (mut gradient, mut dmin, mut dmax) = (vec![1.0; dense.len()], min.clone(), max.clone());
+            let mut gradient = vec![1.0; dense.len()];
+            let mut dmin = min.clone();
+            let mut dmax = max.clone();
             grids.backward(x, View::new(&mut gradient[..], &shape)?, &mut dmin, &mut dmax)?;
             prop_assert!(gradient == mask && [dmin, dmax] == counts);
         }
@@ -131,7 +140,8 @@ fn bad_input_is_named() {
     }
     assert!(Fake::new(1).is_err() && Fake::new(17).is_err());
 
-    let (data, mut scratch) = ([0.0_f32; 6], [0.0; Fake::scratch_len(2)]);
+    let data = [0.0_f32; 6];
+    let mut scratch = [0.0; Fake::scratch_len(2)];
     assert!(View::new(&data[..], &[2, 2]).is_err() && View::new(&data[..], &[usize::MAX, 2]).is_err());
     assert!(
         View::strided(&data[..], &[2, 3], &[3, 1], 1).is_err()
@@ -145,7 +155,8 @@ fn bad_input_is_named() {
 
 #[test]
 fn the_scratch_may_start_anywhere() {
-    let (fake, length) = (Fake::new(2).unwrap(), Fake::scratch_len(2));
+    let fake = Fake::new(2).unwrap();
+    let length = Fake::scratch_len(2);
     let mut memory = vec![f32::NAN; length + 16];
     for start in 0..16 {
         let grids = fake.per_channel(0, &[-1.0, 0.0], &[2.0, 6.0], &mut memory[start..][..length]).unwrap();
@@ -156,9 +167,11 @@ fn the_scratch_may_start_anywhere() {
 
 #[test]
 fn empty_input_gives_zero_sums() {
-    let (grids, mut dmin, mut dmax) = (Fake::new(8).unwrap().per_tensor(-1.0, 1.0).unwrap(), [9.0], [9.0]);
-    let (x, gradient) =
-        (View::new(&[0.0_f32; 0][..], &[3, 0]).unwrap(), View::new(&mut [][..], &[3, 0]).unwrap());
+    let grids = Fake::new(8).unwrap().per_tensor(-1.0, 1.0).unwrap();
+    let mut dmin = [9.0];
+    let mut dmax = [9.0];
+    let x = View::new(&[0.0_f32; 0][..], &[3, 0]).unwrap();
+    let gradient = View::new(&mut [][..], &[3, 0]).unwrap();
     grids.backward(x, gradient, &mut dmin, &mut dmax).unwrap();
     assert_eq!((dmin, dmax), ([0.0], [0.0]));
 }

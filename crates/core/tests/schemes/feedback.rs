@@ -15,7 +15,8 @@ proptest! {
                 .with_threshold([Threshold::Mean, Threshold::Zero][usize::from(options[0])])
                 .with_rule([Rule::Mean5, Rule::Rms4][usize::from(options[1])])
                 .with_sum_order([SumOrder::Lane16, SumOrder::Sequential][usize::from(options[2])]);
-            let (mut compressor, mut received) = (Compressor::new(scheme.with_executor(executor), 2)?, vec![0.0; 2 * length]);
+            let mut compressor = Compressor::new(scheme.with_executor(executor), 2)?;
+            let mut received = vec![0.0; 2 * length];
             for input in &steps {
                 scheme.with_executor(executor).decode_add(compressor.compress(&input[..2 * length])?, &mut received)?;
             }
@@ -29,7 +30,8 @@ proptest! {
     fn a_value_inside_the_range_is_within_half_a_step(input in vec(-1.0..1.0_f32, 1..200), power in 1..5_u32) {
         for executor in executors() {
             let scheme = Feedback::new(1 << power, input.len())?.with_executor(executor);
-            let (mut packed, mut residual) = (vec![0; scheme.column_len()], vec![0.0; input.len()]);
+            let mut packed = vec![0; scheme.column_len()];
+            let mut residual = vec![0.0; input.len()];
             scheme.encode_in_ranges(&input, &[[-1.0, 1.0]], Some(&mut residual), &mut packed)?;
             prop_assert!(residual.iter().all(|error| error.abs() <= 0.5_f32.powi(1 << power) + 3e-7));
         }
@@ -40,7 +42,8 @@ proptest! {
         let outcomes: Vec<String> = executors().map(|executor| {
             let narrow = Feedback::new(1 << power.min(5), length).unwrap().with_executor(executor);
             let wide = Feedback::new(1 << power, length).unwrap().with_executor(executor);
-            let (mut singles, mut doubles) = (vec![1.0_f32; length], vec![1.0_f64; length]);
+            let mut singles = vec![1.0_f32; length];
+            let mut doubles = vec![1.0_f64; length];
             let results = [narrow.decode(&bytes[..narrow.column_len()], &mut singles), wide.decode_add(&bytes[..wide.column_len()], &mut doubles), wide.decode(&bytes, &mut doubles)];
             format!("{results:?} {singles:?} {doubles:?}")
         }).collect();
@@ -50,10 +53,12 @@ proptest! {
 
 #[test]
 fn a_compressor_equals_the_kernel_on_any_threads_and_survives_a_bad_step() {
-    let (input, scheme) = (large(), Feedback::<f32>::new(2, 500).unwrap());
+    let input = large();
+    let scheme = Feedback::<f32>::new(2, 500).unwrap();
     let mut compressor =
         Compressor::new(scheme.with_executor(fewbits::Executor::new().parallel()), 400).unwrap();
-    let (mut packed, mut residual) = (vec![0; 400 * scheme.column_len()], vec![0.0; input.len()]);
+    let mut packed = vec![0; 400 * scheme.column_len()];
+    let mut residual = vec![0.0; input.len()];
     for _ in 0..2 {
         scheme.encode(&input, Some(&mut residual), &mut packed).unwrap();
         assert!(compressor.compress(&input).unwrap() == packed);

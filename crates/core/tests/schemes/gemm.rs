@@ -27,11 +27,13 @@ impl Product {
     }
 
     fn check(&self) -> fewbits::Result<()> {
-        let ([rows, outputs, inputs, groups], (za, zw)) = (self.sizes, self.zero_points);
+        let [rows, outputs, inputs, groups] = self.sizes;
+        let (za, zw) = self.zero_points;
         let x: Vec<f32> = self.activations.iter().map(|&code| f32::from(code) - f32::from(za)).collect();
-        let (packing, affine) =
-            (Packing::new(rows, groups * inputs, groups, self.tile)?, Affine::new(1.0, za)?);
-        let (mut tiles, mut row_sums) = (vec![0; packing.tiles_len()], vec![0; packing.row_sums_len()]);
+        let packing = Packing::new(rows, groups * inputs, groups, self.tile)?;
+        let affine = Affine::new(1.0, za)?;
+        let mut tiles = vec![0; packing.tiles_len()];
+        let mut row_sums = vec![0; packing.row_sums_len()];
         packing.pack(
             &Matrix::new(&x, rows, groups * inputs)?,
             affine,
@@ -39,8 +41,8 @@ impl Product {
             &mut row_sums,
             Executor::new(),
         )?;
-        let (layout, weight_affine) =
-            (WeightLayout::new(groups * outputs, inputs, groups)?, [Affine::new(1.0, zw)?]);
+        let layout = WeightLayout::new(groups * outputs, inputs, groups)?;
+        let weight_affine = [Affine::new(1.0, zw)?];
         let mut packed = vec![0; layout.packed_len()];
         layout.pack(&self.weights, &mut packed)?;
         let gemm = Gemm::new(
@@ -48,9 +50,11 @@ impl Product {
             Weights::new(layout, &packed, &weight_affine)?,
         )?;
 
-        let (raw, centred) = (self.naive((0, 0)), self.naive((za, zw)));
+        let raw = self.naive((0, 0));
+        let centred = self.naive((za, zw));
         for executor in executors().flat_map(|one| [one, one.parallel()]) {
-            let (mut sums, mut y) = (vec![0; raw.len()], vec![0.0; raw.len()]);
+            let mut sums = vec![0; raw.len()];
+            let mut y = vec![0.0; raw.len()];
             gemm.with_executor(executor).to_i32(&mut sums)?;
             gemm.with_executor(executor).to_f32(&mut y)?;
             assert!(sums.into_iter().map(i64::from).eq(raw.iter().copied()), "{executor:?}");
@@ -93,7 +97,8 @@ proptest! {
 
 #[test]
 fn a_pair_of_products_does_not_saturate_at_16_bits() {
-    let (activations, weights) = (vec![255; 2], vec![127; 2]);
+    let activations = vec![255; 2];
+    let weights = vec![127; 2];
     let product =
         Product { sizes: [1, 1, 2, 1], activations, weights, zero_points: (0, 0), tile: TileShape::AVX2 };
     assert_eq!(product.naive((0, 0)), [64_770]);
@@ -105,7 +110,8 @@ fn so_it_does_with_every_operand_at_its_extreme() {
     for corner in 0..16 {
         let [a, za] = [0, 1].map(|bit| [0, 255][corner >> bit & 1]);
         let [w, zw] = [2, 3].map(|bit| [-128, 127][corner >> bit & 1]);
-        let (activations, weights) = (vec![a; 9 * 32768], vec![w; 17 * 32768]);
+        let activations = vec![a; 9 * 32768];
+        let weights = vec![w; 17 * 32768];
         Product {
             sizes: [9, 17, 32768, 1],
             activations,

@@ -89,7 +89,8 @@ fn importance_moves_the_error_to_the_other_columns() {
 
 #[test]
 fn rows_get_the_same_bytes_alone_together_and_on_threads() {
-    let (values, importance) = (&large()[..768 * 100], vec![0.5; 768]);
+    let values = &large()[..768 * 100];
+    let importance = vec![0.5; 768];
     for block in BlockType::all() {
         for scheme in [Ggml::new(block), Ggml::new(block).with_importance(&importance).unwrap()] {
             let alone: Vec<u8> = values.chunks(768).flat_map(|row| scheme.quantize(row).unwrap()).collect();

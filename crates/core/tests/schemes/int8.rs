@@ -9,7 +9,8 @@ use crate::{NAN_AT_70001, executors, refusal, seeded};
 
 fn round_trip(values: &[f32], columns: usize, executor: Executor) -> Result<Vec<f32>> {
     let scheme = Int8::new(columns)?.with_executor(executor);
-    let (mut codes, mut absmax) = (vec![0; values.len()], vec![0.0; values.len() / columns]);
+    let mut codes = vec![0; values.len()];
+    let mut absmax = vec![0.0; values.len() / columns];
     scheme.encode(values, &mut codes, &mut absmax)?;
     let mut decoded = values.to_vec();
     scheme.decode(&codes, &absmax, &mut decoded).map(|()| decoded)

@@ -30,7 +30,8 @@ fn large() -> Vec<f32> {
 /// The error's text, for a NaN at `index` of [`large`], which must be the same with and without threads.
 fn refusal<T>(index: usize, call: impl Fn(&[f32], Executor) -> fewbits::Result<T>) -> String {
     let mut values = large();
-    (values[index], values[199_999]) = (f32::NAN, f32::INFINITY);
+    values[index] = f32::NAN;
+    values[199_999] = f32::INFINITY;
     let mut texts: Vec<_> = executors()
         .flat_map(|one| [one, one.parallel()])
         .map(|executor| call(&values, executor).err().unwrap().to_string())

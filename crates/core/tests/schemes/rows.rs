@@ -21,7 +21,8 @@ proptest! {
         for executor in executors() {
             let scheme = Rowwise::new(1 << power, row.len())?.with_executor(executor);
             for (rounding, steps) in [(Rounding::Nearest, 0.5), (Rounding::Seeded(Noise::new(seed, 0)), 1.0)] {
-                let (decoded, bound) = (scheme.dequantize(&scheme.quantize(&row, rounding)?)?, steps * step(&row, 1 << power) + 5e-5);
+                let decoded = scheme.dequantize(&scheme.quantize(&row, rounding)?)?;
+                let bound = steps * step(&row, 1 << power) + 5e-5;
                 prop_assert!(row.iter().zip(decoded).all(|(x, y)| (x - y).abs() <= bound));
             }
         }
@@ -29,7 +30,8 @@ proptest! {
 
     #[test]
     fn embedding_is_within_half_a_step_and_the_rounding_of_f16(quads in vec([-100.0_f32..100.0, -100.0..100.0, -100.0..100.0, -100.0..100.0], 1..80), power in 1..4_u32) {
-        let (row, bits) = (quads.as_flattened(), 1 << power);
+        let row = quads.as_flattened();
+        let bits = 1 << power;
         let bound = 0.5 * step(row, bits) + if bits == 8 { 5e-5 } else { 0.15 };
         for executor in executors() {
             let scheme = Embedding::new(bits, row.len())?.with_executor(executor);
@@ -46,7 +48,8 @@ proptest! {
         }
         let embedding = Embedding::new(2 << power.min(2), columns.next_multiple_of(4))?;
         let outcomes: Vec<String> = executors().map(|executor| {
-            let (rowwise, embedding) = (rowwise.with_executor(executor), embedding.with_executor(executor));
+            let rowwise = rowwise.with_executor(executor);
+            let embedding = embedding.with_executor(executor);
             format!("{:?}", [rowwise.dequantize(&row), rowwise.dequantize(&bytes), embedding.dequantize(&bytes[..embedding.row_len()]), embedding.dequantize(&bytes)])
         }).collect();
         prop_assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]));
@@ -80,7 +83,8 @@ fn the_stream_is_the_documented_one() {
 
 #[test]
 fn neighbouring_numbers_seeds_and_tensors_are_unrelated() {
-    let (base, count) = (Noise::new(0, 0), 100_000);
+    let base = Noise::new(0, 0);
+    let count = 100_000;
     for other in [base.skip(1), base.skip(16), base.skip(1 << 32), Noise::new(1, 0), Noise::new(0, 1)] {
         let mut cells = [[0.0_f64; 8]; 8];
         (0..count).for_each(|i| cells[(base.at(i) * 8.0) as usize][(other.at(i) * 8.0) as usize] += 1.0);
@@ -94,7 +98,8 @@ fn neighbouring_numbers_seeds_and_tensors_are_unrelated() {
 
 #[test]
 fn a_seed_gives_what_its_numbers_give_in_any_chunks_on_any_threads() {
-    let (values, noise) = (large(), Noise::new(3, 4).skip((1 << 32) - 1007));
+    let values = large();
+    let noise = Noise::new(3, 4).skip((1 << 32) - 1007);
     let numbers: Vec<f32> = (0..values.len() as u64).map(|index| noise.at(index)).collect();
     let expected = Rowwise::new(2, 500).unwrap().quantize(&values, Rounding::Given(&numbers)).unwrap();
     for executor in executors() {
@@ -113,11 +118,13 @@ fn a_seed_gives_what_its_numbers_give_in_any_chunks_on_any_threads() {
 fn rowwise_checks_every_header_before_it_writes() {
     let scheme = Rowwise::new(2, 5).unwrap();
     let good = scheme.quantize(&[1.0_f32, -2.0, 0.5, 0.0, -1.0].repeat(2), Rounding::Nearest).unwrap();
-    let (nan, huge) = (f32::NAN.to_le_bytes(), [f32::MIN, f32::MAX].map(f32::to_le_bytes).concat());
+    let nan = f32::NAN.to_le_bytes();
+    let huge = [f32::MIN, f32::MAX].map(f32::to_le_bytes).concat();
     for (offset, bytes) in
         [(0, &[4][..]), (1, &[0]), (2, &nan), (6, &nan), (6, &(-3.0_f32).to_le_bytes()), (2, &huge)]
     {
-        let (mut packed, mut values) = (good.clone(), [7.0; 10]);
+        let mut packed = good.clone();
+        let mut values = [7.0; 10];
         packed[12 + offset..][..bytes.len()].copy_from_slice(bytes);
         assert!(matches!(scheme.decode(&packed, &mut values), Err(Error::Corrupt { index: 1, .. })));
         assert_eq!(values, [7.0; 10]);

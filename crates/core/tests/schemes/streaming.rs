@@ -23,7 +23,8 @@ static VALUES: LazyLock<Vec<f32>> =
 
 /// The scalar backend's output.
 fn agreed<T: Pod>(length: usize, call: impl Fn(&mut [T], Executor) -> Result<()>) -> Vec<T> {
-    let (mut executors, mut expected) = (executors(), vec![T::zeroed(); length]);
+    let mut executors = executors();
+    let mut expected = vec![T::zeroed(); length];
     call(&mut expected, executors.next().unwrap()).unwrap();
     let mut buffer = vec![T::zeroed(); length + 128];
     let line = buffer.as_ptr().align_offset(64);
@@ -98,8 +99,8 @@ fn ggml() {
 fn fake_per_channel<T: Float<Wide = f32> + Pod>() {
     let x: Vec<T> = VALUES.iter().copied().map(T::narrow).collect();
     agreed::<T>(COUNT, |y, executor| {
-        let (fake, mut scratch) =
-            (Fake::new(4)?.with_executor(executor), vec![0.0; Fake::scratch_len(SHAPE[1])]);
+        let fake = Fake::new(4)?.with_executor(executor);
+        let mut scratch = vec![0.0; Fake::scratch_len(SHAPE[1])];
         let max: Vec<_> = VALUES[..SHAPE[1]].iter().map(|x| x.abs()).collect();
         fake.per_channel(1, &[-0.5; SHAPE[1]], &max, &mut scratch)?
             .forward(View::new(&x[..], &SHAPE)?, View::new(y, &SHAPE)?)

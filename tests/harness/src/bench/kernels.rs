@@ -45,8 +45,9 @@ impl Bench<'_, '_> {
         mut encode: impl FnMut(&mut [u8]) -> Result<()>,
         decode: impl Fn(&[u8], &mut [f32]) -> Result<()>,
     ) -> Result<()> {
-        let (packed, encoder, decoder) =
-            (&mut self.bytes[..length], named::<T>(&format!("{scheme} encode")), format!("{scheme} decode"));
+        let packed = &mut self.bytes[..length];
+        let encoder = named::<T>(&format!("{scheme} encode"));
+        let decoder = format!("{scheme} decode");
         self.watch.time(&encoder, || encode(packed))?;
         if !is_f32::<T>() || !self.watch.wants(&decoder) {
             return Ok(());
@@ -77,8 +78,8 @@ impl Bench<'_, '_> {
 
     fn ggml<T: Element>(&mut self, x: &[T]) -> Result<()> {
         for block in BlockType::all() {
-            let (scheme, name) =
-                (Ggml::new(block).with_executor(self.executor), format!("{block:?}").to_lowercase());
+            let scheme = Ggml::new(block).with_executor(self.executor);
+            let name = format!("{block:?}").to_lowercase();
             let length = scheme.packed_len(x.len());
             self.pair::<T>(
                 &name,
@@ -93,7 +94,8 @@ impl Bench<'_, '_> {
     fn rows<T: Element>(&mut self, x: &[T]) -> Result<()> {
         for bits in [1, 2, 4, 8] {
             let scheme = Rowwise::new(bits, SIDE)?.with_executor(self.executor);
-            let (name, length) = (format!("rowwise{bits}"), SIDE * scheme.row_len());
+            let name = format!("rowwise{bits}");
+            let length = SIDE * scheme.row_len();
             let nearest = |packed: &mut [u8]| scheme.encode(x, Rounding::Nearest, packed);
             self.pair::<T>(&name, length, nearest, |packed, y| scheme.decode(packed, y))?;
             self.watch.time(&named::<T>(&format!("{name} stochastic encode")), || {
@@ -102,7 +104,8 @@ impl Bench<'_, '_> {
         }
         for bits in [2, 4, 8] {
             let scheme = Embedding::new(bits, SIDE)?.with_executor(self.executor);
-            let (name, length) = (format!("embedding{bits}"), SIDE * scheme.row_len());
+            let name = format!("embedding{bits}");
+            let length = SIDE * scheme.row_len();
             self.pair::<T>(
                 &name,
                 length,
@@ -114,7 +117,8 @@ impl Bench<'_, '_> {
     }
 
     fn affine<T: Element>(&mut self, x: &[T]) -> Result<()> {
-        let (executor, (min, max)) = (self.executor, min_max(x, Executor::new())?);
+        let executor = self.executor;
+        let (min, max) = min_max(x, Executor::new())?;
         let affine = Affine::<u8>::choose(min, max, Calibration::new())?;
         self.pair::<T>(
             "affine",
@@ -122,8 +126,10 @@ impl Bench<'_, '_> {
             |codes| affine.encode(x, codes, executor),
             |codes, y| affine.decode(codes, y, executor),
         )?;
-        let (matrix, packing) = (Matrix::new(x, SIDE, SIDE)?, Packing::new(SIDE, SIDE, 1, TileShape::AVX2)?);
-        let (mut tiles, mut row_sums) = (vec![1; packing.tiles_len()], vec![0; SIDE]);
+        let matrix = Matrix::new(x, SIDE, SIDE)?;
+        let packing = Packing::new(SIDE, SIDE, 1, TileShape::AVX2)?;
+        let mut tiles = vec![1; packing.tiles_len()];
+        let mut row_sums = vec![0; SIDE];
         self.watch.time(&named::<T>("affine tiles encode"), || {
             packing.pack(&matrix, affine, &mut tiles, &mut row_sums, executor)
         })
@@ -132,17 +138,20 @@ impl Bench<'_, '_> {
     pub fn linear(&mut self, x: &[f32]) -> Result<()> {
         let layer = Linear::quantize(x, SIDE)?.with_executor(self.executor);
         for rows in [1, 64, 512] {
-            let (kernel, operations) =
-                (format!("Linear, M = {rows}"), 2.0 * rows as f64 * (SIDE * SIDE) as f64);
-            let (x, y) = (&x[..rows * SIDE], &mut self.y[..rows * SIDE]);
+            let kernel = format!("Linear, M = {rows}");
+            let operations = 2.0 * rows as f64 * (SIDE * SIDE) as f64;
+            let x = &x[..rows * SIDE];
+            let y = &mut self.y[..rows * SIDE];
             self.watch.time_work(&kernel, operations, || layer.forward(x, y))?;
         }
         Ok(())
     }
 
     fn fake<T: Element + bytemuck::Pod>(&mut self, x: &[T]) -> Result<()> {
-        let (fake, (min, max)) = (Fake::new(8)?.with_executor(self.executor), min_max(x, Executor::new())?);
-        let (mut scratch, shape) = (vec![0.0; Fake::scratch_len(SIDE)], [SIDE, SIDE]);
+        let fake = Fake::new(8)?.with_executor(self.executor);
+        let (min, max) = min_max(x, Executor::new())?;
+        let mut scratch = vec![0.0; Fake::scratch_len(SIDE)];
+        let shape = [SIDE, SIDE];
         let per_channel = fake.per_channel(1, &[min; SIDE], &[max; SIDE], &mut scratch)?;
         let y: &mut [T] = &mut bytemuck::cast_slice_mut(self.y)[..x.len()];
         for (kernel, grids) in

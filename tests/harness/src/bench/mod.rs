@@ -29,9 +29,15 @@ pub fn run(
     clock: &(dyn Fn() -> f64 + Sync),
 ) -> Result<Vec<Timing>> {
     let values = || matrix.as_chunks().0.iter().copied().map(f32::from_le_bytes);
-    let (mut x, mut narrow) = (Aligned::new(values()), Aligned::new(values().map(bf16::from_f32)));
-    let (mut y, mut bytes) = (Aligned::new(values()), Aligned::new(repeat_n(1, SIDE * SIDE / 16 * 17)));
-    let (x, narrow, y, bytes) = (&*x.slice(), &*narrow.slice(), y.slice(), bytes.slice());
+    let mut x = Aligned::new(values());
+    let mut narrow = Aligned::new(values().map(bf16::from_f32));
+    let mut y = Aligned::new(values());
+    // Q8_0 takes the most room: 17 bytes for 16 values.
+    let mut bytes = Aligned::new(repeat_n(1, SIDE * SIDE / 16 * 17));
+    let x = &*x.slice();
+    let narrow = &*narrow.slice();
+    let y = y.slice();
+    let bytes = bytes.slice();
     let mut watch = Stopwatch::new(clock, threads, only);
     for round in 0..ROUNDS {
         if threads == 1 {
@@ -59,18 +65,21 @@ pub fn run(
 }
 
 /// Values that start on a cache line, as PyTorch's do.
-struct Aligned<T>(Vec<T>, usize);
+struct Aligned<T> {
+    buffer: Vec<T>,
+    start: usize,
+}
 
 impl<T: Copy + Default> Aligned<T> {
     fn new(values: impl ExactSizeIterator<Item = T>) -> Self {
         let mut buffer = Vec::<T>::with_capacity(values.len() + 64);
         let start = buffer.as_ptr().align_offset(64);
         buffer.extend(repeat_n(T::default(), start).chain(values));
-        Self(buffer, start)
+        Self { buffer, start }
     }
 
     fn slice(&mut self) -> &mut [T] {
-        &mut self.0[self.1..]
+        &mut self.buffer[self.start..]
     }
 }
 
@@ -95,7 +104,8 @@ pub fn matrix(model: &[u8]) -> anyhow::Result<Vec<u8>> {
     let largest = tensors.iter().map(|(_, tensor)| tensor).max_by_key(|tensor| tensor.data().len());
     let data = largest
         .filter(|tensor| tensor.dtype() == safetensors::Dtype::BF16)
-        .and_then(|tensor| tensor.data().get(..2 << 24));
+        .and_then(|tensor| tensor.data().get(..size_of::<bf16>() * SIDE * SIDE));
     let data = data.ok_or_else(|| anyhow::anyhow!("the model has no BF16 tensor of 2^24 values"))?;
+    // A BF16 is the high half of an `f32`.
     Ok(data.as_chunks().0.iter().flat_map(|&[low, high]| [0, 0, low, high]).collect())
 }

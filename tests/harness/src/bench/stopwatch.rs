@@ -8,6 +8,10 @@ use super::SIDE;
 /// The bytes of the matrix in `f32`.
 const MATRIX: f64 = (4 * SIDE * SIDE) as f64;
 
+/// In each round a kernel is called once, and again until it reaches one of these.
+const MOST_CALLS: usize = 5;
+const MOST_SECONDS: f64 = 0.015;
+
 /// The rates of one kernel, counting the bytes of the `f32` side, or for a product its operations.
 #[derive(Serialize)]
 pub struct Timing {
@@ -59,13 +63,14 @@ impl<'a> Stopwatch<'a> {
         work: f64,
         mut call: impl FnMut() -> Result<()>,
     ) -> Result<()> {
-        let (mut rates, first) = (Vec::new(), (self.clock)());
-        while rates.is_empty() || rates.len() < 5 && (self.clock)() - first < 0.015 {
+        let mut rates = Vec::new();
+        let first = (self.clock)();
+        while rates.is_empty() || (rates.len() < MOST_CALLS && (self.clock)() - first < MOST_SECONDS) {
             let start = (self.clock)();
             call()?;
             rates.push(work / ((self.clock)() - start) / 1e9);
         }
-        match self.timings.iter_mut().find(|timing| (timing.backend, &*timing.kernel) == (backend, kernel)) {
+        match self.timings.iter_mut().find(|timing| timing.backend == backend && timing.kernel == kernel) {
             Some(timing) => timing.rates.extend(rates),
             None => {
                 self.timings.push(Timing { kernel: kernel.to_owned(), backend, threads: self.threads, rates })

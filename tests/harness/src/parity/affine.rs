@@ -36,18 +36,14 @@ pub fn check(vector: &Vector<'_>, executor: Executor) -> Result<()> {
 
 /// The entries of the fields `PREFIXscale` and `PREFIXzero_point`.
 fn stored<Q: Code + TryFrom<i32>>(vector: &Vector<'_>, prefix: &str) -> Result<Vec<Affine<Q>>> {
-    let pairs = vector
-        .field(&format!("{prefix}scale"))?
-        .into_iter()
-        .zip(vector.field::<i32>(&format!("{prefix}zero_point"))?);
-    pairs
-        .map(|(scale, zero_point)| {
-            Ok(Affine::new(
-                scale,
-                Q::try_from(zero_point).or_else(|_| bail!("a zero point is out of range"))?,
-            )?)
-        })
-        .collect()
+    let scales = vector.field(&format!("{prefix}scale"))?;
+    let zero_points = vector.field::<i32>(&format!("{prefix}zero_point"))?;
+    let mut entries = Vec::new();
+    for (scale, zero_point) in scales.into_iter().zip(zero_points) {
+        let Ok(zero_point) = Q::try_from(zero_point) else { bail!("a zero point is out of range") };
+        entries.push(Affine::new(scale, zero_point)?);
+    }
+    Ok(entries)
 }
 
 fn expect_choice<Q: Code>(vector: &Vector<'_>, ours: &[Affine<Q>]) -> Result<()> {
@@ -58,20 +54,18 @@ fn expect_choice<Q: Code>(vector: &Vector<'_>, ours: &[Affine<Q>]) -> Result<()>
 fn check_choice<Q: Code>(vector: &Vector<'_>, reduce_range: bool) -> Result<()> {
     let calibration = Calibration::new().symmetric(vector.parameter("symmetric")?).reduce_range(reduce_range);
     let ranges = vector.field("min")?.into_iter().zip(vector.field("max")?);
-    expect_choice(
-        vector,
-        &ranges
-            .map(|(min, max)| Affine::<Q>::choose(min, max, calibration))
-            .collect::<Result<Vec<_>, _>>()?,
-    )
+    let chosen = ranges.map(|(min, max)| Affine::<Q>::choose(min, max, calibration));
+    expect_choice(vector, &chosen.collect::<Result<Vec<_>, _>>()?)
 }
 
 fn check_codes<Q: Code + TryFrom<i32>>(vector: &Vector<'_>, executor: Executor) -> Result<()> {
-    let (affine, mut values) = (stored::<Q>(vector, "")?[0], vector.field::<f32>("x")?);
+    let affine = stored::<Q>(vector, "")?[0];
+    let mut values = vector.field::<f32>("x")?;
     let mut codes = vec![Q::zeroed(); values.len()];
     affine.encode(&values, &mut codes, executor)?;
     affine.decode(&codes, &mut values, executor)?;
-    vector.expect("q", &codes).and(vector.expect("y", &values))
+    vector.expect("q", &codes)?;
+    vector.expect("y", &values)
 }
 
 /// Packs the whole matrix, and checks that packing it tile by tile gives the same.
@@ -82,10 +76,12 @@ fn pack<T: Element>(
     affine: Affine<u8>,
     executor: Executor,
 ) -> Result<(Vec<u8>, Vec<i32>)> {
-    let (mut tiles, mut row_sums) = (vec![0xaa; packing.tiles_len()], vec![-1; packing.row_sums_len()]);
+    let mut tiles = vec![0xaa; packing.tiles_len()];
+    let mut row_sums = vec![-1; packing.row_sums_len()];
     packing.pack(matrix, affine, &mut tiles, &mut row_sums, executor)?;
-    let (mut tile, mut sums, mut collected) =
-        (vec![0xaa; packing.tile_len()], vec![-1; shape.rows()], vec![0; row_sums.len()]);
+    let mut tile = vec![0xaa; packing.tile_len()];
+    let mut sums = vec![-1; shape.rows()];
+    let mut collected = vec![0; row_sums.len()];
     let rows = packing.tile(packing.tile_count() - 1).map_or(0, |last| last.rows.end);
     for (index, expected) in tiles.chunks(tile.len()).enumerate() {
         packing.pack_tile(index, matrix, affine, &mut tile, &mut sums, executor)?;
@@ -99,8 +95,9 @@ fn pack<T: Element>(
 }
 
 fn check_tiles(vector: &Vector<'_>, executor: Executor) -> Result<()> {
-    let (source, rows, columns) =
-        (vector.field::<f32>("src")?, vector.parameter("m")?, vector.parameter("k")?);
+    let source = vector.field::<f32>("src")?;
+    let rows = vector.parameter("m")?;
+    let columns = vector.parameter("k")?;
     let view = if vector.parameter("transposed")? { Matrix::transposed } else { Matrix::strided };
     let shape = TileShape::new(
         vector.parameter("mcb")?,
@@ -108,45 +105,38 @@ fn check_tiles(vector: &Vector<'_>, executor: Executor) -> Result<()> {
         vector.parameter("row_interleave")?,
     )?;
     let packing = Packing::new(rows, columns, vector.parameter("groups")?, shape)?;
-    let (tiles, row_sums) = pack(
-        packing,
-        shape,
-        &view(&source, rows, columns, vector.parameter("ld")?)?,
-        stored(vector, "")?[0],
-        executor,
-    )?;
-    vector.expect("tiles", &tiles).and(vector.expect("row_sums", &row_sums))
+    let matrix = view(&source, rows, columns, vector.parameter("ld")?)?;
+    let (tiles, row_sums) = pack(packing, shape, &matrix, stored(vector, "")?[0], executor)?;
+    vector.expect("tiles", &tiles)?;
+    vector.expect("row_sums", &row_sums)
 }
 
 fn check_product(vector: &Vector<'_>, shape: TileShape, executor: Executor) -> Result<()> {
-    let ([rows, columns], [outputs, inputs]) = (vector.matrix_shape("x")?, vector.matrix_shape("w")?);
-    let (x, codes, groups) =
-        (vector.field::<f32>("x")?, vector.field::<i8>("w")?, vector.parameter("groups")?);
-    let ((min, max), reduce_range) = (min_max(&x, executor)?, vector.parameter("reduce_range")?);
+    let [rows, columns] = vector.matrix_shape("x")?;
+    let [outputs, inputs] = vector.matrix_shape("w")?;
+    let x = vector.field::<f32>("x")?;
+    let codes = vector.field::<i8>("w")?;
+    let groups = vector.parameter("groups")?;
+    let (min, max) = min_max(&x, executor)?;
+    let reduce_range = vector.parameter("reduce_range")?;
     let affine = Affine::choose(min, max, Calibration::new().reduce_range(reduce_range))?;
     expect_choice(vector, &[affine])?;
 
     let packing = Packing::new(rows, columns, groups, shape)?;
     let (tiles, row_sums) = pack(packing, shape, &Matrix::new(&x, rows, columns)?, affine, executor)?;
-    vector.expect(
-        "q",
-        &(0..x.len())
-            .filter_map(|i| packing.addr(i / columns, i % columns))
-            .map(|at| tiles[at])
-            .collect::<Vec<_>>(),
-    )?;
+    let places = (0..x.len()).filter_map(|i| packing.addr(i / columns, i % columns));
+    vector.expect("q", &places.map(|place| tiles[place]).collect::<Vec<_>>())?;
 
     let layout = WeightLayout::new(outputs, inputs, groups)?;
     let mut packed = vec![0xaa; layout.packed_len()];
     layout.pack(&codes, &mut packed)?;
     let weight_affine = if groups == 1 { stored(vector, "w_")? } else { vec![Affine::default()] };
-    let gemm = Gemm::new(
-        Activations::new(packing, &tiles, &row_sums, affine)?,
-        Weights::new(layout, &packed, &weight_affine)?,
-    )?
-    .with_executor(executor);
-    let (mut sums, mut y, mut bytes) =
-        (vec![0; rows * outputs], vec![0.0; rows * outputs], vec![0; rows * outputs]);
+    let activations = Activations::new(packing, &tiles, &row_sums, affine)?;
+    let weights = Weights::new(layout, &packed, &weight_affine)?;
+    let gemm = Gemm::new(activations, weights)?.with_executor(executor);
+    let mut sums = vec![0; rows * outputs];
+    let mut y = vec![0.0; rows * outputs];
+    let mut bytes = vec![0; rows * outputs];
     gemm.to_i32(&mut sums)?;
     vector.expect("acc", &sums)?;
     if groups > 1 {
@@ -173,7 +163,8 @@ fn check_product(vector: &Vector<'_>, shape: TileShape, executor: Executor) -> R
 }
 
 pub fn cases(executor: Executor) -> Vec<Case> {
-    let (mut random, mut cases) = (Random::new(7), Vec::new());
+    let mut random = Random::new(7);
+    let mut cases = Vec::new();
     for (rows, columns) in shapes(1) {
         let values = random.values(rows * columns);
         let input = random.typed(&values);
@@ -190,9 +181,12 @@ pub fn cases(executor: Executor) -> Vec<Case> {
         let mut size = |role: usize| {
             if index % 3 == role { sizes[index / 3 % sizes.len()] } else { sizes[random.below(12)] }
         };
-        let [rows, outputs, inputs] =
-            if index < 158 { [size(0), size(1), size(2)] } else { [70 - (index - 158) * 37, 250, 601] };
-        let groups = 1 + random.below(3) % 2 * 2;
+        let [rows, outputs, inputs] = match index {
+            158 => [70, 250, 601],
+            159 => [33, 250, 601],
+            _ => [size(0), size(1), size(2)],
+        };
+        let groups = [1, 3, 1][random.below(3)];
         cases.push(digested(
             "gemm random",
             format!("{index}: {rows} x {outputs} x {inputs}, {groups} groups"),
@@ -209,13 +203,12 @@ fn round_trip<T: Element, Q: Code>(
     executor: Executor,
     digest: &mut Digest,
 ) -> Result<()> {
-    let (mut codes, mut decoded) = (vec![Q::zeroed(); values.len()], vec![0.0; values.len()]);
+    let mut codes = vec![Q::zeroed(); values.len()];
+    let mut decoded = vec![0.0; values.len()];
     let calibration = Calibration::new().symmetric(random.below(2) == 0);
     let mut affine = vec![Affine::default(); rows];
-    if digest
-        .unless_refused(Affine::encode_rows(values, calibration, &mut codes, &mut affine, executor))
-        .is_some()
-    {
+    let outcome = Affine::encode_rows(values, calibration, &mut codes, &mut affine, executor);
+    if digest.unless_refused(outcome).is_some() {
         digest.add(&codes);
     }
     // Narrower than the data, so that values saturate.
@@ -237,9 +230,11 @@ fn product(
     executor: Executor,
     digest: &mut Digest,
 ) -> Result<()> {
-    let (columns, transposed) = (groups * inputs, random.below(2) == 0);
-    let stride = if transposed { rows } else { columns } + random.below(3);
-    let x: Vec<f32> = (0..stride * if transposed { columns } else { rows }).map(|_| random.bell()).collect();
+    let columns = groups * inputs;
+    let transposed = random.below(2) == 0;
+    let (lines, line_length) = if transposed { (columns, rows) } else { (rows, columns) };
+    let stride = line_length + random.below(3);
+    let x: Vec<f32> = (0..lines * stride).map(|_| random.bell()).collect();
     let matrix = if transposed {
         Matrix::transposed(&x, rows, columns, stride)?
     } else {
@@ -251,10 +246,8 @@ fn product(
         TileShape::new(1 + random.below(9), 4 + 4 * random.below(12), 4)?
     };
     let rounding = [Rounding::BeforeZeroPoint, Rounding::AfterZeroPoint][random.below(2)];
-    let (packing, affine) = (
-        Packing::new(rows, columns, groups, shape)?,
-        Affine::new(0.015, random.bits() as u8)?.with_rounding(rounding),
-    );
+    let packing = Packing::new(rows, columns, groups, shape)?;
+    let affine = Affine::new(0.015, random.bits() as u8)?.with_rounding(rounding);
     let (tiles, row_sums) = pack(packing, shape, &matrix, affine, executor)?;
     digest.add(&tiles);
     digest.add(&row_sums);
@@ -262,24 +255,20 @@ fn product(
     let layout = WeightLayout::new(outputs, inputs, groups)?;
     let mut packed = vec![0; layout.packed_len()];
     layout.pack(&(0..outputs * inputs).map(|_| random.bits() as i8).collect::<Vec<_>>(), &mut packed)?;
-    let weight_affine = (0..[1, outputs][random.below(2)])
-        .map(|_| Affine::new(0.01 + random.bell().abs(), random.bits() as i8));
+    let scales = [1, outputs][random.below(2)];
+    let weight_affine = (0..scales).map(|_| Affine::new(0.01 + random.bell().abs(), random.bits() as i8));
     let weight_affine = weight_affine.collect::<Result<Vec<_>, _>>()?;
     let bias: Vec<f32> = (0..outputs).map(|_| random.bell() * 100.0).collect();
-    let gemm = Gemm::new(
-        Activations::new(packing, &tiles, &row_sums, affine)?,
-        Weights::new(layout, &packed, &weight_affine)?,
-    )?;
-    let (mut sums, mut y, mut bytes) =
-        (vec![0; rows * outputs], vec![0.0; rows * outputs], vec![0; rows * outputs]);
-    for (gemm, relu) in
-        [(gemm.with_executor(executor), true), (gemm.with_executor(executor).with_bias(&bias)?, false)]
-    {
-        gemm.to_i32(&mut sums).and(gemm.to_f32(&mut y)).and(gemm.to_u8(
-            Affine::new(inputs as f32, 100)?,
-            relu,
-            &mut bytes,
-        ))?;
+    let activations = Activations::new(packing, &tiles, &row_sums, affine)?;
+    let weights = Weights::new(layout, &packed, &weight_affine)?;
+    let gemm = Gemm::new(activations, weights)?.with_executor(executor);
+    let mut sums = vec![0; rows * outputs];
+    let mut y = vec![0.0; rows * outputs];
+    let mut bytes = vec![0; rows * outputs];
+    for (gemm, relu) in [(gemm, true), (gemm.with_bias(&bias)?, false)] {
+        gemm.to_i32(&mut sums)?;
+        gemm.to_f32(&mut y)?;
+        gemm.to_u8(Affine::new(inputs as f32, 100)?, relu, &mut bytes)?;
         digest.add(&sums);
         digest.add(&y);
         digest.add(&bytes);

@@ -30,14 +30,17 @@ pub fn check(vector: &Vector<'_>, executor: Executor) -> Result<()> {
     let fake = Fake::new(vector.parameter("bits")?)?
         .with_narrow_range(vector.parameter("narrow_range")?)
         .with_executor(executor);
-    let (x, shape, min, max) =
-        (vector.field::<f32>("x")?, vector.shape("x")?, vector.field("min")?, vector.field("max")?);
+    let x = vector.field::<f32>("x")?;
+    let shape = vector.shape("x")?;
+    let min = vector.field("min")?;
+    let max = vector.field("max")?;
     let (axis, normative) = match vector.parameter::<String>("kind")?.as_str() {
         "per_tensor" => (None, "y_div"),
         "per_channel" => (Some(shape.len() - 1), "y_mul"),
         other => bail!("unknown kind \"{other}\""),
     };
-    let (mut y, mut scratch) = (vec![0.0; x.len()], Vec::new());
+    let mut y = vec![0.0; x.len()];
+    let mut scratch = Vec::new();
     for (arithmetic, field) in ARITHMETICS {
         let grids = grids(fake.with_arithmetic(arithmetic), axis, &min, &max, &mut scratch)?;
         grids.forward(View::new(&x[..], &shape)?, View::new(&mut y[..], &shape)?)?;
@@ -51,7 +54,9 @@ pub fn check(vector: &Vector<'_>, executor: Executor) -> Result<()> {
     if vector.shape("g").is_err() {
         return Ok(());
     }
-    let (mut gradient, mut dmin, mut dmax) = (vector.field::<f32>("g")?, min.clone(), max.clone());
+    let mut gradient = vector.field::<f32>("g")?;
+    let mut dmin = min.clone();
+    let mut dmax = max.clone();
     // TensorFlow sums in f32, in an order of its machine's.
     let slack = if vector.parameter("exact_sums")? {
         0.0
@@ -74,28 +79,27 @@ pub fn check(vector: &Vector<'_>, executor: Executor) -> Result<()> {
 }
 
 pub fn cases(executor: Executor) -> Vec<Case> {
-    let (mut random, mut cases) = (Random::new(5), Vec::new());
+    let mut random = Random::new(5);
+    let mut cases = Vec::new();
     for (rows, columns) in shapes(1) {
-        for (axis, (arithmetic, name)) in [None, Some(0), Some(1)]
-            .into_iter()
-            .flat_map(|axis| ARITHMETICS.map(|arithmetic| (axis, arithmetic)))
-        {
-            cases.push(digested(
-                "fake random",
-                format!("{rows} x {columns}, axis {axis:?}, {name}"),
-                |digest| {
-                    let fake =
-                        Fake::new(2 + random.below(15) as u32)?.with_narrow_range(random.below(2) == 0);
-                    let (fake, shape) =
-                        (fake.with_arithmetic(arithmetic).with_executor(executor), [rows, columns]);
+        for axis in [None, Some(0), Some(1)] {
+            for (arithmetic, field) in ARITHMETICS {
+                let name = format!("{rows} x {columns}, axis {axis:?}, {field}");
+                cases.push(digested("fake random", name, |digest| {
+                    let fake = Fake::new(2 + random.below(15) as u32)?
+                        .with_narrow_range(random.below(2) == 0)
+                        .with_arithmetic(arithmetic)
+                        .with_executor(executor);
+                    let shape = [rows, columns];
                     match random.below(4) {
                         0 => both_passes(fake, axis, shape, &mut random, digest, f16::from_f32),
                         1 => both_passes(fake, axis, shape, &mut random, digest, bf16::from_f32),
+                        // The division fills the bits that an `f32` lacks.
                         2 => both_passes(fake, axis, shape, &mut random, digest, |x| f64::from(x) / 0.999),
                         _ => both_passes(fake, axis, shape, &mut random, digest, |x| x),
                     }
-                },
-            ));
+                }));
+            }
         }
     }
     cases
@@ -111,15 +115,19 @@ fn both_passes<T: Float<Wide: Pod> + Pod>(
 ) -> Result<()> {
     // From where f16 is subnormal to where it ends.
     let size = [1e-6, 1e-4, 1.0, 1.0, 18_000.0][random.below(5)];
-    let mut draw = |count: usize, shape: fn(f32) -> f32| {
-        (0..count).map(|_| convert(shape(random.bell()) * size)).collect::<Vec<T>>()
+    let mut draw = |count: usize, adjust: fn(f32) -> f32| {
+        (0..count).map(|_| convert(adjust(random.bell()) * size)).collect::<Vec<T>>()
     };
-    let (x, mut gradient) = (draw(shape[0] * shape[1], |x| x), draw(shape[0] * shape[1], |x| x));
+    let x = draw(shape[0] * shape[1], |x| x);
+    let mut gradient = draw(shape[0] * shape[1], |x| x);
     let channels = axis.map_or(1, |axis| shape[axis]);
     let wide = |values: Vec<T>| values.into_iter().map(T::widen).collect::<Vec<_>>();
-    let (mut min, mut max) = (wide(draw(channels, |x| -x.abs())), wide(draw(channels, |x| x.abs().max(0.5))));
+    let mut min = wide(draw(channels, |x| -x.abs()));
+    let mut max = wide(draw(channels, |x| x.abs().max(0.5)));
     if channels > 2 {
-        (min[2], max[2]) = Default::default();
+        // The range (0, 0) is a case of its own.
+        min[2] = Default::default();
+        max[2] = Default::default();
     }
     let mut scratch = Vec::new();
     let grids = grids(fake, axis, &min, &max, &mut scratch)?;
@@ -132,7 +140,8 @@ fn both_passes<T: Float<Wide: Pod> + Pod>(
         View::strided(&mut y[..], &shape, &[1, shape[0] as isize], 0)?,
     )?;
     digest.add(&y);
-    let (mut dmin, mut dmax) = (min.clone(), max.clone());
+    let mut dmin = min.clone();
+    let mut dmax = max.clone();
     grids.backward(
         View::new(&x[..], &shape)?,
         View::new(&mut gradient[..], &shape)?,

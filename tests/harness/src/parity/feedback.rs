@@ -24,12 +24,14 @@ fn check_as<R: Real + Pod>(vector: &Vector<'_>, executor: Executor) -> Result<()
         other => bail!("unknown rule \"{other}\""),
     };
     let threshold = if vector.parameter("zero_threshold")? { Threshold::Zero } else { Threshold::Mean };
-    let (length, columns): (usize, usize) = (vector.parameter("rows")?, vector.parameter("cols")?);
+    let length: usize = vector.parameter("rows")?;
+    let columns: usize = vector.parameter("cols")?;
     let scheme = Feedback::<R>::new(vector.parameter("bits")?, length)?
         .with_rule(rule)
         .with_threshold(threshold)
         .with_executor(executor);
-    let (inputs, count) = (vector.field::<R>("input")?, length * columns);
+    let inputs = vector.field::<R>("input")?;
+    let count = length * columns;
     ensure!(
         count > 0 && inputs.len() == vector.parameter::<usize>("steps")? * count,
         "input has the wrong size"
@@ -41,7 +43,8 @@ fn check_as<R: Real + Pod>(vector: &Vector<'_>, executor: Executor) -> Result<()
     let run = |order| -> Result<(Vec<u8>, Vec<R>)> {
         let scheme = scheme.with_sum_order(order);
         let mut residual = vector.field("residual_in").unwrap_or_else(|_| vec![R::default(); count]);
-        let (mut packed, mut residuals) = (vec![0xaa; inputs.len() / count * step_len], Vec::new());
+        let mut packed = vec![0xaa; inputs.len() / count * step_len];
+        let mut residuals = Vec::new();
         for (input, packed) in inputs.chunks(count).zip(packed.chunks_mut(step_len)) {
             match &ranges {
                 Some(ranges) => {
@@ -63,48 +66,46 @@ fn check_as<R: Real + Pod>(vector: &Vector<'_>, executor: Executor) -> Result<()
     vector.expect("residual", &residuals)?;
 
     let mut values = inputs[..count].to_vec();
-    packed.chunks(step_len).try_for_each(|packed| scheme.decode_add(packed, &mut values))?;
+    for step in packed.chunks(step_len) {
+        scheme.decode_add(step, &mut values)?;
+    }
     vector.expect("accumulated", &values)?;
     scheme.decode(&packed[packed.len() - step_len..], &mut values)?;
     vector.expect("decoded", &values)
 }
 
 pub fn cases(executor: Executor) -> Vec<Case> {
-    let (mut random, mut cases) = (Random::new(6), Vec::new());
-    for (word, bits) in [32, 64]
-        .into_iter()
-        .flat_map(|word| (0..7).map(move |power| (word, 1_u32 << power)))
-        .filter(|(word, bits)| bits <= word)
-    {
-        for (columns, length) in shapes((word / bits) as usize) {
-            let values = random.values(columns * length);
-            cases.push(digested(
-                "feedback random",
-                format!("f{word}, {bits} bits, {columns} x {length}"),
-                |digest| {
+    let mut random = Random::new(6);
+    let mut cases = Vec::new();
+    for word in [32, 64] {
+        for bits in [1, 2, 4, 8, 16, 32, 64].into_iter().filter(|&bits| bits <= word) {
+            for (columns, length) in shapes((word / bits) as usize) {
+                let values = random.values(columns * length);
+                let name = format!("f{word}, {bits} bits, {columns} x {length}");
+                cases.push(digested("feedback random", name, |digest| {
                     let case = Steps { bits, length, options: random.below(16), executor };
                     match (word, random.below(4)) {
-                        (64, _) => case
-                            .run(&values.iter().map(|&x| f64::from(x) / 0.999).collect::<Vec<_>>(), digest),
-                        (_, 0) => {
-                            case.run(&values.iter().copied().map(f16::from_f32).collect::<Vec<_>>(), digest)
-                        }
-                        (_, 1) => {
-                            case.run(&values.iter().copied().map(bf16::from_f32).collect::<Vec<_>>(), digest)
-                        }
+                        // The division fills the bits that an `f32` lacks.
+                        (64, _) => case.run(&converted(&values, |x| f64::from(x) / 0.999), digest),
+                        (_, 0) => case.run(&converted(&values, f16::from_f32), digest),
+                        (_, 1) => case.run(&converted(&values, bf16::from_f32), digest),
                         _ => case.run(&values, digest),
                     }
-                },
-            ));
+                }));
+            }
         }
     }
     cases
 }
 
+fn converted<T>(values: &[f32], convert: fn(f32) -> T) -> Vec<T> {
+    values.iter().copied().map(convert).collect()
+}
+
 struct Steps {
     bits: u32,
     length: usize,
-    /// A bit for each of threshold, rule and order.
+    /// Below 16. Bit 0 chooses the threshold and bit 1 the rule, and from 12 on the sums are sequential.
     options: usize,
     executor: Executor,
 }
@@ -113,16 +114,15 @@ impl Steps {
     fn run<T: Float<Wide: Pod>>(&self, input: &[T], digest: &mut Digest) -> Result<()> {
         let scheme = Feedback::new(self.bits, self.length)?
             .with_threshold([Threshold::Mean, Threshold::Zero][self.options & 1])
-            .with_rule([Rule::Mean5, Rule::Rms4][self.options >> 1 & 1])
+            .with_rule([Rule::Mean5, Rule::Rms4][(self.options >> 1) & 1])
             .with_sum_order([SumOrder::Lane16, SumOrder::Sequential][usize::from(self.options >= 12)])
             .with_executor(self.executor);
         let mut packed = vec![0xaa; input.len() / self.length * scheme.column_len()];
-        let [mut residual, mut total] = [(); 2].map(|()| vec![T::Wide::default(); input.len()]);
+        let mut residual = vec![T::Wide::default(); input.len()];
+        let mut total = residual.clone();
         for step in 0..3 {
-            if digest
-                .unless_refused(scheme.encode(input, (step > 0).then_some(&mut residual[..]), &mut packed))
-                .is_none()
-            {
+            let outcome = scheme.encode(input, (step > 0).then_some(&mut residual[..]), &mut packed);
+            if digest.unless_refused(outcome).is_none() {
                 break;
             }
             if step == 0 {

@@ -26,7 +26,8 @@ pub fn cases(executor: Executor) -> Vec<Case> {
                         Plan::dequantize(&Model::from_bytes("quantized", &quantized)?, &Restore::new())?;
                     digest.add(&quantized);
                     digest.add(&serde_json::to_vec(&report)?);
-                    digest.add(&plan.run_in_memory(&[&quantized], options)?.0);
+                    let (restored, _) = plan.run_in_memory(&[&quantized], options)?;
+                    digest.add(&restored);
                     Ok(())
                 },
             ));

@@ -53,7 +53,8 @@ pub fn run(vector_files: &[(String, Vec<u8>)], threads: usize) -> Vec<Column> {
 
 /// The same on the best backend alone, for an emulator, where everything is slow.
 pub fn run_best(vector_files: &[(String, Vec<u8>)], threads: usize) -> Vec<Column> {
-    Vec::from_iter(crate::executors(threads).last().map(|executor| column(vector_files, threads, executor)))
+    let best = crate::executors(threads).last();
+    best.map(|executor| column(vector_files, threads, executor)).into_iter().collect()
 }
 
 fn column(vector_files: &[(String, Vec<u8>)], threads: usize, executor: fewbits::Executor) -> Column {
@@ -110,7 +111,7 @@ fn digested(
     name: String,
     case: impl FnOnce(&mut Digest) -> anyhow::Result<()>,
 ) -> Case {
-    let mut digest = Digest(0xcbf2_9ce4_8422_2325);
+    let mut digest = Digest(Digest::OFFSET_BASIS);
     let outcome = match case(&mut digest) {
         Ok(()) => Outcome::Digest(format!("{:016x}", digest.0)),
         Err(error) => Outcome::Failed(format!("{error:#}")),
@@ -122,6 +123,9 @@ fn digested(
 struct Digest(u64);
 
 impl Digest {
+    const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+    const PRIME: u64 = 0x100_0000_01b3;
+
     /// Random values can be too large for a scheme, and every backend must then say the same.
     fn unless_refused<T>(&mut self, outcome: fewbits::Result<T>) -> Option<T> {
         outcome.inspect_err(|error| self.add(error.to_string().as_bytes())).ok()
@@ -129,7 +133,7 @@ impl Digest {
 
     fn add<T: NoUninit>(&mut self, values: &[T]) {
         for &byte in bytemuck::cast_slice::<T, u8>(values) {
-            self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+            self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(Self::PRIME);
         }
     }
 }

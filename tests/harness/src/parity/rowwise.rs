@@ -10,7 +10,8 @@ use super::{Case, digested, shapes};
 use crate::random::Random;
 
 pub fn check_rowwise(vector: &Vector<'_>, executor: Executor) -> Result<()> {
-    let (rows, columns): (usize, usize) = (vector.parameter("rows")?, vector.parameter("cols")?);
+    let rows: usize = vector.parameter("rows")?;
+    let columns: usize = vector.parameter("cols")?;
     let scheme = Rowwise::new(vector.parameter("bits")?, columns)?.with_executor(executor);
     let values = vector.field::<f32>("input")?;
     ensure!(values.len() == rows * columns, "input does not have rows × cols values");
@@ -33,23 +34,25 @@ pub fn check_embedding(vector: &Vector<'_>, executor: Executor) -> Result<()> {
 }
 
 pub fn cases(executor: Executor) -> Vec<Case> {
-    let (mut random, mut cases) = (Random::new(4), Vec::new());
+    let mut random = Random::new(4);
+    let mut cases = Vec::new();
     for bits in [1, 2, 4, 8] {
         for (rows, columns) in shapes(8 / bits as usize) {
-            let (values, name) = (random.values(rows * columns), format!("{bits} bits, {rows} x {columns}"));
+            let values = random.values(rows * columns);
+            let name = format!("{bits} bits, {rows} x {columns}");
             // Mostly in range; the others are the caller's mistake, which must still give the same codes.
             let given: Vec<f32> = values
                 .iter()
                 .map(|_| [random.bell().abs() * 0.3, f32::NAN][usize::from(random.below(50) == 0)])
                 .collect();
+            // The stream's index passes 2^32 within the matrix.
             let noise = Noise::new(random.bits(), 1).skip((1 << 32) - random.below(rows * columns) as u64);
             let input = random.typed(&values);
             cases.push(digested("rowwise random", name.clone(), |digest| {
                 let scheme = Rowwise::new(bits, columns)?.with_executor(executor);
                 for rounding in [Rounding::Nearest, Rounding::Given(&given), Rounding::Seeded(noise)] {
-                    if let Some(packed) = digest
-                        .unless_refused(with_input!(&input, values => scheme.quantize(values, rounding)))
-                    {
+                    let outcome = with_input!(&input, values => scheme.quantize(values, rounding));
+                    if let Some(packed) = digest.unless_refused(outcome) {
                         digest.add(&packed);
                         digest.add(&scheme.dequantize(&packed)?);
                     }
@@ -62,9 +65,8 @@ pub fn cases(executor: Executor) -> Vec<Case> {
             };
             let indices: Vec<usize> = (0..5).map(|_| random.below(rows)).collect();
             cases.push(digested("embedding random", name, |digest| {
-                if let Some(packed) =
-                    digest.unless_refused(with_input!(&input, values => scheme.quantize(values)))
-                {
+                let outcome = with_input!(&input, values => scheme.quantize(values));
+                if let Some(packed) = digest.unless_refused(outcome) {
                     let mut found = vec![0.0; indices.len() * columns];
                     scheme.look_up(&packed, &indices, &mut found)?;
                     digest.add(&packed);

@@ -35,8 +35,10 @@ pub fn check(file_name: &str, bytes: &[u8], executor: Executor) -> Vec<Case> {
         let file = File::parse(bytes)?;
         let run = |name: &String| {
             let vector = Vector { file: &file, name };
-            let outcome = check(&vector, executor)
-                .map_or_else(|error| Outcome::Failed(format!("{error:#}")), |()| Outcome::Matched);
+            let outcome = match check(&vector, executor) {
+                Ok(()) => Outcome::Matched,
+                Err(error) => Outcome::Failed(format!("{error:#}")),
+            };
             Case { group: format!("{} vectors", group(&vector)), name: name.clone(), outcome }
         };
         Ok(file.cases.keys().map(run).collect())

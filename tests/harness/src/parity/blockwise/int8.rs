@@ -13,8 +13,9 @@ pub fn cases(executor: Executor) -> Vec<Case> {
         let input = random.typed(&values);
         digested("int8 random", format!("{rows} x {columns}"), |digest| {
             let scheme = Int8::new(columns)?.with_executor(executor);
-            let (mut codes, mut absmax, mut decoded) =
-                (vec![0; values.len()], vec![0.0; rows], values.clone());
+            let mut codes = vec![0; values.len()];
+            let mut absmax = vec![0.0; rows];
+            let mut decoded = values.clone();
             let outcome = with_input!(&input, values => scheme.encode(values, &mut codes, &mut absmax));
             if digest.unless_refused(outcome).is_some() {
                 scheme.decode(&codes, &absmax, &mut decoded)?;

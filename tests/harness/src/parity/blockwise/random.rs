@@ -68,9 +68,10 @@ pub fn cases(executor: Executor) -> Vec<Case> {
             // Short inputs and long ones are searched in different ways.
             let values = near_thresholds(&codebook);
             let short = values.chunks(500).map(|piece| [piece, &[1.0]].concat());
-            short
-                .chain([values.repeat(20)])
-                .try_for_each(|values| round_trip(&whole, &values, executor, digest))
+            for values in short.chain([values.repeat(20)]) {
+                round_trip(&whole, &values, executor, digest)?;
+            }
+            Ok(())
         });
         case("every f16".to_owned(), &mut |digest| {
             let values: Vec<f16> =
@@ -107,9 +108,10 @@ fn round_trip<T: Element>(
     blockwise.absmax(values, &mut absmax)?;
     digest.add(&absmax);
 
-    let (nested, offset) = (Nested::new(256)?.with_executor(executor), Mean::of(&absmax));
-    let (mut codes, mut group_absmax) =
-        (vec![0; absmax.len()], vec![0.0; nested.group_absmax_len(absmax.len())]);
+    let nested = Nested::new(256)?.with_executor(executor);
+    let offset = Mean::of(&absmax);
+    let mut codes = vec![0; absmax.len()];
+    let mut group_absmax = vec![0.0; nested.group_absmax_len(absmax.len())];
     nested.encode(&mut absmax, offset, &mut codes, &mut group_absmax)?;
     digest.add(&codes);
     digest.add(&group_absmax);

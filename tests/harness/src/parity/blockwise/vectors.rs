@@ -48,7 +48,8 @@ fn nested(vector: &Vector<'_>, absmax: &[f32], executor: Executor) -> Result<Vec
     ensure!(mean.to_bits().abs_diff(offset.to_bits()) <= 4, "offset is {offset}, but our mean is {mean}");
 
     let nested = Nested::new(vector.parameter("blocksize2")?)?.with_executor(executor);
-    let (mut scales, mut codes) = (absmax.to_vec(), vec![0; absmax.len()]);
+    let mut scales = absmax.to_vec();
+    let mut codes = vec![0; absmax.len()];
     let mut group_absmax = vec![0.0; nested.group_absmax_len(absmax.len())];
     nested.encode(&mut scales, offset, &mut codes, &mut group_absmax)?;
     vector.expect("absmax_codes", &codes)?;
@@ -70,8 +71,8 @@ fn codebook(map: &Vector<'_>) -> Result<Codebook> {
             (sign, bits, _) => Codebook::linear(sign, bits)?,
         },
         "fp8" => {
-            let (exponent, fraction): (u32, u32) =
-                (map.parameter("exponent_bits")?, map.parameter("fraction_bits")?);
+            let exponent: u32 = map.parameter("exponent_bits")?;
+            let fraction: u32 = map.parameter("fraction_bits")?;
             ensure!(
                 exponent + fraction + u32::from(sign()? == Sign::Signed) == 8,
                 "the bits do not add up to 8"
