@@ -5,6 +5,22 @@ import { basename, dirname, join } from "node:path";
 import { launch } from "./browser.js";
 import { root, serve } from "./server.js";
 
+/** Runs in the page, which starts the workers of the pool as the package's caller does. */
+function runInWorker(request) {
+  return new Promise((resolve, reject) => {
+    const start = (script, message) => {
+      const worker = new Worker(script, { type: "module" });
+      worker.onmessage = ({ data }) => {
+        if (data.poolThread) start("/package/browser/pool.js", data.poolThread);
+        else resolve(data);
+      };
+      worker.onerror = (event) => reject(new Error(event.message));
+      worker.postMessage(message);
+    };
+    start("/harness-worker.js", request);
+  });
+}
+
 const [modules, verb, ...paths] = process.argv.slice(2);
 const only = verb === "bench" ? paths.shift() : undefined;
 const server = await serve({
@@ -19,22 +35,9 @@ try {
   const rows = [];
   for (const threads of [1, 2]) {
     await page.goto(`${server.url}/blank`);
-    const run = (request) =>
-      new Promise((resolve, reject) => {
-        const start = (script, message) => {
-          const worker = new Worker(script, { type: "module" });
-          worker.onmessage = ({ data }) =>
-            data.poolThread ? start("/package/browser/pool.js", data.poolThread) : resolve(data);
-          worker.onerror = (event) => reject(new Error(event.message));
-          worker.postMessage(message);
-        };
-        start("/harness-worker.js", request);
-      });
-    rows.push(
-      ...JSON.parse(
-        await page.evaluate(run, { verb, only, threads, names: paths.map((path) => basename(path)) }),
-      ),
-    );
+    const names = paths.map((path) => basename(path));
+    const json = await page.evaluate(runInWorker, { verb, only, threads, names });
+    rows.push(...JSON.parse(json));
   }
   process.stdout.write(JSON.stringify(rows));
 } finally {

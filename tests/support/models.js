@@ -40,21 +40,25 @@ export const wave = (count) => Float32Array.from({ length: count }, (_, i) => Ma
  * otherwise, each has 64 columns.
  */
 export function saveModel(name, tensors, shapes = {}) {
+  const countOf = (values) => values.length ?? values;
   const header = {};
   let end = 0;
   for (const [tensor, values] of Object.entries(tensors)) {
-    const count = values.length ?? values;
+    const count = countOf(values);
+    const start = end;
+    end += 4 * count;
     header[tensor] = {
       dtype: "F32",
       shape: shapes[tensor] ?? [count / 64, 64],
-      data_offsets: [end, (end += 4 * count)],
+      data_offsets: [start, end],
     };
   }
   const path = saveRaw(name, header);
   let { size } = statSync(path);
   for (const values of Object.values(tensors)) {
     if (values.length) writeFileSync(path, values, { flag: "a" });
-    truncateSync(path, (size += 4 * (values.length ?? values)));
+    size += 4 * countOf(values);
+    truncateSync(path, size);
   }
   return path;
 }
@@ -82,8 +86,17 @@ export function saveFp8(name) {
 export function saveLlama(name) {
   const shapes = { "embed_tokens.weight": [3, 256], "norm.weight": [256] };
   for (const norm of ["input", "post_attention"]) shapes[`layers.0.${norm}_layernorm.weight`] = [256];
-  const matrices = [..."qkvo"].map((each) => `self_attn.${each}`).concat("mlp.gate", "mlp.up", "mlp.down");
+  const matrices = [
+    "self_attn.q",
+    "self_attn.k",
+    "self_attn.v",
+    "self_attn.o",
+    "mlp.gate",
+    "mlp.up",
+    "mlp.down",
+  ];
   for (const matrix of matrices) shapes[`layers.0.${matrix}_proj.weight`] = [256, 256];
+  // Each starts elsewhere in the wave, so that no two are equal.
   const values = Object.entries(shapes).map(([tensor, [rows, columns = 1]], index) => [
     tensor,
     wave(rows * columns + index).subarray(index),
@@ -119,6 +132,9 @@ export function fromCommandAs(extension, source, ...options) {
 
 export const fromCommand = (source, ...options) => fromCommandAs("safetensors", source, ...options);
 
+/** The format's version, its default alignment, and its numbers for a string value and an F32 tensor. */
+const GGUF = { version: 3, alignment: 32, string: 8, f32: 0 };
+
 /** What llama-imatrix would write for one matrix, of whose columns it saw one token. */
 export function saveImatrix(name, matrix, importance) {
   const u32 = (number) => Buffer.from(Uint32Array.of(number).buffer);
@@ -128,12 +144,18 @@ export function saveImatrix(name, matrix, importance) {
     text(`${matrix}.${ending}`),
     u32(1),
     u64(length),
-    u32(0),
+    u32(GGUF.f32),
     u64(offset),
   ];
-  const start = [Buffer.from("GGUF"), u32(3), u64(2), u64(1), text("general.type"), u32(8), text("imatrix")];
-  const header = [start, vector("in_sum2", importance.length, 0), vector("counts", 1, 4 * importance.length)];
-  const bytes = Buffer.concat(header.flat(2));
+  const counts = { tensors: 2, keys: 1 };
+  const fields = [
+    [Buffer.from("GGUF"), u32(GGUF.version), u64(counts.tensors), u64(counts.keys)],
+    [text("general.type"), u32(GGUF.string), text("imatrix")],
+    vector("in_sum2", importance.length, 0),
+    vector("counts", 1, 4 * importance.length),
+  ];
+  const header = Buffer.concat(fields.flat(2));
+  const padding = Buffer.alloc(Math.ceil(header.length / GGUF.alignment) * GGUF.alignment - header.length);
   const data = Buffer.from(Float32Array.of(...importance, 1).buffer);
-  return save(name, Buffer.concat([bytes, Buffer.alloc(-bytes.length & 31), data]));
+  return save(name, Buffer.concat([header, padding, data]));
 }

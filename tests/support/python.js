@@ -13,7 +13,8 @@ const read = (path) =>
 
 /** Python's safetensors must open the quantized file, and find the source's tensors in the restored one. */
 export function checkWithPython(source, scheme) {
-  const [quantized, restored] = [place("quantized.safetensors"), place("restored.safetensors")];
+  const quantized = place("quantized.safetensors");
+  const restored = place("restored.safetensors");
   const report = fewbits("quantize", source, "-o", quantized, "--force", "--scheme", scheme);
   const stored = Object.values(read(quantized)).reduce((sum, [, , size]) => sum + size, 0);
   assert.equal(

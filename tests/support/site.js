@@ -77,7 +77,10 @@ export async function download(page) {
   await page.locator("#result, [role=alert]").first().waitFor({ timeout: 300_000 });
   assert.deepEqual(await page.getByRole("alert").allTextContents(), []);
   const link = page.getByRole("link", { name: "Download" });
-  if (page.downloads) return link.click().then(() => takeFrom(page.downloads));
+  if (page.downloads) {
+    await link.click();
+    return takeFrom(page.downloads);
+  }
   const [file] = await Promise.all([page.waitForEvent("download"), link.click()]);
   const result = { name: file.suggestedFilename(), hash: await sha256(await file.path()) };
   await file.delete();
@@ -89,7 +92,9 @@ async function takeFrom(folder) {
   for (let tries = 0; tries < 1200; tries++) {
     const [path, other] = filesIn(folder);
     if (path && !other && !path.endsWith(".part") && statSync(path).size > 0) {
-      return { name: basename(path), hash: await sha256(path).finally(() => rmSync(path)) };
+      const hash = await sha256(path);
+      rmSync(path);
+      return { name: basename(path), hash };
     }
     await setTimeout(50);
   }
@@ -98,7 +103,10 @@ async function takeFrom(folder) {
 
 /** Choosing a scheme clears its options, so leave `scheme` out after setting some. */
 export async function quantize(page, scheme) {
-  if (scheme) await openOptions(page).then(() => page.selectOption("#scheme", scheme));
+  if (scheme) {
+    await openOptions(page);
+    await page.selectOption("#scheme", scheme);
+  }
   const earlier = await page.$("#result");
   await page.click("#start");
   await earlier?.waitForElementState("hidden");
