@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 
 use crate::setup::{self, Rust};
-use crate::shell::{announce, command, root};
+use crate::shell::{announce, root};
 use crate::table;
 
 const TARGETS: &str = "safetensors,fewbits,gguf,tokenizer,affine,blockwise,embedding,feedback,ggml,rowwise";
@@ -24,25 +24,26 @@ pub struct Options {
 }
 
 pub fn run(rust: &Rust, options: &Options) -> Result<()> {
-    let (tool, folder) = (setup::cargo_fuzz(rust)?, rust.target_dir.join("fuzz"));
-    let mut rows = vec![vec!["target".to_owned(), "runs".to_owned()]];
+    let folder = rust.target_dir.join("fuzz");
+    let mut rows = vec![table::row(["target", "runs"])];
     for target in &options.targets {
+        let mut fuzz = setup::cargo_fuzz(rust)?;
         announce(format_args!("Fuzzing {target} for {} seconds", options.seconds));
         let corpus = folder.join("corpus").join(target);
         fs::create_dir_all(&corpus)?;
-        let mut fuzz = command(&tool);
-        fuzz.envs(rust.cargo().get_envs().filter_map(|(name, value)| Some((name, value?))))
-            .envs([
-                ("RUSTC_BOOTSTRAP", "1"),
-                ("CARGO_PROFILE_RELEASE_LTO", "off"),
-                ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1"),
-            ])
+        // Sanitizers are not stable yet.
+        fuzz.env("RUSTC_BOOTSTRAP", "1")
+            .env("CARGO_PROFILE_RELEASE_LTO", "off")
+            .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1")
             .env("FEWBITS_TARGET", target)
             .env("FEWBITS_CORPUS", &corpus)
             .args(["run", "--features=libfuzzer", "--codegen-units=16", "--fuzz-dir"])
             .arg(root().join("tests/fuzz"))
             .arg("--target-dir")
-            .args([folder.as_os_str(), "fuzz".as_ref(), corpus.as_ref(), "--".as_ref()])
+            .arg(&folder)
+            .arg("fuzz")
+            .arg(&corpus)
+            .arg("--")
             .args(GUARDS)
             .arg("-dict=tests/fuzz/words.dict")
             .arg(format!("-max_total_time={}", options.seconds));
@@ -50,7 +51,8 @@ pub fn run(rust: &Rust, options: &Options) -> Result<()> {
         let log = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "fuzzing {target} failed:\n{log}");
         let runs = log.lines().find_map(|line| line.strip_prefix("stat::number_of_executed_units:"));
-        rows.push(vec![target.clone(), runs.context("the fuzzer gave no count")?.trim().to_owned()]);
+        let runs = runs.context("the fuzzer gave no count")?;
+        rows.push(table::row([target, runs.trim()]));
     }
     table::print(&rows);
     Ok(())

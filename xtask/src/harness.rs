@@ -12,6 +12,13 @@ use crate::setup::{Rust, chromium};
 use crate::shell::{Run, announce, command, node};
 use crate::wasm;
 
+/// For parity alone, which times nothing. The standard library and the dependencies stay those of the package.
+const LESS_OPTIMIZED: [&str; 3] = [
+    "--config=profile.web.package.fewbits.opt-level=1",
+    "--config=profile.web.package.fewbits-model.opt-level=1",
+    "--config=profile.web.package.fewbits-harness.opt-level=1",
+];
+
 /// Where something ran.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Target {
@@ -30,7 +37,8 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}{} x{}", if self.browser { "wasm " } else { "" }, self.backend, self.threads)
+        let place = if self.browser { "wasm " } else { "" };
+        write!(formatter, "{place}{} x{}", self.backend, self.threads)
     }
 }
 
@@ -51,10 +59,21 @@ pub struct Harness {
 
 impl Harness {
     pub fn build(rust: &Rust) -> Result<Self> {
-        let (chromium, modules) = (chromium()?, rust.target_dir.join("harness"));
-        wasm::build(rust, "fewbits-harness", "", &modules)?;
+        Self::build_modules(rust)?;
         announce("Building the native harness");
-        Ok(Self { native: rust.build_native("harness")?, modules, chromium })
+        rust.build_programs()?;
+        Self::built(rust)
+    }
+
+    /// These cannot share the package's build of the core, which leaves the scalar kernels out.
+    pub fn build_modules(rust: &Rust) -> Result<()> {
+        let arguments: &[&str] = if rust.is_quick { &LESS_OPTIMIZED } else { &[] };
+        wasm::build(rust, "fewbits-harness", arguments, &modules(rust))
+    }
+
+    /// The modules and the native programs must have been built.
+    pub fn built(rust: &Rust) -> Result<Self> {
+        Ok(Self { native: rust.program("harness"), modules: modules(rust), chromium: chromium()? })
     }
 
     /// The native rows, then the browser's, which need the npm package built for its loader.
@@ -73,9 +92,14 @@ impl Harness {
             .arg(&self.modules)
             .arg(verb)
             .args(arguments);
-        for row in serde_json::from_slice::<Vec<Row<T>>>(&browser.capture()?)? {
-            rows.push(Row { target: Target { browser: true, ..row.target }, ..row });
+        for mut row in serde_json::from_slice::<Vec<Row<T>>>(&browser.capture()?)? {
+            row.target.browser = true;
+            rows.push(row);
         }
         Ok(rows)
     }
+}
+
+fn modules(rust: &Rust) -> PathBuf {
+    rust.target_dir.join("harness")
 }

@@ -19,6 +19,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
+use harness::Harness;
+use parity::Neon;
 use setup::{Peers, Rust};
 use shell::{Run, npm, root};
 
@@ -31,11 +33,7 @@ enum Task {
         port: u16,
     },
     /// Run formatters, linters, type checks, all tests, parity and the browser tests
-    Test {
-        /// Also run parity on NEON, every scheme on real models, jobs of several gigabytes and the installs
-        #[arg(long)]
-        full: bool,
-    },
+    Test(checks::Options),
     /// Check that every backend and target gives upstream's bytes, and each other's
     Parity {
         /// The folder of vector files [default: tests/vectors]
@@ -56,8 +54,8 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Install the last commit from git and from packaged crates, and run the main job
     Installs,
-    /// Record the public surface, after an addition to it
-    Surface,
+    /// Record the package's types and the command's flags, after an addition to them
+    Surface(surface::Options),
 }
 
 fn main() -> ExitCode {
@@ -67,29 +65,33 @@ fn main() -> ExitCode {
 }
 
 fn run(task: Task) -> Result<()> {
-    let rust = Rust::set_up()?;
-    setup::node_packages()?;
     match task {
         Task::Serve { port } => {
-            web::pack(&rust)?;
+            web::pack(&set_up()?)?;
             npm()?.args(["run", "preview", "--workspace", "www", "--", "--port", &port.to_string()]).run()
         }
-        Task::Test { full } => checks::run(&if full { rust } else { rust.quick() }, full),
+        Task::Test(options) => checks::run(&options),
         Task::Parity { vectors } => {
+            let rust = set_up()?;
+            let vectors = vectors.unwrap_or_else(|| root().join("tests/vectors"));
             web::build_package(&rust)?;
-            parity::run(&rust, &vectors.unwrap_or_else(|| root().join("tests/vectors")), true)
+            parity::run(&rust, &Harness::build(&rust)?, &vectors, Neon::Emulated)
         }
         Task::Divergence { texts } => {
             let texts = texts.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
-            checks::divergence(&rust, &Peers::set_up()?, &texts)
+            checks::divergence(&set_up()?, &Peers::set_up()?, &texts)
         }
-        Task::Pack => web::pack(&rust),
-        Task::Fuzz(options) => fuzz::run(&rust, &options),
-        Task::Installs => installs::run(&rust, &setup::SMOLLM2.folder()?),
-        Task::Surface => {
-            web::build_package(&rust)?;
-            surface::check(&rust.build_native("fewbits")?, true)
-        }
-        Task::Bench(options) => bench::run(&rust, &options),
+        Task::Pack => web::pack(&set_up()?),
+        Task::Fuzz(options) => fuzz::run(&set_up()?, &options),
+        Task::Installs => installs::run(&set_up()?, &setup::SMOLLM2.folder()?),
+        Task::Surface(options) => surface::record(&set_up()?.quick(), &options),
+        Task::Bench(options) => bench::run(&set_up()?, &options),
     }
+}
+
+/// A complete Rust, and the npm packages.
+fn set_up() -> Result<Rust> {
+    let rust = Rust::set_up()?;
+    setup::node_packages()?;
+    Ok(rust)
 }

@@ -1,6 +1,6 @@
 //! Compares every backend and target with upstream's vectors, and with the native scalar backend.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
@@ -29,25 +29,47 @@ enum Outcome {
     Failed(String),
 }
 
-/// With `emulate`, a machine without NEON runs that under QEMU.
-pub fn run(rust: &Rust, vectors: &Path, emulate: bool) -> Result<()> {
+/// Where the NEON backend runs.
+#[derive(PartialEq)]
+pub enum Neon {
+    IfNative,
+    /// On any other CPU, under QEMU.
+    Emulated,
+}
+
+/// A column of the table.
+struct Expected {
+    target: Target,
+    /// Whether this machine can run it.
+    is_available: bool,
+}
+
+struct Comparison {
+    table: Vec<Vec<String>>,
+    failures: Vec<String>,
+}
+
+/// One fault in a kernel fails hundreds of cases.
+const FAILURES_SHOWN: usize = 20;
+
+pub fn run(rust: &Rust, harness: &Harness, vectors: &Path, neon: Neon) -> Result<()> {
     let files = files_in(vectors, ".safetensors")?;
     ensure!(!files.is_empty(), "there is no vector file in {}", vectors.display());
-    let mut columns: Vec<Row<Column>> = Harness::build(rust)?.run("parity", &files)?;
-    let emulator = match emulate && !cfg!(target_arch = "aarch64") {
-        true => setup::optional("NEON", Aarch64::set_up(rust))?,
-        false => None,
-    };
-    if let Some(emulator) = &emulator {
-        announce("Running parity on AArch64, under QEMU");
-        emulator.cargo("clippy", "fewbits").args(["--", "--deny", "warnings"]).prepare()?;
-        emulator.cargo("build", "fewbits-harness").prepare()?;
-        let emulated = emulator.program("harness").arg("parity-of-best").args(&files).capture()?;
-        columns.extend(serde_json::from_slice::<Vec<_>>(&emulated)?);
+    let mut columns: Vec<Row<Column>> = harness.run("parity", &files)?;
+
+    let mut has_neon = cfg!(target_arch = "aarch64");
+    if !has_neon
+        && neon == Neon::Emulated
+        && let Some(emulator) = setup::optional("NEON", Aarch64::set_up(rust))?
+    {
+        columns.extend(emulate(&emulator, &files)?);
+        has_neon = true;
     }
-    let (table, failures) = compare(&columns, &expected_targets(emulator.is_some()));
+
+    let Comparison { table, failures } = compare(&columns, &expected_columns(has_neon));
     table::print(&table);
-    for failure in failures.iter().take(20) {
+    for failure in failures.iter().take(FAILURES_SHOWN) {
+        // A case's name comes from a file, so control characters are escaped. Quotes need not be.
         println!("{}", failure.escape_debug().to_string().replace("\\\"", "\""));
     }
     let total: usize = columns.iter().map(|column| column.result.cases.len()).sum();
@@ -56,71 +78,101 @@ pub fn run(rust: &Rust, vectors: &Path, emulate: bool) -> Result<()> {
     Ok(())
 }
 
-/// Each column, and whether this CPU can run it. That is asked of the standard library and not of the
-/// core, so that a backend which the core fails to detect counts as a failure.
-fn expected_targets(emulates_neon: bool) -> Vec<(Target, bool)> {
-    #[cfg(target_arch = "x86_64")]
-    let (avx2, avx512, vnni) = {
-        use std::arch::is_x86_feature_detected as has;
-        (
-            has!("avx2") && has!("f16c"),
-            has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl"),
-            has!("avx512vnni"),
-        )
-    };
-    #[cfg(not(target_arch = "x86_64"))]
-    let (avx2, avx512, vnni) = (false, false, false);
-    let backends = [
-        (false, "scalar", true),
-        (false, "avx2", avx2),
-        (false, "avx512", avx512),
-        (false, "avx512vnni", avx512 && vnni),
-        (false, "neon", emulates_neon || cfg!(target_arch = "aarch64")),
-        (true, "scalar", true),
-        (true, "simd128", true),
-    ];
-    let with_threads = |(browser, backend, present): (bool, &str, bool)| {
-        [1, 2].map(|threads| (Target { browser, backend: backend.to_owned(), threads }, present))
-    };
-    backends.into_iter().flat_map(with_threads).collect()
+fn emulate(emulator: &Aarch64, files: &[PathBuf]) -> Result<Vec<Row<Column>>> {
+    announce("Running parity on AArch64, under QEMU");
+    emulator.cargo("clippy", "fewbits").args(["--", "--deny", "warnings"]).prepare()?;
+    emulator.cargo("build", "fewbits-harness").prepare()?;
+    let json = emulator.program("harness").arg("parity-of-best").args(files).capture()?;
+    Ok(serde_json::from_slice(&json)?)
 }
 
-/// The table, and a line for each failure. The first column is the reference for random cases.
-fn compare(columns: &[Row<Column>], targets: &[(Target, bool)]) -> (Vec<Vec<String>>, Vec<String>) {
+/// What an x86 CPU can run. That is asked of the standard library and not of the core, so that a backend which the core
+/// fails to detect counts as a failure.
+#[derive(Default)]
+struct X86 {
+    avx2: bool,
+    avx512: bool,
+    vnni: bool,
+}
+
+impl X86 {
+    #[cfg(target_arch = "x86_64")]
+    fn detect() -> Self {
+        use std::arch::is_x86_feature_detected as has;
+        Self {
+            avx2: has!("avx2") && has!("f16c"),
+            avx512: has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl"),
+            vnni: has!("avx512vnni"),
+        }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn detect() -> Self {
+        Self::default()
+    }
+}
+
+fn expected_columns(has_neon: bool) -> Vec<Expected> {
+    let x86 = X86::detect();
+    let mut columns = Vec::new();
+    let mut expect = |target: Target, is_available: bool| {
+        for threads in [1, 2] {
+            columns.push(Expected { target: Target { threads, ..target.clone() }, is_available });
+        }
+    };
+    expect(Target::native("scalar"), true);
+    expect(Target::native("avx2"), x86.avx2);
+    expect(Target::native("avx512"), x86.avx512);
+    expect(Target::native("avx512vnni"), x86.avx512 && x86.vnni);
+    expect(Target::native("neon"), has_neon);
+    for backend in ["scalar", "simd128"] {
+        expect(Target { browser: true, ..Target::native(backend) }, true);
+    }
+    columns
+}
+
+/// The first column is the reference for random cases.
+fn compare(columns: &[Row<Column>], expected: &[Expected]) -> Comparison {
     let reference = columns.first().map_or(&[][..], |column| &column.result.cases);
-    let mut groups = table::distinct(reference.iter().map(|case| case.group.as_str()));
-    groups.sort_unstable();
-    let mut table: Vec<Vec<String>> =
-        ["cases"].iter().chain(&groups).map(|&title| vec![title.to_owned()]).collect();
     let mut failures = Vec::new();
     if !reference.iter().any(|case| case.outcome == Outcome::Matched) {
         failures.push("no vector matched".to_owned());
     }
-    let unlisted = columns.iter().filter(|column| targets.iter().all(|(target, _)| *target != column.target));
-    failures.extend(unlisted.map(|column| format!("{}: is not among the expected targets", column.target)));
-    for (target, present) in targets {
-        table[0].push(target.to_string());
-        let cases = columns.iter().find(|column| column.target == *target).map(|column| &column.result.cases);
-        let Some(cases) = cases.filter(|cases| cases.len() == reference.len()) else {
-            failures.extend(present.then(|| format!("{target}: did not run every case")));
-            table[1..]
-                .iter_mut()
-                .for_each(|row| row.push(if *present { "MISSING" } else { "skipped" }.to_owned()));
-            continue;
-        };
-        for (row, group) in table[1..].iter_mut().zip(&groups) {
+    for column in columns {
+        if !expected.iter().any(|each| each.target == column.target) {
+            failures.push(format!("{}: is not among the expected targets", column.target));
+        }
+    }
+
+    let mut groups = table::distinct(reference.iter().map(|case| case.group.as_str()));
+    groups.sort_unstable();
+    let mut heading = table::row(["cases"]);
+    let mut rows: Vec<Vec<String>> = groups.iter().map(|group| table::row([group])).collect();
+    for Expected { target, is_available } in expected {
+        heading.push(target.to_string());
+        let column = columns.iter().find(|column| column.target == *target);
+        let cases = column.map(|column| &column.result.cases).filter(|cases| cases.len() == reference.len());
+        if cases.is_none() && *is_available {
+            failures.push(format!("{target}: did not run every case"));
+        }
+        for (row, group) in rows.iter_mut().zip(&groups) {
+            let Some(cases) = cases else {
+                row.push(if *is_available { "MISSING" } else { "skipped" }.to_owned());
+                continue;
+            };
             let pairs: Vec<_> =
                 cases.iter().zip(reference).filter(|(_, expected)| expected.group == *group).collect();
             let faults: Vec<_> = pairs.iter().filter_map(|(case, expected)| fault(case, expected)).collect();
-            row.push(if faults.is_empty() {
-                format!("{} ok", pairs.len())
+            if faults.is_empty() {
+                row.push(format!("{} ok", pairs.len()));
             } else {
-                format!("{} FAILED", faults.len())
-            });
+                row.push(format!("{} FAILED", faults.len()));
+            }
             failures.extend(faults.into_iter().map(|fault| format!("{target}, {group}, {fault}")));
         }
     }
-    (table, failures)
+    rows.insert(0, heading);
+    Comparison { table: rows, failures }
 }
 
 fn fault(case: &Case, reference: &Case) -> Option<String> {
@@ -141,7 +193,11 @@ mod tests {
     }
 
     fn failures(columns: &[Row<Column>], has_avx2: bool) -> Vec<String> {
-        compare(columns, &[(Target::native("scalar"), true), (Target::native("avx2"), has_avx2)]).1
+        let expected = [
+            Expected { target: Target::native("scalar"), is_available: true },
+            Expected { target: Target::native("avx2"), is_available: has_avx2 },
+        ];
+        compare(columns, &expected).failures
     }
 
     #[test]

@@ -34,6 +34,14 @@ pub fn npm() -> Result<Command> {
     of_node("npm")
 }
 
+/// Node's test runner, on the `*.test.js` files of one of our folders.
+pub fn node_tests(folder: &str) -> Result<Command> {
+    let mut runner = node()?;
+    runner.args(["--test", "--test-reporter=spec", "--test-concurrency=1"]);
+    runner.args(files_in(&root().join(folder), ".test.js")?);
+    Ok(runner)
+}
+
 fn of_node(program: &str) -> Result<Command> {
     which::which(program)
         .map(command)
@@ -82,8 +90,10 @@ pub fn together<A: Send, B>(
     second: impl FnOnce() -> Result<B>,
 ) -> Result<(A, B)> {
     std::thread::scope(|scope| {
-        let (first, second) = (scope.spawn(first), second());
-        Ok((first.join().expect("steps do not panic")?, second?))
+        let thread = scope.spawn(first);
+        let second = second();
+        let first = thread.join().expect("steps do not panic");
+        Ok((first?, second?))
     })
 }
 

@@ -128,7 +128,10 @@ fn whole_jobs(jobs: &Jobs, rows: &mut Rows) {
         rows.push((format!("ten times the {kind}: memory"), at_most(growth(Jobs::mebibytes), memory, "×")));
     }
     for &(module, kilobytes) in &jobs.modules {
-        rows.push((format!("the module `{module}`, gzipped"), at_most(Some(kilobytes), 400.0, "kB")));
+        rows.push((
+            format!("the module `{module}`, gzipped"),
+            at_most(Some(kilobytes), crate::web::MODULE_LIMIT_KILOBYTES, "kB"),
+        ));
     }
 }
 

@@ -1,7 +1,7 @@
 //! Browsers for the tests.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
@@ -24,9 +24,12 @@ const CHROMIUMS: [&str; 5] = [
 
 /// `CHROMIUM`, or an installed one, or else one from the system's packages or from Playwright.
 pub fn chromium() -> Result<PathBuf> {
-    let found =
-        env::var_os("CHROMIUM").map(PathBuf::from).or_else(|| installed(&CHROMIUMS)).or_else(downloaded);
-    if let Some(path) = found.or_else(|| from_debian("chromium", &CHROMIUMS)) {
+    let found = env::var_os("CHROMIUM")
+        .map(PathBuf::from)
+        .or_else(|| installed(&CHROMIUMS))
+        .or_else(downloaded)
+        .or_else(|| from_debian("chromium", &CHROMIUMS));
+    if let Some(path) = found {
         return Ok(path);
     }
     announce("Downloading Playwright's Chromium into .toolchain/browsers");
@@ -51,7 +54,7 @@ pub fn firefox() -> Result<PathBuf> {
 
 fn installed(names: &[&str]) -> Option<PathBuf> {
     // Ubuntu has stand-ins of these names that only point to a snap.
-    names.iter().filter_map(|name| which::which(name).ok()).find(starts)
+    names.iter().filter_map(|name| which::which(name).ok()).find(|path| starts(path))
 }
 
 fn from_debian(package: &str, names: &[&str]) -> Option<PathBuf> {
@@ -66,11 +69,10 @@ fn downloaded() -> Option<PathBuf> {
         .args(["--eval", script])
         .capture()
         .ok()?;
-    Some(PathBuf::from(String::from_utf8(path).ok()?)).filter(starts)
+    Some(PathBuf::from(String::from_utf8(path).ok()?)).filter(|path| starts(path))
 }
 
-#[allow(clippy::ptr_arg, reason = "a filter over owned paths")]
-fn starts(path: &PathBuf) -> bool {
+fn starts(path: &Path) -> bool {
     // On Windows, asking for the version opens a window.
     path.is_file() && (cfg!(windows) || command(path).arg("--version").succeeds())
 }

@@ -2,7 +2,9 @@
 
 mod aarch64;
 mod browsers;
+mod cargo_tools;
 mod conda;
+mod models;
 mod peers;
 mod python;
 mod rust;
@@ -14,11 +16,13 @@ use anyhow::{Result, ensure};
 
 pub use aarch64::Aarch64;
 pub use browsers::{chromium, firefox};
+pub use cargo_tools::{cargo_fuzz, cargo_semver_checks};
+pub use models::{GPT2, SMOLLM2};
 pub use peers::Peers;
-pub use python::python;
-pub use rust::Rust;
+pub use python::python_tools;
+pub use rust::{NATIVE_PACKAGES, Rust, SAME_FEATURES};
 
-use crate::shell::{Run, announce, command, node, npm, root, toolchain};
+use crate::shell::{Run, announce, command, npm, root};
 
 pub fn node_packages() -> Result<()> {
     let lock = fs::read_to_string(root().join("package-lock.json"))?;
@@ -28,27 +32,15 @@ pub fn node_packages() -> Result<()> {
     })
 }
 
-pub fn cargo_fuzz(rust: &Rust) -> Result<PathBuf> {
-    const VERSION: &str = "^0.13";
-    let folder = toolchain("fuzz");
-    once(&folder, VERSION, || {
-        announce("Installing cargo-fuzz into .toolchain/fuzz");
-        rust.cargo()
-            .args(["install", "--locked", "--debug", "cargo-fuzz", "--version", VERSION, "--root"])
-            .arg(&folder)
-            .prepare()
-    })?;
-    Ok(folder.join("bin/cargo-fuzz"))
-}
-
 pub fn actionlint() -> Result<PathBuf> {
     Ok(conda::conda("actionlint", "actionlint", &["actionlint"])?.join("bin/actionlint"))
 }
 
 fn debian_packages(packages: &[&str]) -> Result<()> {
     let names = packages.join(" ");
+    let is_root = command("id").arg("-u").capture().is_ok_and(|id| id == b"0\n");
     ensure!(
-        which::which("apt-get").is_ok() && command("id").arg("-u").capture()? == b"0\n",
+        is_root && which::which("apt-get").is_ok(),
         "installing packages needs root: run `sudo apt-get install {names}` or your system's like"
     );
     announce(format_args!("Installing {names} with apt-get"));
@@ -58,33 +50,6 @@ fn debian_packages(packages: &[&str]) -> Result<()> {
         .args(["install", "-y", "-qq"])
         .args(packages)
         .prepare()
-}
-
-/// A model on Hugging Face, with the files that we use.
-pub struct RealModel {
-    id: &'static str,
-    megabytes: u32,
-}
-
-pub const SMOLLM2: RealModel = RealModel { id: "HuggingFaceTB/SmolLM2-135M-Instruct", megabytes: 269 };
-pub const GPT2: RealModel = RealModel { id: "openai-community/gpt2", megabytes: 548 };
-
-impl RealModel {
-    pub fn folder(&self) -> Result<PathBuf> {
-        const FILES: [&str; 5] = [
-            "model.safetensors",
-            "config.json",
-            "generation_config.json",
-            "tokenizer.json",
-            "tokenizer_config.json",
-        ];
-        let (Self { id, megabytes }, folder) = (self, toolchain("models").join(self.id));
-        once(&folder, &FILES.join(" "), || {
-            announce(format_args!("Downloading {id} ({megabytes} MB) into .toolchain/models"));
-            node()?.args(["tests/support/download.js", id]).arg(&folder).args(FILES).prepare()
-        })?;
-        Ok(folder)
-    }
 }
 
 /// Rust and Node are all that the tests require, so only CI insists on the rest.

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::conda::conda;
-use super::python;
+use super::python::python;
 use crate::shell::command;
 
 const PYTHON_PACKAGES: [&str; 7] = [

@@ -7,6 +7,11 @@ use anyhow::Result;
 use super::once;
 use crate::shell::{Run, announce, command, toolchain};
 
+/// An interpreter with the linters, and with the library that reads our safetensors files.
+pub fn python_tools() -> Result<PathBuf> {
+    python("python", &["ruff", "mypy", "safetensors", "numpy"])
+}
+
 /// The interpreter of an environment with these packages.
 pub fn python(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let folder = toolchain(name);

@@ -1,7 +1,7 @@
 //! A Rust that can build both WebAssembly modules.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
@@ -23,32 +23,58 @@ const CONDA_PACKAGES: [&str; 4] = [
 /// Behind some firewalls rustup neither fails nor ends.
 const RUSTUP_PATIENCE: Duration = Duration::from_secs(240);
 
+/// All that is built for this machine, always together: cargo settles features for each call, and another choice of
+/// packages would have it compile their dependencies again. The two crates for WebAssembly have no native tests, and the
+/// xtask has been built already.
+pub const NATIVE_PACKAGES: [&str; 4] =
+    ["--workspace", "--exclude=fewbits-web", "--exclude=fewbits-decoders", "--exclude=xtask"];
+
+/// Goes with any other choice of packages: see `xtask/features`.
+pub const SAME_FEATURES: &str = "--package=fewbits-features";
+
 pub struct Rust {
     /// With conda-forge's Rust in front. Its cargo would otherwise call the other rustc.
     path: Option<OsString>,
-    /// That of the native programs.
-    profile: &'static str,
+    /// Whether the programs are built as the tests are, and not for speed.
+    pub is_quick: bool,
     pub target_dir: PathBuf,
 }
 
 impl Rust {
     /// The user's own Rust, completed by rustup if need be; where that fails, conda-forge's.
     pub fn set_up() -> Result<Self> {
-        let own = Self { path: None, profile: "release", target_dir: root().join("target") };
-        if own.is_complete() || !toolchain("rust").exists() && add_with_rustup() && own.is_complete() {
+        let own = Self::own();
+        if own.is_complete() {
             return Ok(own);
         }
-        let prefix = conda("rust", "a Rust with its WebAssembly target (1.9 GB)", &CONDA_PACKAGES).with_context(|| {
+        let rustup_has_failed_before = toolchain("rust").exists();
+        if !rustup_has_failed_before && add_with_rustup() && own.is_complete() {
+            return Ok(own);
+        }
+        Self::from_conda().with_context(|| {
             format!("this Rust lacks the target {TARGET}, rust-src, clippy or rustfmt, and rustup could not add them")
-        })?;
-        let inherited = env::var_os("PATH").unwrap_or_default();
-        let path = env::join_paths([prefix.join("bin")].into_iter().chain(env::split_paths(&inherited)))?;
-        Ok(Self { path: Some(path), target_dir: root().join("target/conda"), ..own })
+        })
     }
 
-    /// One that optimizes only the core in full.
+    /// The one that `set_up` gave, or the user's own if it has never run.
+    pub fn installed() -> Result<Self> {
+        if toolchain("rust").exists() { Self::set_up() } else { Ok(Self::own()) }
+    }
+
+    fn own() -> Self {
+        Self { path: None, is_quick: false, target_dir: root().join("target") }
+    }
+
+    fn from_conda() -> Result<Self> {
+        let prefix = conda("rust", "a Rust with its WebAssembly target (1.9 GB)", &CONDA_PACKAGES)?;
+        let inherited = env::var_os("PATH").unwrap_or_default();
+        let path = env::join_paths([prefix.join("bin")].into_iter().chain(env::split_paths(&inherited)))?;
+        Ok(Self { path: Some(path), is_quick: false, target_dir: root().join("target/conda") })
+    }
+
+    /// For the tests, where building takes longer than running.
     pub fn quick(self) -> Self {
-        Self { profile: "quick", ..self }
+        Self { is_quick: true, ..self }
     }
 
     fn is_complete(&self) -> bool {
@@ -57,14 +83,13 @@ impl Rust {
     }
 
     fn has_library(&self, name: &str) -> bool {
-        let mut rustc = command("rustc");
-        rustc.envs(self.path.iter().map(|path| ("PATH", path))).args(["--print", "sysroot"]);
-        let sysroot = rustc.capture().unwrap_or_default();
+        let sysroot = self.tool("rustc").args(["--print", "sysroot"]).capture().unwrap_or_default();
         PathBuf::from(String::from_utf8_lossy(&sysroot).trim()).join("lib/rustlib").join(name).is_dir()
     }
 
     pub fn add_target(&self, target: &str) -> Result<()> {
         if !self.has_library(target) {
+            ensure!(self.path.is_none(), "conda-forge's Rust lacks the target {target}");
             announce(format_args!("Adding the target {target} with rustup"));
             ensure!(rustup(&["target", "add", target]), "rustup could not add the target {target}");
         }
@@ -72,30 +97,42 @@ impl Rust {
     }
 
     pub fn cargo(&self) -> Command {
-        let mut cargo = command("cargo");
-        cargo.env("CARGO_TARGET_DIR", &self.target_dir);
-        if let Some(path) = &self.path {
-            cargo.env("PATH", path).env_remove("CARGO");
-        }
-        cargo
+        self.tool("cargo")
     }
 
-    /// Builds a native program with optimizations, and returns its path.
-    pub fn build_native(&self, program: &str) -> Result<PathBuf> {
-        // Always both, so that they share one build of their dependencies.
-        self.cargo()
-            .args([
-                "build",
-                "--locked",
-                "--profile",
-                self.profile,
-                "-p",
-                "fewbits-cli",
-                "-p",
-                "fewbits-harness",
-            ])
-            .prepare()?;
-        Ok(self.target_dir.join(self.profile).join(program).with_extension(env::consts::EXE_EXTENSION))
+    /// A program that uses this Rust and its target folder.
+    pub fn tool(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut tool = command(program);
+        tool.env("CARGO_TARGET_DIR", &self.target_dir);
+        if let Some(path) = &self.path {
+            tool.env("PATH", path).env_remove("CARGO");
+        }
+        tool
+    }
+
+    /// Builds the command and the native harness.
+    pub fn build_programs(&self) -> Result<()> {
+        let mut cargo = self.cargo();
+        cargo.args(["build", "--locked"]);
+        if self.is_quick {
+            // With the examples, dependencies get the features that the tests give them, and both share one build.
+            cargo.args(NATIVE_PACKAGES).args(["--bins", "--examples"]);
+        } else {
+            cargo.args(["--release", "--package=fewbits-cli", "--package=fewbits-harness"]);
+        }
+        cargo.prepare()
+    }
+
+    /// Where `build_programs` leaves one.
+    pub fn program(&self, name: &str) -> PathBuf {
+        let folder = if self.is_quick { "debug" } else { "release" };
+        self.target_dir.join(folder).join(name).with_extension(env::consts::EXE_EXTENSION)
+    }
+
+    /// Builds the programs, and returns the path of one.
+    pub fn build_native(&self, name: &str) -> Result<PathBuf> {
+        self.build_programs()?;
+        Ok(self.program(name))
     }
 }
 

@@ -1,104 +1,61 @@
-//! The public surface, one item to a line, against its record in `tests/surface`. A line that goes is a break.
+//! Guards the public surface against the last release, which `tests/surface/release` holds. That is a copy, so the
+//! guards need neither the history nor a registry that has the release.
 
-mod rust;
+pub mod crates;
+pub mod flags;
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use crate::shell::{Run, announce, command, root};
+use crate::setup::Rust;
+use crate::shell::{Run, command, files_in, node, node_tests, root};
+use crate::web;
 
-type Lines = BTreeSet<String>;
+const PACKAGE_SCRIPT: &str = "tests/surface/package.js";
 
-/// The package must have been built. With `record`, the record is rewritten.
-pub fn check(fewbits: &Path, record: bool) -> Result<()> {
-    announce("The public surface, against its record");
-    let surfaces = [
-        ("core", rust::of_crate(&root().join("crates/core/src/lib.rs"))?),
-        ("model", rust::of_crate(&root().join("crates/model/src/lib.rs"))?),
-        ("command", of_command(fewbits)?),
-        ("javascript", of_package()?),
-    ];
-    let mut changes = String::new();
-    for (name, lines) in surfaces {
-        let path = root().join("tests/surface").join(name).with_extension("txt");
-        if record {
-            fs::write(&path, lines.iter().flat_map(|line| [line, "\n"]).collect::<String>())?;
-        }
-        let recorded: Lines = fs::read_to_string(path)?.lines().map(str::to_owned).collect();
-        changes.extend(recorded.difference(&lines).map(|line| format!("gone from {name}: {line}\n")));
-        changes.extend(lines.difference(&recorded).map(|line| format!("new in {name}: {line}\n")));
+#[derive(clap::Args)]
+pub struct Options {
+    /// Make the last commit the release that later ones must not break
+    #[arg(long)]
+    release: bool,
+}
+
+/// What the surface is now, for people to review.
+fn records() -> PathBuf {
+    root().join("tests/surface")
+}
+
+fn release() -> PathBuf {
+    records().join("release")
+}
+
+/// The package must have been built.
+pub fn check_package() -> Result<()> {
+    node()?.arg(PACKAGE_SCRIPT).run()?;
+    node_tests("tests/surface")?.run()
+}
+
+pub fn record(rust: &Rust, options: &Options) -> Result<()> {
+    web::build_package(rust)?;
+    flags::record(&rust.build_native("fewbits")?)?;
+    node()?.args([PACKAGE_SCRIPT, "--record"]).run()?;
+    if options.release {
+        move_release()?;
     }
-    ensure!(
-        changes.is_empty(),
-        "the public surface has changed:\n{changes}If every earlier program still works, run `cargo xtask surface`."
-    );
     Ok(())
 }
 
-/// The flags of each subcommand, with their values.
-fn of_command(fewbits: &Path) -> Result<Lines> {
-    let mut lines = Lines::new();
-    for verb in ["quantize", "dequantize", "inspect", "compare", "completions"] {
-        let help =
-            String::from_utf8(command(fewbits).args([verb, "--help"]).env("COLUMNS", "1000").capture()?)?;
-        let mut flag = "";
-        for line in help.lines().map(str::trim) {
-            if let Some(value) = line.strip_prefix("- ") {
-                lines.insert(format!("{verb} {flag}: {}", value.split(':').next().unwrap_or(value)));
-            } else if line.starts_with(['-', '<']) {
-                flag = line.split("  ").next().unwrap_or(line);
-                lines.insert(format!("{verb} {flag}"));
-            }
-            let values =
-                line.split_once("[possible values: ").map(|(_, values)| values.trim_end_matches(']'));
-            lines.extend(
-                values
-                    .iter()
-                    .flat_map(|values| values.split(", "))
-                    .map(|value| format!("{verb} {flag}: {value}")),
-            );
-        }
+fn move_release() -> Result<()> {
+    let changes = command("git").args(["status", "--porcelain"]).capture()?;
+    ensure!(changes.is_empty(), "a release is a commit: commit every change first, the records too");
+    fs::remove_dir_all(release())?;
+    fs::create_dir(release())?;
+    fs::write(release().join("commit.txt"), command("git").args(["rev-parse", "HEAD"]).capture()?)?;
+    crates::archive_last_commit()?;
+    for record in [files_in(&records(), ".api.md")?, files_in(&records(), flags::RECORD)?].concat() {
+        fs::copy(&record, release().join(record.file_name().unwrap_or_default()))?;
     }
-    Ok(lines)
-}
-
-/// The lines of its declarations, each with the interface or class that it is in.
-fn of_package() -> Result<Lines> {
-    let mut lines = Lines::new();
-    for name in [
-        "index",
-        "public",
-        "errors",
-        "types/engine",
-        "types/options",
-        "types/results",
-        "decode/index",
-        "decode/types",
-    ] {
-        let (text, mut owner) =
-            (fs::read_to_string(root().join(format!("web/dist/{name}.d.ts")))?, String::new());
-        let is_code = |line: &&str| {
-            !["/*", "*", "import ", "export declare function "]
-                .iter()
-                .any(|start| line.trim().starts_with(start))
-        };
-        for line in
-            text.lines().filter(|line| is_code(line) || name.ends_with("index") && line.starts_with("export"))
-        {
-            if line.starts_with("export") {
-                owner = line
-                    .split_whitespace()
-                    .find(|word| word.starts_with(char::is_uppercase))
-                    .unwrap_or("")
-                    .to_owned();
-                lines.insert(format!("{name}: {line}"));
-            } else if line.starts_with(' ') {
-                lines.insert(format!("{name}: {owner}: {}", line.trim()));
-            }
-        }
-    }
-    Ok(lines)
+    Ok(())
 }

@@ -21,11 +21,22 @@ const THREAD_FLAGS: &str = "-Ctarget-feature=+simd128,+atomics,+bulk-memory \
     -Clink-arg=--export=__wasm_init_tls -Clink-arg=--export=__tls_size \
     -Clink-arg=--export=__tls_align -Clink-arg=--export=__tls_base";
 
-/// That of the engine's modules, which are built for size.
+/// One for all that is compiled to WebAssembly, because cargo compiles the macros anew for each profile.
 const PROFILE: &str = "web";
 
-/// Without the texts of panics, which nothing would show, and with the one pass of level 3 that the kernels need.
+/// For the engine: without the texts of panics, which nothing would show, and with the one pass of level 3 that the
+/// kernels need.
 const SIZE_FLAGS: &str = "-Zunstable-options -Cpanic=immediate-abort -Cpasses=slp-vectorizer";
+
+/// For the engine: a standard library that is built with those flags, and with atomics where there are threads.
+const REBUILD_STD: [&str; 2] = ["-Zbuild-std=std,panic_abort", "-Zbuild-std-features=optimize_for_size"];
+
+/// For `fewbits/decode`, which must stay under 30 kB: there the core is built for size too.
+const DECODER_SETTINGS: [&str; 3] = [
+    "--config=profile.web.opt-level='s'",
+    "--config=profile.web.package.fewbits.opt-level='s'",
+    "--config=profile.web.panic='abort'",
+];
 
 /// In place of wasm-bindgen-rayon's own start-up script, which works either with a bundler or without
 /// one. `web/src/worker/load.ts` starts the workers instead.
@@ -48,70 +59,75 @@ impl Module {
         }
     }
 
+    fn flags(self) -> &'static str {
+        match self {
+            Self::Single => "-Ctarget-feature=+simd128",
+            Self::Threads => THREAD_FLAGS,
+        }
+    }
+
+    /// Each has its own, so that both can be built at once.
+    fn target_dir(self, rust: &Rust) -> PathBuf {
+        rust.target_dir.join(self.name())
+    }
+
     /// `cargo build` or `cargo clippy` for a package's library.
-    pub fn cargo(self, rust: &Rust, verb: &str, package: &str, profile: &str) -> Command {
+    pub fn cargo(self, rust: &Rust, verb: &str, package: &str) -> Command {
         let mut cargo = rust.cargo();
         cargo.args([
             verb,
             "--locked",
-            "--profile",
-            profile,
             "--lib",
+            "--profile",
+            PROFILE,
             "--target",
             TARGET,
             "--package",
             package,
         ]);
-        cargo
-            .arg("--target-dir")
-            .arg(rust.target_dir.join(self.name()))
-            .env_remove("CARGO_ENCODED_RUSTFLAGS");
-        let flags = if self == Self::Single { "-Ctarget-feature=+simd128" } else { THREAD_FLAGS };
-        // Atomics, and rebuilding the standard library for them and for size, are not stable yet.
-        cargo.envs((profile == PROFILE || self == Self::Threads).then_some(("RUSTC_BOOTSTRAP", "1")));
-        if profile == PROFILE {
-            cargo.env("RUSTFLAGS", format!("{flags} {SIZE_FLAGS}"));
-            cargo.args(["-Zbuild-std=std,panic_abort", "-Zbuild-std-features=optimize_for_size"]);
-        } else {
-            cargo.env("RUSTFLAGS", flags);
-        }
+        cargo.arg("--target-dir").arg(self.target_dir(rust));
+        cargo.env("RUSTFLAGS", self.flags()).env_remove("CARGO_ENCODED_RUSTFLAGS");
+        // Atomics and rebuilding the standard library are not stable yet. It is set for every call, because a change
+        // of it has cargo compile the macros again.
+        cargo.env("RUSTC_BOOTSTRAP", "1");
         if self == Self::Threads {
-            cargo.args(["--features", "threads"]);
+            cargo.arg("--features=threads");
         }
         cargo
     }
 
-    fn built(self, rust: &Rust, package: &str, profile: &str) -> PathBuf {
-        let folder = rust.target_dir.join(self.name()).join(TARGET).join(profile);
+    fn built(self, rust: &Rust, package: &str) -> PathBuf {
+        let folder = self.target_dir(rust).join(TARGET).join(PROFILE);
         folder.join(package.replace('-', "_")).with_extension("wasm")
     }
 }
 
-/// Writes `single/fewbits.js`, `threads/fewbits.js` and what they load into `folder`.
-pub fn build(rust: &Rust, package: &str, features: &str, folder: &Path) -> Result<()> {
+/// Writes `single/fewbits.js`, `threads/fewbits.js` and what they load into `folder`. `arguments` are for cargo.
+pub fn build(rust: &Rust, package: &str, arguments: &[&str], folder: &Path) -> Result<()> {
     announce(format_args!("Building {package} for WebAssembly, with and without threads"));
     let build = |module: Module| {
-        module.cargo(rust, "build", package, PROFILE).args(["--features", features]).prepare()?;
-        let output = folder.join(module.name());
-        bind(&module.built(rust, package, PROFILE), &output)?;
-        if module == Module::Threads {
-            let glue = fs::read_to_string(output.join("fewbits.js"))?;
-            ensure!(glue.contains("shared:true"), "the threaded module's memory is not shared");
-            for snippet in files_in(&output.join("snippets"), "")? {
-                fs::write(snippet.join("src/workerHelpers.js"), WORKER_HELPERS)?;
-            }
-        }
-        Ok(())
+        let mut cargo = module.cargo(rust, "build", package);
+        cargo.env("RUSTFLAGS", format!("{} {SIZE_FLAGS}", module.flags()));
+        cargo.args(REBUILD_STD).args(arguments).prepare()?;
+        bind(&module.built(rust, package), &folder.join(module.name()))
     };
-    together(|| build(Module::Single), || build(Module::Threads)).map(drop)
+    together(|| build(Module::Single), || build(Module::Threads))?;
+
+    let threaded = folder.join(Module::Threads.name());
+    let glue = fs::read_to_string(threaded.join("fewbits.js"))?;
+    ensure!(glue.contains("shared:true"), "the threaded module's memory is not shared");
+    for snippet in files_in(&threaded.join("snippets"), "")? {
+        fs::write(snippet.join("src/workerHelpers.js"), WORKER_HELPERS)?;
+    }
+    Ok(())
 }
 
 /// Writes `decoders/fewbits.js` and its module into `folder`.
 pub fn build_decoders(rust: &Rust, folder: &Path) -> Result<()> {
     const PACKAGE: &str = "fewbits-decoders";
     announce(format_args!("Building {PACKAGE} for WebAssembly"));
-    Module::Single.cargo(rust, "build", PACKAGE, "small").prepare()?;
-    bind(&Module::Single.built(rust, PACKAGE, "small"), &folder.join("decoders"))
+    Module::Single.cargo(rust, "build", PACKAGE).args(DECODER_SETTINGS).prepare()?;
+    bind(&Module::Single.built(rust, PACKAGE), &folder.join("decoders"))
 }
 
 fn bind(module: &Path, output: &Path) -> Result<()> {

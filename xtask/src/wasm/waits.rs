@@ -11,9 +11,10 @@ pub fn isolate(module: &mut Module) {
     for function in functions {
         let mut waits = Vec::new();
         for_each_wait(module, function, |wait| waits.push(wait.clone()));
-        let mut wrappers: Vec<_> = waits.into_iter().rev().map(|wait| wrap(module, wait)).collect();
+        let wrappers: Vec<FunctionId> = waits.into_iter().map(|wait| wrap(module, wait)).collect();
+        let mut wrappers = wrappers.into_iter();
         for_each_wait(module, function, |wait| {
-            *wait = Call { func: wrappers.pop().expect("each wait was wrapped") }.into();
+            *wait = Call { func: wrappers.next().expect("each wait was wrapped") }.into();
         });
     }
 }
@@ -23,7 +24,11 @@ fn wrap(module: &mut Module, wait: Instr) -> FunctionId {
     let types = [ValType::I32, expected, ValType::I64];
     let arguments = types.map(|kind| module.locals.add(kind));
     let mut builder = FunctionBuilder::new(&mut module.types, &types, &[ValType::I32]);
-    arguments.iter().fold(&mut builder.func_body(), |body, &argument| body.local_get(argument)).instr(wait);
+    let mut body = builder.func_body();
+    for argument in arguments {
+        body.local_get(argument);
+    }
+    body.instr(wait);
     builder.finish(arguments.into(), &mut module.funcs)
 }
 

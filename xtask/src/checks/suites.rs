@@ -1,0 +1,143 @@
+//! The checks that run the code.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::{Context, Part};
+use crate::harness::Harness;
+use crate::installs;
+use crate::parity::{self, Neon};
+use crate::setup::{self, GPT2, NATIVE_PACKAGES, Peers, Rust, SAME_FEATURES, SMOLLM2};
+use crate::shell::{Run, announce, command, files_in, node_tests, root};
+
+/// The peers' threads would otherwise spin while they wait, on cores that other steps can use.
+const PEERS_WITH_ONE_THREAD: [(&str, &str); 3] =
+    [("OMP_NUM_THREADS", "1"), ("OMP_WAIT_POLICY", "passive"), ("LLAMA_ARG_THREADS", "1")];
+
+pub fn rust(Context { rust, options }: &Context) -> Result<()> {
+    let test = |packages: &[&str]| rust.cargo().args(["test", "--locked"]).args(packages).run();
+    if options.only.is_empty() {
+        test(&NATIVE_PACKAGES)?;
+    }
+    for part in &options.only {
+        match part {
+            Part::Core => test(&["--package=fewbits", SAME_FEATURES])?,
+            Part::Model => test(&["--package=fewbits-model", SAME_FEATURES])?,
+            Part::Cli => test(&["--package=fewbits-cli", SAME_FEATURES])?,
+            Part::Tools => test(&["--package=fewbits-harness", "--package=fewbits-fuzz", SAME_FEATURES])?,
+            _ => {}
+        }
+    }
+    if options.includes(Part::Files) {
+        // Here it lacks the feature `hub`, which the command turns on and tests.
+        test(&["--package=fewbits-files", SAME_FEATURES])?;
+    }
+    if options.includes(Part::Core) {
+        examples(rust)?;
+    }
+    if options.includes(Part::Tools) {
+        test(&["--package=xtask"])?;
+    }
+    Ok(())
+}
+
+fn examples(rust: &Rust) -> Result<()> {
+    for example in files_in(&root().join("crates/core/examples"), ".rs")? {
+        let name = example.file_stem().unwrap_or_default();
+        announce(format_args!("The example {}", name.display()));
+        // `cargo test` has built them, and `cargo run` would build them again with other features.
+        command(rust.target_dir.join("debug/examples").join(name)).run()?;
+    }
+    Ok(())
+}
+
+pub fn parity(Context { rust, options }: &Context) -> Result<()> {
+    let neon = if options.full { Neon::Emulated } else { Neon::IfNative };
+    parity::run(rust, &Harness::built(rust)?, &root().join("tests/vectors"), neon)
+}
+
+pub fn interop(Context { rust, .. }: &Context) -> Result<()> {
+    let mut tests = tests_of_folder(rust, "tests/interop")?;
+    give_python(&mut tests)?;
+    tests.run()?;
+
+    let peers = setup::optional("the tests against llama.cpp and transformers", Peers::set_up())?;
+    let Some(peers) = peers else { return Ok(()) };
+    let mut pytest = peers.python();
+    give_model(&mut pytest)?;
+    pytest.env("FEWBITS", rust.program("fewbits")).envs(PEERS_WITH_ONE_THREAD).args(["-m", "pytest"]).run()
+}
+
+pub fn package(Context { rust, .. }: &Context) -> Result<()> {
+    tests_of_folder(rust, "tests/package")?.env("CHROMIUM", setup::chromium()?).run()
+}
+
+pub fn browser(Context { rust, .. }: &Context) -> Result<()> {
+    let mut tests = tests_of_folder(rust, "tests/browser")?;
+    give_browsers(&mut tests)?;
+    give_model(&mut tests)?;
+    tests.run()
+}
+
+pub fn full(Context { rust, .. }: &Context) -> Result<()> {
+    let mut tests = tests_of_folder(rust, "tests/full")?;
+    give_browsers(&mut tests)?;
+    give_model(&mut tests)?;
+    give_python(&mut tests)?;
+    tests.run()?;
+
+    announce("Peak memory on the real model and on 3 GB");
+    let mut memory = rust.cargo();
+    memory.args(["test", "--locked"]).args(NATIVE_PACKAGES).args(["--test", "memory", "--", "--nocapture"]);
+    give_model(&mut memory)?;
+    memory.env("FEWBITS_GENERATED_MB", "3000").run()?;
+
+    if let Some(peers) = setup::optional("the KL divergence", Peers::set_up())? {
+        divergence(rust, &peers, &[])?;
+    }
+    if let Some(model) = setup::optional("the installs", SMOLLM2.folder())? {
+        installs::run(rust, &model)?;
+    }
+    Ok(())
+}
+
+/// Prints how far our GGUF files and llama.cpp's are from the 16-bit model, and fails if ours are further.
+pub fn divergence(rust: &Rust, peers: &Peers, texts: &[PathBuf]) -> Result<()> {
+    let fewbits = rust.build_native("fewbits")?;
+    let models = [SMOLLM2.folder()?, GPT2.folder()?];
+    announce("KL divergence of each preset, beside llama-quantize");
+    let mut script = peers.python();
+    script.env("FEWBITS", fewbits).arg("tests/peers/divergence.py");
+    script.args(models).arg("--texts").args(texts).run()
+}
+
+/// The JavaScript tests of a folder, which all compare with the command.
+fn tests_of_folder(rust: &Rust, folder: &str) -> Result<Command> {
+    let mut tests = node_tests(folder)?;
+    tests.env("FEWBITS", rust.program("fewbits"));
+    Ok(tests)
+}
+
+fn give_browsers(tests: &mut Command) -> Result<()> {
+    tests.env("CHROMIUM", setup::chromium()?);
+    if let Some(firefox) = setup::optional("the tests in Firefox", setup::firefox())? {
+        tests.env("FIREFOX", firefox);
+    }
+    Ok(())
+}
+
+fn give_model(tests: &mut Command) -> Result<()> {
+    if let Some(folder) = setup::optional("the tests on a real model", SMOLLM2.folder())? {
+        tests.env("FEWBITS_MODEL", folder);
+    }
+    Ok(())
+}
+
+fn give_python(tests: &mut Command) -> Result<()> {
+    if let Some(python) = setup::optional("the tests that need Python", setup::python_tools())? {
+        tests.env("PYTHON", python);
+    }
+    Ok(())
+}
