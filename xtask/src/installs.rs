@@ -2,58 +2,126 @@
 
 use std::fs::{self, File};
 use std::path::Path;
+use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::setup::Rust;
 use crate::shell::{Run, announce, command, root};
 
-const CRATES: [&str; 3] = ["fewbits", "fewbits-model", "fewbits-cli"];
+const CRATES: [&str; 4] = ["fewbits", "fewbits-model", "fewbits-files", "fewbits-cli"];
+
+/// Has cargo take the unpacked crates in place of published ones.
+const PATCHED: &str = "--config=patches.toml";
+
+/// The source and the output that the first example of `docs/rust.md` names.
+const EXAMPLE_SOURCE: &str = "\"SmolLM2-135M-Instruct\"";
+const EXAMPLE_OUTPUT: &str = "small.gguf";
+
+/// What only the feature `hub` may bring into a program.
+const HUB_DEPENDENCIES: [&str; 3] = ["ureq", "rustls", "sha2"];
 
 pub fn run(rust: &Rust, model: &Path) -> Result<()> {
     let temporary = tempfile::tempdir()?;
-    let folder = temporary.path();
-    let cargo = |arguments: &[&str]| {
-        let mut cargo = rust.cargo();
-        cargo.current_dir(folder).args(arguments);
-        cargo
-    };
-    let main_job = |prefix: &str| -> Result<Vec<u8>> {
-        let output = folder.join(prefix).join("model.gguf");
-        command(folder.join(prefix).join("bin/fewbits"))
-            .arg("quantize")
-            .arg(model)
-            .arg("-o")
-            .arg(&output)
-            .run()?;
-        Ok(fs::read(output)?)
-    };
+    let user = User { rust, folder: temporary.path(), model };
 
     announce("cargo install --git");
     let url = format!("file://{}", root().display());
-    cargo(&["install", "--locked", "--root=from-git", "--git", &url, "fewbits-cli"]).run()?;
+    user.cargo(&["install", "--locked", "--root=from-git", "--git", &url, "fewbits-cli"]).run()?;
+    let expected = user.run_command("from-git")?;
 
     announce("cargo install, from the crates that cargo package makes");
-    rust.cargo().args(["package", "--locked", "--no-verify", "--allow-dirty"]).run()?;
-    let mut patches = "[patch.crates-io]\n".to_owned();
-    for name in CRATES {
-        let stem = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
-        let archive = File::open(rust.target_dir.join(format!("package/{stem}.crate")))?;
-        command("tar").arg("-xz").current_dir(folder).stdin(archive).run()?;
-        fs::rename(folder.join(stem), folder.join(name))?;
-        patches += &format!("{name}.path = {:?}\n", folder.join(name));
-    }
-    fs::write(folder.join("patches.toml"), patches)?;
-    cargo(&["install", "--config=patches.toml", "--root=from-crates", "--path=fewbits-cli"]).run()?;
-    ensure!(main_job("from-git")? == main_job("from-crates")?, "the two installs give different files");
+    user.unpack_crates()?;
+    user.cargo(&["install", PATCHED, "--root=from-crates", "--path=fewbits-cli"]).run()?;
+    ensure!(user.run_command("from-crates")? == expected, "the two installs give different files");
+
+    announce("The manual's first example, with the packaged crates");
+    ensure!(user.run_first_example()? == expected, "the example and the command give different files");
 
     announce("The packaged core, in a program without std");
-    let (program, original) = (folder.join("bare"), root().join("tests/no-std"));
-    fs::create_dir_all(program.join("src"))?;
-    fs::copy(original.join("src/main.rs"), program.join("src/main.rs"))?;
-    let manifest = fs::read_to_string(original.join("Cargo.toml"))?;
-    fs::write(program.join("Cargo.toml"), manifest.replace("../../crates/core", "../fewbits"))?;
-    cargo(&["build", "--manifest-path=bare/Cargo.toml", "--target=thumbv7em-none-eabihf", "-Zbuild-std=core"])
-        .env("RUSTC_BOOTSTRAP", "1")
-        .run()
+    user.build_without_std()
+}
+
+/// Somebody with a folder of their own, and a model to quantize.
+struct User<'a> {
+    rust: &'a Rust,
+    folder: &'a Path,
+    model: &'a Path,
+}
+
+impl User<'_> {
+    fn cargo(&self, arguments: &[&str]) -> Command {
+        let mut cargo = self.rust.cargo();
+        cargo.current_dir(self.folder).args(arguments);
+        cargo
+    }
+
+    /// Each into a folder of its name.
+    fn unpack_crates(&self) -> Result<()> {
+        self.rust.cargo().args(["package", "--locked", "--no-verify", "--allow-dirty"]).run()?;
+        let mut patches = "[patch.crates-io]\n".to_owned();
+        for name in CRATES {
+            let stem = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
+            let archive = File::open(self.rust.target_dir.join(format!("package/{stem}.crate")))?;
+            command("tar").arg("-xz").current_dir(self.folder).stdin(archive).run()?;
+            let unpacked = self.folder.join(name);
+            fs::rename(self.folder.join(stem), &unpacked)?;
+            patches += &format!("{name}.path = {unpacked:?}\n");
+        }
+        Ok(fs::write(self.folder.join("patches.toml"), patches)?)
+    }
+
+    /// Runs the main job with the command that was installed under `prefix`, and returns its output.
+    fn run_command(&self, prefix: &str) -> Result<Vec<u8>> {
+        let prefix = self.folder.join(prefix);
+        let output = prefix.join("model.gguf");
+        command(prefix.join("bin/fewbits")).arg("quantize").arg(self.model).arg("-o").arg(&output).run()?;
+        Ok(fs::read(output)?)
+    }
+
+    /// The same with a program whose one dependency is `fewbits-files`, without the hub.
+    fn run_first_example(&self) -> Result<Vec<u8>> {
+        let manual = fs::read_to_string(root().join("docs/rust.md"))?;
+        let example = first_code_block(&manual).context("docs/rust.md has no example")?;
+        let source = example.replace(EXAMPLE_SOURCE, &format!("{:?}", std::path::absolute(self.model)?));
+        let manifest = format!(
+            "[package]\nname = \"example\"\nedition = \"2024\"\n[dependencies]\nfewbits-files = \"{}\"\n",
+            env!("CARGO_PKG_VERSION")
+        );
+        let project = self.new_project("example", &manifest, &source)?;
+
+        let tree = self.cargo(&["tree", PATCHED, &project, "--prefix=none"]).capture()?;
+        for line in String::from_utf8(tree)?.lines() {
+            let name = line.split(' ').next().unwrap_or_default();
+            ensure!(!HUB_DEPENDENCIES.contains(&name), "{name} is built without the feature hub");
+        }
+        self.cargo(&["run", PATCHED, &project, "--release"]).run()?;
+        Ok(fs::read(self.folder.join(EXAMPLE_OUTPUT))?)
+    }
+
+    fn build_without_std(&self) -> Result<()> {
+        let original = root().join("tests/no-std");
+        let manifest =
+            fs::read_to_string(original.join("Cargo.toml"))?.replace("../../crates/core", "../fewbits");
+        let source = fs::read_to_string(original.join("src/main.rs"))?;
+        let project = self.new_project("bare", &manifest, &source)?;
+        self.cargo(&["build", &project, "--target=thumbv7em-none-eabihf", "-Zbuild-std=core"])
+            .env("RUSTC_BOOTSTRAP", "1")
+            .run()
+    }
+
+    /// Returns the argument that points cargo to it.
+    fn new_project(&self, name: &str, manifest: &str, source: &str) -> Result<String> {
+        let project = self.folder.join(name);
+        fs::create_dir_all(project.join("src"))?;
+        fs::write(project.join("Cargo.toml"), manifest)?;
+        fs::write(project.join("src/main.rs"), source)?;
+        Ok(format!("--manifest-path={name}/Cargo.toml"))
+    }
+}
+
+fn first_code_block(markdown: &str) -> Option<&str> {
+    let fenced = markdown.split("```").nth(1)?;
+    let (_language, code) = fenced.split_once('\n')?;
+    Some(code)
 }
