@@ -22,7 +22,7 @@ impl Restore {
     }
 
     /// Leaves out the tensors that match, such as those whose scheme is unknown. Patterns are as in a
-    /// [`Recipe`].
+    /// [`Recipe`](crate::Recipe).
     #[must_use]
     pub fn skip(mut self, pattern: impl Into<String>) -> Self {
         self.skip.push(pattern.into());
