@@ -13,6 +13,7 @@ CLASSES = [
     "MistralForCausalLM",
     "Qwen2ForCausalLM",
     "Qwen3ForCausalLM",
+    "SmolLM3ForCausalLM",
     "GPT2LMHeadModel",
     "BertModel",
     "BertForMaskedLM",

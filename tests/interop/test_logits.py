@@ -21,6 +21,8 @@ def rope(kind, **settings):
 
 
 BANDS = {"low_freq_factor": 1.0, "high_freq_factor": 4.0}
+# Its fourth layer has no rope.
+SMOLLM3 = {"num_hidden_layers": 5}
 MODELS = {
     "llama": ("LlamaForCausalLM", "smollm", {"tie_word_embeddings": True}),
     "llama-biases": ("LlamaForCausalLM", "gpt-2", {"attention_bias": True, "mlp_bias": True, "head_dim": 32}),
@@ -34,6 +36,12 @@ MODELS = {
     "qwen2": ("Qwen2ForCausalLM", "qwen2", {}),
     "qwen2-yarn": ("Qwen2ForCausalLM", "qwen2", rope("yarn", original_max_position_embeddings=256)),
     "qwen3": ("Qwen3ForCausalLM", "qwen2", {"head_dim": 128}),
+    "smollm3": ("SmolLM3ForCausalLM", "llama-bpe", SMOLLM3),
+    "smollm3-yarn": (
+        "SmolLM3ForCausalLM",
+        "llama-bpe",
+        SMOLLM3 | rope("yarn", original_max_position_embeddings=256),
+    ),
     "gpt2": ("GPT2LMHeadModel", "gpt-2", {}),
 }
 
@@ -80,7 +88,7 @@ def test_logits_of_smollm2_match(smollm2, convert):
     assert distance(convert(smollm2), smollm2) < TOLERANCE
 
 
-@pytest.mark.parametrize("name", ["llama", "mistral"])
+@pytest.mark.parametrize("name", ["llama", "mistral", "smollm3"])
 @pytest.mark.parametrize("rows", ["attn_q", "attn_k"])
 def test_rows_in_the_order_of_the_source_fail(source, convert, rows):
     file = convert(source)
@@ -92,13 +100,21 @@ def test_rows_in_the_order_of_the_source_fail(source, convert, rows):
     assert distance(file, source) > 10 * TOLERANCE
 
 
-@pytest.mark.parametrize("name", ["llama-linear", "llama-llama3", "qwen2-yarn"])
+@pytest.mark.parametrize("name", ["llama-linear", "llama-llama3", "qwen2-yarn", "smollm3-yarn"])
 def test_no_rope_scaling_fails(source, convert):
     path = source / "config.json"
     original = path.read_text()
     path.write_text(json.dumps(json.loads(original) | {"rope_parameters": {"rope_theta": 500.0}}))
     file = convert(source)
     path.write_text(original)
+    assert distance(file, source) > 10 * TOLERANCE
+
+
+@pytest.mark.parametrize("name", ["smollm3"])
+def test_rope_in_other_layers_fails(source, convert):
+    file = convert(source)
+    path = source / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"no_rope_layers": [1] * 5}))
     assert distance(file, source) > 10 * TOLERANCE
 
 

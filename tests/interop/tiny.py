@@ -97,7 +97,7 @@ def save_model(folder, model_class, dtype=torch.float16, **settings):
     sizes = {"hidden_size": 256, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 512}
     if "GPT2" not in model_class.__name__ and "Bert" not in model_class.__name__:
         sizes["num_key_value_heads"] = 2
-    ends = {"bos_token_id": None, "eos_token_id": None}
+    ends = {"bos_token_id": None, "eos_token_id": None, "pad_token_id": None}
     config = model_class.config_class(
         **{"vocab_size": VOCABULARY, "max_position_embeddings": 1024, **ends, **sizes, **settings}
     )

@@ -13,7 +13,7 @@ pub use gguf::{GgufFile, imatrix};
 pub use shapes::Sizes;
 
 /// The values of `model_type` that have a model here. All but the last go into GGUF.
-pub const ARCHITECTURES: [&str; 6] = ["llama", "mistral", "qwen2", "qwen3", "gpt2", "bert"];
+pub const ARCHITECTURES: [&str; 7] = ["llama", "mistral", "qwen2", "qwen3", "smollm3", "gpt2", "bert"];
 
 /// A tensor's values repeat after so many, which no row, block or chunk divides.
 const PERIOD: usize = 65_521;

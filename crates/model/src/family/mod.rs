@@ -14,6 +14,7 @@ mod llama;
 mod mistral;
 mod qwen2;
 mod qwen3;
+mod smollm3;
 
 pub(crate) use definition::Family;
 pub(crate) use description::{Description, EMBEDDING, Entry, OUTPUT};
@@ -29,6 +30,7 @@ const ALL: &[Family] = &[
     mistral::FAMILY,
     qwen2::FAMILY,
     qwen3::FAMILY,
+    smollm3::FAMILY,
     gpt2::FAMILY,
     bert::FAMILY,
 ];

@@ -41,8 +41,10 @@ fn the_bytes_do_not_depend_on_chunks_or_threads() {
         Recipe::new().scheme("f16"),
         weighted("blk.0.ffn_up.weight", &[2.0; 256]),
     ];
-    for (architecture, recipe) in
-        ARCHITECTURES[..5].iter().flat_map(|name| recipes.iter().map(move |recipe| (name, recipe)))
+    for (architecture, recipe) in ARCHITECTURES
+        .iter()
+        .filter(|&&name| name != "bert")
+        .flat_map(|name| recipes.iter().map(move |recipe| (name, recipe)))
     {
         let model = Tiny::new(architecture);
         let (whole, report) = convert(&model, recipe).unwrap();
@@ -139,9 +141,58 @@ fn a_quantized_checkpoint_is_refused() {
     }
 }
 
+fn smollm3() -> Tiny {
+    Tiny::sized("smollm3", Sizes { layers: 5, ..Sizes::TINY }).configured("tie_word_embeddings", false)
+}
+
+#[test]
+fn smollm3_must_lack_rope_in_each_fourth_layer_and_no_other() {
+    let with = |key, value| to_gguf(&smollm3().configured(key, value));
+    let (plain, _) = to_gguf(&smollm3()).unwrap();
+    for flags in
+        [json!([1, 1, 1, 0, 1]), json!([true, true, true, false, true]), json!([1, 1, 1, 0, 1, 0, 0])]
+    {
+        assert!(with("no_rope_layers", flags).unwrap().0 == plain);
+    }
+    for flags in [json!([1, 1, 1, 1, 1]), json!([0, 0, 0, 1, 0]), json!([1, 1, 1, 0, 0])] {
+        assert_fails(
+            with("no_rope_layers", flags),
+            UnsupportedModel,
+            &["config.json", "\"no_rope_layers\"", "fourth"],
+        );
+    }
+    for flags in [json!([1, 1, 1, 0]), json!([]), json!("1110"), json!([1, 1, 1, null, 1])] {
+        assert_fails(with("no_rope_layers", flags), InvalidConfig, &["each of the 5 layers"]);
+    }
+    assert_fails(with("no_rope_layer_interval", json!(5)), UnsupportedModel, &["no_rope_layer_interval"]);
+    let listed = smollm3().configured("no_rope_layers", json!([1, 1, 1, 0, 1]));
+    assert!(to_gguf(&listed.configured("no_rope_layer_interval", 5)).unwrap().0 == plain);
+    assert!(to_gguf(&Tiny::new("smollm3").configured("no_rope_layer_interval", 5)).is_ok());
+}
+
+#[test]
+fn smollm3_has_its_own_defaults_and_says_what_llama_cpp_lacks() {
+    let bare = without(Tiny::new("smollm3"), "lm_head.weight").configured("rope_theta", json!(null));
+    let (file, report) = convert(&bare, &Recipe::new().scheme("f16")).unwrap();
+    assert_eq!(key(&file, "smollm3.rope.freq_base").as_deref(), Some("2000000"));
+    assert_eq!(report.warnings, [""; 0]);
+
+    let windowed = smollm3().configured("sliding_window", 8);
+    let warns =
+        |model: Tiny| to_gguf(&model).unwrap().1.warnings.iter().any(|text| text.contains("after 8 tokens"));
+    assert!(!warns(windowed.clone()));
+    assert!(warns(windowed.clone().configured("use_sliding_window", true)));
+    assert!(warns(windowed.configured("layer_types", json!(["full_attention", "sliding_attention"]))));
+
+    let bands = json!({"rope_type": "llama3", "factor": 8, "low_freq_factor": 1, "high_freq_factor": 4});
+    assert_fails(to_gguf(&smollm3().configured("rope_scaling", bands)), UnsupportedModel, &["llama3"]);
+    let biased = with_tensor(smollm3(), "model.layers.0.mlp.up_proj.bias", &[64]);
+    assert_fails(to_gguf(&biased), UnsupportedModel, &["smollm3 of 5 layers has no place", "up_proj.bias"]);
+}
+
 #[test]
 fn a_config_that_gguf_cannot_express_is_refused() {
-    let supported = "llama, mistral, qwen2, qwen3, gpt2;";
+    let supported = "llama, mistral, qwen2, qwen3, smollm3, gpt2;";
     assert_fails(to_gguf(&Tiny::new("bert")), UnsupportedModel, &["\"bert\"", supported]);
     assert_fails(to_gguf(&without(llama(), "config.json")), IncompleteModel, &["config.json"]);
     for (key, value, kind, words) in [
