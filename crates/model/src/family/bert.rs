@@ -1,11 +1,11 @@
 //! BERT, as a checkpoint for transformers.
 
 use super::definition::Family;
-use super::names::Names;
+use super::tensor_names::TensorNames;
 
 pub(super) const FAMILY: Family = Family {
     model_type: "bert",
-    names: Names {
+    names: TensorNames {
         prefix: "bert.",
         layers: "encoder.layer.",
         embedding: "embeddings.word_embeddings.weight",

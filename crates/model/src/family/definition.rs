@@ -1,15 +1,15 @@
 //! What a family is.
 
-use super::converter::Converter;
 use super::description::Description;
-use super::names::Names;
+use super::mapper::Mapper;
+use super::tensor_names::TensorNames;
 use crate::base::Result;
 use crate::source::{Config, Weights};
 
 pub(crate) struct Family {
     /// As in `config.json`.
     pub model_type: &'static str,
-    pub names: Names,
+    pub names: TensorNames,
     /// Unless llama.cpp cannot have it from us.
     pub(super) gguf: Option<Export>,
 }
@@ -18,7 +18,7 @@ pub(super) struct Export {
     /// llama.cpp's name of the family, which its own keys start with.
     pub architecture: &'static str,
     /// Sets those keys, and gives every tensor its place.
-    pub convert: fn(&Config<'_>, &mut Converter<'_>) -> Result<()>,
+    pub convert: fn(&Config<'_>, &mut Mapper<'_>) -> Result<()>,
 }
 
 impl Family {
@@ -29,8 +29,8 @@ impl Family {
         weights: &'a Weights<'a>,
     ) -> Result<Description<'a>> {
         let Export { architecture, convert } = self.gguf.as_ref().expect("the family was found for GGUF");
-        let mut converter = Converter::new(architecture, &self.names, weights)?;
-        convert(config, &mut converter)?;
-        converter.finish()
+        let mut mapper = Mapper::new(architecture, &self.names, weights)?;
+        convert(config, &mut mapper)?;
+        mapper.finish()
     }
 }

@@ -1,15 +1,15 @@
 //! GPT-2: learned positions, layer norms with biases, fused attention, and matrices stored as inputs × outputs.
 
-use super::converter::Converter;
 use super::definition::{Export, Family};
+use super::mapper::Mapper;
 use super::module::{Module, Presence};
-use super::names::Names;
+use super::tensor_names::TensorNames;
 use crate::base::Result;
 use crate::source::Config;
 
 pub(super) const FAMILY: Family = Family {
     model_type: "gpt2",
-    names: Names {
+    names: TensorNames {
         prefix: "transformer.",
         layers: "h.",
         embedding: "wte.weight",
@@ -25,7 +25,7 @@ pub(super) const FAMILY: Family = Family {
 const DEFAULT_CONTEXT: u32 = 1024;
 const DEFAULT_EPSILON: f64 = 1e-5;
 
-fn convert(config: &Config<'_>, gguf: &mut Converter<'_>) -> Result<()> {
+fn convert(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
     config.insist(
         "activation_function",
         &["\"gelu_new\"", "\"gelu_fast\"", "\"gelu_pytorch_tanh\"", "\"gelu\""],

@@ -1,10 +1,10 @@
 //! Llama, and the pieces that the families made after its pattern take from it.
 
-use super::converter::Converter;
 use super::definition::{Export, Family};
+use super::mapper::Mapper;
 use super::module::{Module, Presence};
-use super::names::Names;
 use super::rope::Rope;
+use super::tensor_names::TensorNames;
 use crate::base::Result;
 use crate::source::Config;
 use crate::values::Reorder;
@@ -12,7 +12,7 @@ use crate::values::Reorder;
 pub(super) const FAMILY: Family =
     Family { model_type: "llama", names: NAMES, gguf: Some(Export { architecture: "llama", convert }) };
 
-pub(super) const NAMES: Names = Names {
+pub(super) const NAMES: TensorNames = TensorNames {
     prefix: "model.",
     layers: "layers.",
     embedding: "embed_tokens.weight",
@@ -28,14 +28,14 @@ const DEFAULT_CONTEXT: u32 = 2048;
 const DEFAULT_EPSILON: f64 = 1e-6;
 const ROPE: Rope = Rope { default_theta: 10_000.0, takes_table: true };
 
-fn convert(config: &Config<'_>, gguf: &mut Converter<'_>) -> Result<()> {
+fn convert(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
     convert_with_context(config, DEFAULT_CONTEXT, gguf)
 }
 
 pub(super) fn convert_with_context(
     config: &Config<'_>,
     default_context: u32,
-    gguf: &mut Converter<'_>,
+    gguf: &mut Mapper<'_>,
 ) -> Result<()> {
     let decoder = Decoder::read(config, default_context)?;
     decoder.set_keys(config, &ROPE, gguf)?;
@@ -84,7 +84,7 @@ impl Decoder {
         Ok(Self { layers, hidden, inner, context, heads, key_heads, head })
     }
 
-    pub fn set_keys(&self, config: &Config<'_>, rope: &Rope, gguf: &mut Converter<'_>) -> Result<()> {
+    pub fn set_keys(&self, config: &Config<'_>, rope: &Rope, gguf: &mut Mapper<'_>) -> Result<()> {
         let epsilon = config.positive("rms_norm_eps")?.unwrap_or(DEFAULT_EPSILON);
         gguf.set("block_count", self.layers);
         gguf.set("context_length", self.context);
@@ -99,7 +99,7 @@ impl Decoder {
     }
 
     /// For a model that uses its config's window, if that names one.
-    pub fn warn_of_window(&self, config: &Config<'_>, gguf: &mut Converter<'_>) -> Result<()> {
+    pub fn warn_of_window(&self, config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
         if let Some(window) = config.count("sliding_window")?.filter(|&window| window < self.context) {
             gguf.warn(format!(
                 "llama.cpp ignores this model's sliding window, so its output departs from transformers' after {window} tokens"
@@ -109,7 +109,7 @@ impl Decoder {
     }
 
     /// Adds what comes before and after the layers.
-    pub fn add_ends(&self, config: &Config<'_>, gguf: &mut Converter<'_>) -> Result<()> {
+    pub fn add_ends(&self, config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
         gguf.embeddings(config, self.hidden())?;
         gguf.outer(&Module::new("norm", "output_norm", &[self.hidden()]))
     }

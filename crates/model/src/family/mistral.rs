@@ -1,8 +1,8 @@
 //! Mistral, which llama.cpp runs as Llama.
 
-use super::converter::Converter;
 use super::definition::{Export, Family};
 use super::llama;
+use super::mapper::Mapper;
 use crate::base::Result;
 use crate::source::Config;
 
@@ -14,6 +14,6 @@ pub(super) const FAMILY: Family = Family {
 
 const DEFAULT_CONTEXT: u32 = 131_072;
 
-fn convert(config: &Config<'_>, gguf: &mut Converter<'_>) -> Result<()> {
+fn convert(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
     llama::convert_with_context(config, DEFAULT_CONTEXT, gguf)
 }

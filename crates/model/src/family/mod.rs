@@ -1,12 +1,12 @@
 //! The families of models. Each is one file, with the names of its tensors and, for llama.cpp, its config keys, its
 //! transforms and its GGUF keys. To add one, write that file and name it in the two lists here.
 
-mod converter;
 mod definition;
 mod description;
+mod mapper;
 mod module;
-mod names;
 mod rope;
+mod tensor_names;
 
 mod bert;
 mod gpt2;
@@ -18,7 +18,7 @@ mod smollm3;
 
 pub(crate) use definition::Family;
 pub(crate) use description::{Description, EMBEDDING, Entry, OUTPUT};
-pub(crate) use names::{HEAD, Names};
+pub(crate) use tensor_names::{HEAD, TensorNames};
 
 use crate::base::{Format, Result};
 use crate::source::Config;

@@ -1,8 +1,8 @@
 //! Qwen2 and Qwen2.5: Llama with biases on queries, keys and values, and with their rows as transformers has them.
 
-use super::converter::Converter;
 use super::definition::{Export, Family};
 use super::llama::{self, Decoder};
+use super::mapper::Mapper;
 use super::module::{Module, Presence};
 use super::rope::Rope;
 use crate::base::Result;
@@ -17,7 +17,7 @@ pub(super) const FAMILY: Family = Family {
 const DEFAULT_CONTEXT: u32 = 32_768;
 const ROPE: Rope = Rope { default_theta: 10_000.0, takes_table: false };
 
-fn convert(config: &Config<'_>, gguf: &mut Converter<'_>) -> Result<()> {
+fn convert(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
     let decoder = Decoder::read(config, DEFAULT_CONTEXT)?;
     decoder.set_keys(config, &ROPE, gguf)?;
     // Its configs name a window that they do not use.

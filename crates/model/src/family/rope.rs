@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::converter::Converter;
+use super::mapper::Mapper;
 use crate::base::Result;
 use crate::source::Config;
 
@@ -28,13 +28,7 @@ pub(super) struct Rope {
 
 impl Rope {
     /// For heads of `head` dimensions, and a context of so many tokens.
-    pub fn convert(
-        &self,
-        config: &Config<'_>,
-        head: u32,
-        context: u32,
-        gguf: &mut Converter<'_>,
-    ) -> Result<()> {
+    pub fn convert(&self, config: &Config<'_>, head: u32, context: u32, gguf: &mut Mapper<'_>) -> Result<()> {
         config.insist("partial_rotary_factor", &["1"])?;
         gguf.set("rope.dimension_count", head);
 
@@ -80,7 +74,7 @@ impl Rope {
     }
 }
 
-fn set_scaling(kind: &str, rope: &Config<'_>, gguf: &mut Converter<'_>) -> Result<()> {
+fn set_scaling(kind: &str, rope: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
     gguf.set("rope.scaling.type", kind);
     gguf.set("rope.scaling.factor", rope.required("factor", Config::positive)? as f32);
     Ok(())

@@ -2,18 +2,18 @@
 
 use serde_json::Value;
 
-use super::converter::Converter;
 use super::definition::{Export, Family};
 use super::llama::{self, Decoder};
+use super::mapper::Mapper;
 use super::module::Presence;
-use super::names::Names;
 use super::rope::Rope;
+use super::tensor_names::TensorNames;
 use crate::base::Result;
 use crate::source::Config;
 
 pub(super) const FAMILY: Family = Family {
     model_type: "smollm3",
-    names: Names { tied_by_default: true, ..llama::NAMES },
+    names: TensorNames { tied_by_default: true, ..llama::NAMES },
     gguf: Some(Export { architecture: "smollm3", convert }),
 };
 
@@ -23,7 +23,7 @@ const ROPE: Rope = Rope { default_theta: 2_000_000.0, takes_table: false };
 /// llama.cpp has this built in, and reads no key for it.
 const NO_ROPE_INTERVAL: u32 = 4;
 
-fn convert(config: &Config<'_>, gguf: &mut Converter<'_>) -> Result<()> {
+fn convert(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
     let decoder = Decoder::read(config, DEFAULT_CONTEXT)?;
     check_rope_layers(config, decoder.layers)?;
     decoder.set_keys(config, &ROPE, gguf)?;

@@ -6,7 +6,7 @@ use super::folder::{self, WEIGHTS_FILE};
 use super::linear::{Linear, Quantizer};
 use crate::base::{ErrorKind, Format, Result, list};
 use crate::container::safetensors::{Layout, Metadata, Shapes};
-use crate::family::{self, Family, HEAD, Names};
+use crate::family::{self, Family, HEAD, TensorNames};
 use crate::recipe::Rules;
 use crate::source::{Config, Model, Weight, Weights};
 use crate::task::{Schedule, Treatment};
@@ -130,7 +130,7 @@ impl<'a> Sorted<'a> {
 }
 
 /// The name of the module, if the tensor is a weight that transformers would quantize.
-fn linear_module<'a>(names: &Names, weight: &Weight<'a>) -> Option<&'a str> {
+fn linear_module<'a>(names: &TensorNames, weight: &Weight<'a>) -> Option<&'a str> {
     let module = names.bare(weight.name).strip_suffix(".weight").filter(|_| weight.shape.len() == 2)?;
     let in_layer = module.starts_with(names.layers) && !module.ends_with("embedding");
     (in_layer || names.necks.contains(&module)).then_some(module)

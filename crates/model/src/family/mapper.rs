@@ -5,22 +5,22 @@ use std::collections::BTreeMap;
 
 use super::description::{Description, EMBEDDING, Entry, OUTPUT};
 use super::module::{Module, Presence};
-use super::names::{HEAD, Names};
+use super::tensor_names::{HEAD, TensorNames};
 use crate::base::{Error, ErrorKind, Result, list};
 use crate::container::gguf::{ARCHITECTURE_KEY, Value};
 use crate::source::{Config, Model, Weight, Weights};
 use crate::values::{SharedValues, Transpose};
 
-pub(super) struct Converter<'a> {
+pub(super) struct Mapper<'a> {
     model: &'a Model,
-    names: &'static Names,
+    names: &'static TensorNames,
     /// The tensors without a place so far, by their bare names.
     left: BTreeMap<&'a str, &'a Weight<'a>>,
     description: Description<'a>,
 }
 
-impl<'a> Converter<'a> {
-    pub fn new(architecture: &str, names: &'static Names, weights: &'a Weights<'a>) -> Result<Self> {
+impl<'a> Mapper<'a> {
+    pub fn new(architecture: &str, names: &'static TensorNames, weights: &'a Weights<'a>) -> Result<Self> {
         let model = weights.model;
         let mut left = BTreeMap::new();
         for weight in weights.tensors.values().filter(|weight| !names.is_buffer(weight.name)) {

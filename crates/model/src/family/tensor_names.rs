@@ -3,7 +3,7 @@
 /// The output head, which no prefix precedes.
 pub(crate) const HEAD: &str = "lm_head.weight";
 
-pub(crate) struct Names {
+pub(crate) struct TensorNames {
     /// What names start with in a model that has a head. The other names here lack it.
     pub prefix: &'static str,
     /// What the names in a layer start with, before its number.
@@ -21,7 +21,7 @@ pub(crate) struct Names {
     pub necks: &'static [&'static str],
 }
 
-impl Names {
+impl TensorNames {
     /// Checkpoints come with the prefix and without.
     pub fn bare<'a>(&self, name: &'a str) -> &'a str {
         name.strip_prefix(self.prefix).unwrap_or(name)
