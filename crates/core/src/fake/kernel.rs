@@ -1,5 +1,6 @@
 //! What happens to each value: the definition, and the vector kernel.
 
+use core::cmp::Ordering;
 use core::ops::Range;
 
 use super::Arithmetic;
@@ -58,8 +59,8 @@ impl<'a, R: Real, T: Float<Wide = R>> RowKernel<InOut<'a, T, T>> for Pass<'a, R>
                 target[i] = T::narrow(match self.operation {
                     Operation::Snap(arithmetic) => grid.snap(x.widen(), arithmetic),
                     Operation::Mask => {
-                        let inside = grid.side(x.widen()) == Side::Inside;
-                        target[i].widen() * R::of(if inside { 1.0 } else { 0.0 })
+                        let inside = grid.side(x.widen()).is_eq();
+                        target[i].widen() * R::of(u8::from(inside).into())
                     }
                 });
             }
@@ -170,14 +171,6 @@ impl Operation {
     }
 }
 
-/// Where a value lies against a grid's range.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Side {
-    Below,
-    Inside,
-    Above,
-}
-
 impl<R: Real> Grid<R> {
     #[inline(always)]
     fn snap(&self, x: R, arithmetic: Arithmetic) -> R {
@@ -190,18 +183,14 @@ impl<R: Real> Grid<R> {
         }
     }
 
-    /// Everything is inside the range (0, 0).
+    /// Whether `x` is below the range (`Less`), inside it (`Equal`) or above it. Everything is inside the range (0, 0).
     #[inline(always)]
-    pub(super) fn side(&self, x: R) -> Side {
+    pub(super) fn side(&self, x: R) -> Ordering {
+        // `&` and a comparison of the two truths take no branch, which real data would mispredict.
         let has_width = self.low < self.high;
-
-        if has_width && x < self.low {
-            Side::Below
-        } else if has_width && x > self.high {
-            Side::Above
-        } else {
-            Side::Inside
-        }
+        let below = has_width & (x < self.low);
+        let above = has_width & (x > self.high);
+        above.cmp(&below)
     }
 }
 

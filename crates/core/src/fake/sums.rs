@@ -1,7 +1,8 @@
 //! The gradients of a range's ends. Their order of summation is fixed, so every backend runs this code.
 
+use core::cmp::Ordering;
+
 use super::View;
-use super::kernel::Side;
 use super::nudge::Channels;
 use crate::error::check_finite_from;
 use crate::{Float, Real, Result};
@@ -32,9 +33,9 @@ pub(super) fn range_gradients<R: Real, T: Float<Wide = R>>(
                     check_finite_from(number, &[x])?;
                     check_finite_from(number, &[gradient])?;
                     match grid.side(x.widen()) {
-                        Side::Below => *below += gradient.widen().to_f64(),
-                        Side::Inside => {}
-                        Side::Above => *above += gradient.widen().to_f64(),
+                        Ordering::Less => *below += gradient.widen().to_f64(),
+                        Ordering::Equal => {}
+                        Ordering::Greater => *above += gradient.widen().to_f64(),
                     }
                 }
             }

@@ -3,6 +3,8 @@
 //! A block of one group stores an `f16`. A block of several stores one `f16` *step*, and for each group a small whole
 //! *multiple* of it. Offsets are stored in the same ways.
 
+use core::hint::select_unpredictable;
+
 use bytemuck::{Pod, Zeroable};
 use half::f16;
 
@@ -68,13 +70,12 @@ impl Half {
     pub fn to_f32(self) -> f32 {
         let bits = u16::from_le_bytes(self.0);
         let magnitude = u32::from(bits & !Self::SIGN);
-        let unsigned = if bits & Self::EXPONENT == 0 {
-            // A subnormal counts in units of 2^-24.
-            (magnitude as f32 / 16_777_216.0).to_bits()
-        } else {
-            // The fraction grows from 10 bits to 23, and the exponent's bias from 15 to 127.
-            (magnitude << 13) + ((127 - 15) << 23)
-        };
+        // A subnormal counts in units of 2^-24.
+        let subnormal = (magnitude as f32 / 16_777_216.0).to_bits();
+        // The fraction grows from 10 bits to 23, and the exponent's bias from 15 to 127.
+        let normal = (magnitude << 13) + ((127 - 15) << 23);
+        // The steps of the K types often lie on both sides of the smallest normal number.
+        let unsigned = select_unpredictable(bits & Self::EXPONENT == 0, subnormal, normal);
         f32::from_bits(unsigned | (u32::from(bits & Self::SIGN) << 16))
     }
 }
