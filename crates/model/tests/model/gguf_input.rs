@@ -1,5 +1,6 @@
 //! GGUF files as sources.
 
+use fewbits::ggml::{BlockType, Ggml};
 use fewbits_model::ErrorKind::*;
 use fewbits_model::{Dtype, Format, Recipe, Restore};
 use fewbits_tiny::{GgufFile, Tiny};
@@ -59,6 +60,23 @@ fn a_quantized_file_is_listed_and_decoded_and_needs_the_flag() {
     let [again, direct] =
         [&file, &source].map(|file| quantize(file, &scheme("q4_0").requantize(true)).unwrap());
     assert_eq!(again[again.len() - 64..], direct[direct.len() - 64..]);
+}
+
+#[test]
+fn every_block_type_of_the_core_is_decoded_and_requantized() {
+    for block in BlockType::all() {
+        let kernel = Ggml::new(block);
+        let blocks = kernel.quantize(&weights(512)).unwrap();
+        let name = format!("{block:?}").to_lowercase();
+        let file_with = |id| header().tensor(MATRIX, &[2, 256], id, &blocks).bytes();
+        let scheme_of = |file: &[u8]| open(file).ok()?.inspect().ok()?.tensors.remove(0).scheme;
+        let file = (0..64).map(file_with).find(|file| scheme_of(file).as_ref() == Some(&name)).expect(&name);
+
+        let values = kernel.dequantize(&blocks).unwrap();
+        assert_eq!(data::<f32>(&dequantize(&file, &Restore::new()).unwrap(), MATRIX), values, "{name}");
+        let floats = quantize(&file, &scheme("f32").requantize(true)).unwrap();
+        assert!(floats.ends_with(bytemuck::cast_slice(&values)), "{name}");
+    }
 }
 
 #[test]

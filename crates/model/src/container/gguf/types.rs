@@ -38,7 +38,7 @@ const TYPES: &[TensorType] = &[
     blocks(7, "q5_1", Q5_1, None),
     blocks(8, "q8_0", Q8_0, None),
     opaque(10, "q2_k", 256, 84),
-    opaque(11, "q3_k", 256, 110),
+    blocks(11, "q3_k", Q3_K, Some(Q4_0)),
     blocks(12, "q4_k", Q4_K, Some(Q5_0)),
     blocks(13, "q5_k", Q5_K, Some(Q5_1)),
     blocks(14, "q6_k", Q6_K, Some(Q8_0)),
