@@ -27,6 +27,11 @@ pub const LLAMA: &str = "SmolLM2-135M, llama-quantize";
 pub const USUAL: [(&str, u32); 4] =
     [("megabytes", 250), ("tensors", 3000), ("shards", 200), ("tokens", 150_000)];
 
+/// The same job, by the command that is compared with.
+fn by_other(job: &str) -> String {
+    format!("{job} (other build)")
+}
+
 pub fn generated(kind: &str, count: u32) -> String {
     format!("{count} {kind}, generated")
 }
@@ -46,7 +51,13 @@ pub struct Jobs {
 }
 
 impl Jobs {
-    pub fn measure(rust: &Rust, harness: &Harness, peers: Option<&Peers>, model: &Path) -> Result<Self> {
+    pub fn measure(
+        rust: &Rust,
+        harness: &Harness,
+        peers: Option<&Peers>,
+        model: &Path,
+        other: Option<&Path>,
+    ) -> Result<Self> {
         web::pack(rust)?;
         let fewbits = rust.build_native("fewbits")?;
         let folder = tempfile::tempdir_in(&rust.target_dir)?;
@@ -65,10 +76,10 @@ impl Jobs {
             fs::remove_file(&output)?;
             Ok(serde_json::from_slice(&measure)?)
         };
-        let ours = |model: &Path| {
+        let ours = |program: &Path, model: &Path| {
             let [verb, scheme, threads, to] =
                 ["quantize", "--scheme=q4_k_m", "--threads=2", "-o"].map(OsStr::new);
-            time(&fewbits, &[verb, model.as_ref(), scheme, threads, to, output.as_ref()])
+            time(program, &[verb, model.as_ref(), scheme, threads, to, output.as_ref()])
         };
         let mut jobs = Self::default();
         for _ in 0..REPEATS {
@@ -77,7 +88,10 @@ impl Jobs {
                 jobs.runs.push((LLAMA.to_owned(), time(&peers.llama_tool("quantize"), &arguments)?));
             }
             for (name, path) in &models {
-                jobs.runs.push((name.clone(), ours(path)?));
+                jobs.runs.push((name.clone(), ours(&fewbits, path)?));
+                if let Some(other) = other {
+                    jobs.runs.push((by_other(name), ours(other, path)?));
+                }
             }
         }
         let mut page = node()?;
@@ -120,7 +134,8 @@ impl Jobs {
         let others = USUAL
             .into_iter()
             .flat_map(|(kind, usual)| [usual, 10 * usual].map(|count| generated(kind, count)));
-        let rows = [COMMAND, PAGE, LLAMA].map(String::from).into_iter().chain(others).filter_map(|job| {
+        let jobs = [COMMAND, PAGE, LLAMA].map(String::from).into_iter().chain(others);
+        let rows = jobs.flat_map(|job| [job.clone(), by_other(&job)]).filter_map(|job| {
             let Spread { least, median, greatest } = self.spread(&job, |run| Some(run.seconds))?;
             let memory = self.mebibytes(&job).map(figure).unwrap_or_default();
             Some(vec![job, figure(least), figure(median), figure(greatest), memory])

@@ -23,6 +23,9 @@ pub struct Options {
     /// Time only the kernels whose name contains one of these, and no whole job
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
+    /// Also time the whole jobs with this other build of the command, such as the last release's
+    #[arg(long, value_name = "PROGRAM", conflicts_with = "only")]
+    against: Option<PathBuf>,
     /// Print every timing as JSON, in place of the tables
     #[arg(long)]
     json: bool,
@@ -48,7 +51,8 @@ pub fn run(rust: &Rust, options: &Options) -> Result<()> {
     let peers = setup::optional("the peers", Peers::set_up())?;
     // First, because it builds, and nothing is timed until that is over.
     let jobs = if options.only.is_empty() {
-        Jobs::measure(rust, &harness, peers.as_ref(), &model)?
+        let other = options.against.as_deref().map(std::path::absolute).transpose()?;
+        Jobs::measure(rust, &harness, peers.as_ref(), &model, other.as_deref())?
     } else {
         web::build_package(rust)?;
         Jobs::default()
