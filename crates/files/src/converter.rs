@@ -12,7 +12,7 @@ use crate::cancel::CancelToken;
 use crate::draft::Draft;
 use crate::error::{ErrorKind, Result};
 use crate::observer::Observer;
-use crate::output::{self, Layout, Output};
+use crate::output::{self, Destination, OutputKind};
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
 use crate::source::Source;
@@ -167,7 +167,7 @@ impl<'a> Converter<'a> {
         let plan = Plan::dequantize(&model, restore)?;
         drop(model);
         self.observer.warn(&plan.report().warnings);
-        self.carry_out(Planned { source, plan, layout: Layout::File }, output, false)
+        self.carry_out(Planned { source, plan, kind: OutputKind::File }, output, false)
     }
 
     /// Lists a model's tensors, from its headers alone.
@@ -230,8 +230,8 @@ impl<'a> Converter<'a> {
             plan = plan.zipped();
         }
         self.observer.warn(&plan.report().warnings);
-        let layout = if plan.report().files.is_empty() { Layout::File } else { Layout::Folder(format) };
-        Ok(Planned { source, plan, layout })
+        let kind = if plan.report().files.is_empty() { OutputKind::File } else { OutputKind::Folder(format) };
+        Ok(Planned { source, plan, kind })
     }
 
     fn carry_out(&mut self, planned: Planned, output: &Path, measure: bool) -> Result<Report> {
@@ -280,14 +280,14 @@ impl fmt::Debug for Converter<'_> {
 struct Planned {
     source: Source,
     plan: Plan,
-    layout: Layout,
+    kind: OutputKind,
 }
 
 impl Planned {
-    fn check_output(&self, path: &Path, replace: bool) -> Result<Output> {
+    fn check_output(&self, path: &Path, replace: bool) -> Result<Destination> {
         if self.source.contains(path) {
             return Err(output::protected(path, format!("the output {} is the source", path.display())));
         }
-        Output::new(path, self.layout, replace)
+        Destination::new(path, self.kind, replace)
     }
 }

@@ -8,7 +8,7 @@ use fewbits_model::{Extent, OutputFile};
 use tempfile::{TempDir, TempPath};
 
 use crate::error::Result;
-use crate::output::{Layout, Output};
+use crate::output::{Destination, OutputKind};
 
 /// The two entries of a temporary folder: the output, and in the end the earlier one that it replaces.
 const NEW: &str = "new";
@@ -16,7 +16,7 @@ const OLD: &str = "old";
 
 /// An output being written beside its place. Dropping it removes every trace.
 pub struct Draft {
-    output: Output,
+    output: Destination,
     /// In the order of the report's files. They come before `temporary`, so that they are closed before it is removed.
     files: Vec<File>,
     temporary: Temporary,
@@ -29,10 +29,10 @@ enum Temporary {
 
 impl Draft {
     /// `contents` are the files of an output that is a folder.
-    pub fn begin(output: Output, contents: &[OutputFile]) -> Result<Self> {
-        let created = match output.layout {
-            Layout::File => create_file(output.parent()),
-            Layout::Folder(_) => create_folder(output.parent(), contents),
+    pub fn begin(output: Destination, contents: &[OutputFile]) -> Result<Self> {
+        let created = match output.kind {
+            OutputKind::File => create_file(output.parent()),
+            OutputKind::Folder(_) => create_folder(output.parent(), contents),
         };
         let (files, temporary) = created.map_err(|cause| output.unwritable(cause))?;
         Ok(Self { output, files, temporary })

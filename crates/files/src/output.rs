@@ -11,28 +11,28 @@ use crate::error::{Error, ErrorKind, Result};
 const SUBFOLDER_LEVELS: usize = 1;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Layout {
+pub enum OutputKind {
     File,
     Folder(Format),
 }
 
 /// A path that may be written.
-pub struct Output {
+pub struct Destination {
     pub path: PathBuf,
-    pub layout: Layout,
+    pub kind: OutputKind,
     /// Whether an earlier output may be replaced.
     pub replace: bool,
 }
 
-impl Output {
-    pub fn new(path: &Path, layout: Layout, replace: bool) -> Result<Self> {
+impl Destination {
+    pub fn new(path: &Path, kind: OutputKind, replace: bool) -> Result<Self> {
         let path = match path.canonicalize() {
             // A folder may be given as `.`, or through a link, and neither can be renamed.
-            Ok(real) if layout != Layout::File && real.is_dir() => real,
+            Ok(real) if kind != OutputKind::File && real.is_dir() => real,
             // This drops a slash at the end.
             _ => path.components().collect(),
         };
-        let output = Self { path, layout, replace };
+        let output = Self { path, kind, replace };
         output.check_place()?;
 
         let parent = output.parent();
@@ -49,14 +49,14 @@ impl Output {
             return Ok(());
         }
         let name = self.path.display();
-        match self.layout {
-            Layout::File => {
+        match self.kind {
+            OutputKind::File => {
                 // A link to nothing counts as a file.
                 if self.path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
                     return Err(protected(&self.path, format!("the output {name} exists and is not a file")));
                 }
             }
-            Layout::Folder(format) => {
+            OutputKind::Folder(format) => {
                 let names = self.contents()?;
                 if names.is_empty() {
                     return Ok(());

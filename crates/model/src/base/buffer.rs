@@ -21,11 +21,8 @@ impl Buffer {
 
     /// Makes room for `len` bytes, and keeps those that it has.
     pub fn resize_keeping(&mut self, len: usize) {
-        let old = self.words.len();
-        if old * 8 < len {
-            let mut words = vec![0; len.div_ceil(8)];
-            words[..old].copy_from_slice(&self.words);
-            self.words = words;
+        if self.words.len() * 8 < len {
+            self.words.resize(len.div_ceil(8), 0);
         }
         self.len = len;
     }

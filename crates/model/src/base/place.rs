@@ -35,7 +35,7 @@ impl Place {
     }
 }
 
-/// Output bytes that are known before any tensor is read, such as a header.
+/// Output bytes that no task writes, such as a header.
 pub(crate) struct Literal {
     pub place: Place,
     pub bytes: Vec<u8>,

@@ -99,6 +99,10 @@ impl Report {
         }
     }
 
+    pub(crate) fn is_folder(&self) -> bool {
+        !self.files.is_empty()
+    }
+
     /// For a folder that has become an archive.
     pub(crate) fn into_one_file(self, output_bytes: u64) -> Self {
         Self { output_bytes, files: Vec::new(), ..self }

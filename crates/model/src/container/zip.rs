@@ -48,22 +48,23 @@ impl Archive {
     }
 
     pub fn size(&self) -> u64 {
-        self.directory_offset + self.directory(&self.checksums()).len() as u64
+        self.directory_offset + self.directory(&self.zero_checksums()).len() as u64
     }
 
-    /// What [`absorb`](Self::absorb) starts from.
-    pub fn checksums(&self) -> Vec<u32> {
+    /// What [`checksum_and_relocate`](Self::checksum_and_relocate) starts from.
+    pub fn zero_checksums(&self) -> Vec<u32> {
         vec![0; self.members.len()]
     }
 
     /// Moves writes to the folder's files into the archive. Each byte is written once and a CRC is linear, so a
     /// region's share only depends on how much follows it.
-    pub fn absorb(&self, writes: &mut Regions, checksums: &mut [u32]) {
+    pub fn checksum_and_relocate(&self, writes: &mut Regions, checksums: &mut [u32]) {
         for (extent, bytes) in writes.iter_mut() {
             let member = &self.members[extent.file];
             let following = member.file.size - extent.offset - extent.len as u64;
             let mut share = Hasher::new();
             share.update(bytes);
+            // This shifts the CRC past the bytes that follow, without needing them.
             share.combine(&Hasher::new_with_initial_len(0, following));
             checksums[extent.file] ^= share.finalize();
             *extent = START.plus(member.data_offset + extent.offset).extent(extent.len);

@@ -18,7 +18,7 @@ pub(super) struct Export {
     /// llama.cpp's name of the family, which its own keys start with.
     pub architecture: &'static str,
     /// Sets those keys, and gives every tensor its place.
-    pub convert: fn(&Config<'_>, &mut Mapper<'_>) -> Result<()>,
+    pub describe: fn(&Config<'_>, &mut Mapper<'_>) -> Result<()>,
 }
 
 impl Family {
@@ -28,9 +28,9 @@ impl Family {
         config: &Config<'_>,
         weights: &'a Weights<'a>,
     ) -> Result<Description<'a>> {
-        let Export { architecture, convert } = self.gguf.as_ref().expect("the family was found for GGUF");
+        let Export { architecture, describe } = self.gguf.as_ref().expect("the family was found for GGUF");
         let mut mapper = Mapper::new(architecture, &self.names, weights)?;
-        convert(config, &mut mapper)?;
+        describe(config, &mut mapper)?;
         mapper.finish()
     }
 }

@@ -23,13 +23,13 @@ pub(crate) struct Entry<'a> {
     pub name: String,
     /// What it is made from, which reports, patterns and errors name.
     pub weight: &'a Weight<'a>,
-    /// Unless it is the weight as that is.
-    pub transformed: Option<SharedValues>,
+    /// Its values as its family has mapped them. A tensor from a GGUF file has none: it is taken as it is stored.
+    pub mapped: Option<SharedValues>,
 }
 
 impl Entry<'_> {
     pub fn shape(&self) -> &[u64] {
-        self.transformed.as_ref().map_or(self.weight.shape, |values| values.shape())
+        self.mapped.as_ref().map_or(self.weight.shape, |values| values.shape())
     }
 
     /// The length of a row, which in ggml is the last axis alone.
@@ -38,7 +38,7 @@ impl Entry<'_> {
     }
 
     pub fn values(&self) -> Result<SharedValues> {
-        self.transformed.clone().map_or_else(|| self.weight.values(), Ok)
+        self.mapped.clone().map_or_else(|| self.weight.values(), Ok)
     }
 }
 

@@ -19,13 +19,13 @@ pub(super) const FAMILY: Family = Family {
         heads: &["classifier", "lm_head", "multiple_choice_head", "qa_outputs", "score"],
         necks: &[],
     },
-    gguf: Some(Export { architecture: "gpt2", convert }),
+    gguf: Some(Export { architecture: "gpt2", describe }),
 };
 
 const DEFAULT_CONTEXT: u32 = 1024;
 const DEFAULT_EPSILON: f64 = 1e-5;
 
-fn convert(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
+fn describe(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
     config.insist(
         "activation_function",
         &["\"gelu_new\"", "\"gelu_fast\"", "\"gelu_pytorch_tanh\"", "\"gelu\""],

@@ -10,7 +10,7 @@ use crate::source::Config;
 use crate::values::Reorder;
 
 pub(super) const FAMILY: Family =
-    Family { model_type: "llama", names: NAMES, gguf: Some(Export { architecture: "llama", convert }) };
+    Family { model_type: "llama", names: NAMES, gguf: Some(Export { architecture: "llama", describe }) };
 
 pub(super) const NAMES: TensorNames = TensorNames {
     prefix: "model.",
@@ -28,45 +28,46 @@ const DEFAULT_CONTEXT: u32 = 2048;
 const DEFAULT_EPSILON: f64 = 1e-6;
 const ROPE: Rope = Rope { default_theta: 10_000.0, takes_table: true };
 
-fn convert(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
-    convert_with_context(config, DEFAULT_CONTEXT, gguf)
+fn describe(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
+    describe_with_context(config, DEFAULT_CONTEXT, gguf)
 }
 
-pub(super) fn convert_with_context(
+pub(super) fn describe_with_context(
     config: &Config<'_>,
     default_context: u32,
     gguf: &mut Mapper<'_>,
 ) -> Result<()> {
-    let decoder = Decoder::read(config, default_context)?;
-    decoder.set_keys(config, &ROPE, gguf)?;
+    let sizes = Sizes::read(config, default_context)?;
+    sizes.set_keys(config, &ROPE, gguf)?;
     if config.flag("use_sliding_window")?.unwrap_or(true) {
-        decoder.warn_of_window(config, gguf)?;
+        sizes.warn_of_window(config, gguf)?;
     }
-    decoder.add_ends(config, gguf)?;
+    gguf.embeddings(config, sizes.hidden())?;
+    gguf.outer(&sizes.output_norm())?;
 
-    let mut layer = decoder.norms();
+    let mut layer = sizes.norms();
     layer.extend([
-        decoder.interleaved(decoder.query()).bias(Presence::Optional),
-        decoder.interleaved(decoder.key()).bias(Presence::Optional),
-        decoder.value().bias(Presence::Optional),
-        decoder.attention_output().bias(Presence::Optional),
+        sizes.interleaved(sizes.query()).bias(Presence::Optional),
+        sizes.interleaved(sizes.key()).bias(Presence::Optional),
+        sizes.value().bias(Presence::Optional),
+        sizes.attention_output().bias(Presence::Optional),
     ]);
-    layer.extend(decoder.gated_mlp(Presence::Optional));
-    gguf.layers(decoder.layers, layer)
+    layer.extend(sizes.gated_mlp(Presence::Optional));
+    gguf.layers(sizes.layers, layer)
 }
 
 /// The sizes of a decoder with RMS norms, rotary positions, grouped keys and a gated feed-forward block.
-pub(super) struct Decoder {
+pub(super) struct Sizes {
     pub layers: u32,
     hidden: u32,
     inner: u32,
     context: u32,
     heads: u32,
     key_heads: u32,
-    head: u32,
+    head_width: u32,
 }
 
-impl Decoder {
+impl Sizes {
     pub fn read(config: &Config<'_>, default_context: u32) -> Result<Self> {
         config.insist("hidden_act", &["\"silu\"", "\"swish\""])?;
         let hidden = config.required("hidden_size", Config::count)?;
@@ -75,13 +76,13 @@ impl Decoder {
         let inner = config.count("intermediate_size")?.unwrap_or(hidden.saturating_mul(4));
         let context = config.count("max_position_embeddings")?.unwrap_or(default_context);
         let key_heads = config.count("num_key_value_heads")?.unwrap_or(heads);
-        let head = config.count("head_dim")?.unwrap_or(hidden / heads);
-        if head == 0 || head % 2 != 0 || heads % key_heads != 0 {
+        let head_width = config.count("head_dim")?.unwrap_or(hidden / heads);
+        if head_width == 0 || head_width % 2 != 0 || heads % key_heads != 0 {
             return Err(config.invalid(format_args!(
-                "a width of {hidden} does not go with {heads} heads of {head} and {key_heads} key heads"
+                "a width of {hidden} does not go with {heads} heads of {head_width} and {key_heads} key heads"
             )));
         }
-        Ok(Self { layers, hidden, inner, context, heads, key_heads, head })
+        Ok(Self { layers, hidden, inner, context, heads, key_heads, head_width })
     }
 
     pub fn set_keys(&self, config: &Config<'_>, rope: &Rope, gguf: &mut Mapper<'_>) -> Result<()> {
@@ -92,10 +93,10 @@ impl Decoder {
         gguf.set("feed_forward_length", self.inner);
         gguf.set("attention.head_count", self.heads);
         gguf.set("attention.head_count_kv", self.key_heads);
-        gguf.set("attention.key_length", self.head);
-        gguf.set("attention.value_length", self.head);
+        gguf.set("attention.key_length", self.head_width);
+        gguf.set("attention.value_length", self.head_width);
         gguf.set("attention.layer_norm_rms_epsilon", epsilon as f32);
-        rope.convert(config, self.head, self.context, gguf)
+        rope.describe(config, self.head_width, self.context, gguf)
     }
 
     /// For a model that uses its config's window, if that names one.
@@ -108,10 +109,8 @@ impl Decoder {
         Ok(())
     }
 
-    /// Adds what comes before and after the layers.
-    pub fn add_ends(&self, config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
-        gguf.embeddings(config, self.hidden())?;
-        gguf.outer(&Module::new("norm", "output_norm", &[self.hidden()]))
+    pub fn output_norm(&self) -> Module {
+        Module::new("norm", "output_norm", &[self.hidden()])
     }
 
     pub fn norms(&self) -> Vec<Module> {
@@ -139,8 +138,8 @@ impl Decoder {
 
     /// Queries or keys for an architecture in which llama.cpp rotates neighbouring rows.
     pub fn interleaved(&self, module: Module) -> Module {
-        let head = self.head();
-        module.then(move |values| Reorder::interleave_halves(values, head))
+        let head_width = self.head_width();
+        module.then(move |values| Reorder::interleave_halves(values, head_width))
     }
 
     pub fn gated_mlp(&self, bias: Presence) -> [Module; 3] {
@@ -156,11 +155,11 @@ impl Decoder {
         self.hidden.into()
     }
 
-    pub fn head(&self) -> u64 {
-        self.head.into()
+    pub fn head_width(&self) -> u64 {
+        self.head_width.into()
     }
 
     fn width_of(&self, heads: u32) -> u64 {
-        u64::from(heads) * self.head()
+        u64::from(heads) * self.head_width()
     }
 }

@@ -157,7 +157,7 @@ impl<'a> Mapper<'a> {
             ))));
         }
         let values = transform(weight.values()?).map_err(blame)?;
-        self.description.entries.push(Entry { name, weight, transformed: Some(values) });
+        self.description.entries.push(Entry { name, weight, mapped: Some(values) });
         Ok(())
     }
 

@@ -9,11 +9,11 @@ use crate::source::Config;
 pub(super) const FAMILY: Family = Family {
     model_type: "mistral",
     names: llama::NAMES,
-    gguf: Some(Export { architecture: "llama", convert }),
+    gguf: Some(Export { architecture: "llama", describe }),
 };
 
 const DEFAULT_CONTEXT: u32 = 131_072;
 
-fn convert(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
-    llama::convert_with_context(config, DEFAULT_CONTEXT, gguf)
+fn describe(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
+    llama::describe_with_context(config, DEFAULT_CONTEXT, gguf)
 }

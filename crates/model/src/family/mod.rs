@@ -1,5 +1,6 @@
 //! The families of models. Each is one file, with the names of its tensors and, for llama.cpp, its config keys, its
-//! transforms and its GGUF keys. To add one, write that file and name it in the two lists here.
+//! transforms and its GGUF keys. To add one, write that file and name it in the two lists here. A new
+//! way to split text also needs a rule in `format/gguf/tokenizer/splitter.rs`.
 
 mod definition;
 mod description;

@@ -1,7 +1,7 @@
 //! Qwen3: Llama with a norm on each head's queries and keys, and with their rows as transformers has them.
 
 use super::definition::{Export, Family};
-use super::llama::{self, Decoder};
+use super::llama::{self, Sizes};
 use super::mapper::Mapper;
 use super::module::{Module, Presence};
 use super::rope::Rope;
@@ -11,30 +11,31 @@ use crate::source::Config;
 pub(super) const FAMILY: Family = Family {
     model_type: "qwen3",
     names: llama::NAMES,
-    gguf: Some(Export { architecture: "qwen3", convert }),
+    gguf: Some(Export { architecture: "qwen3", describe }),
 };
 
 const DEFAULT_CONTEXT: u32 = 32_768;
 const ROPE: Rope = Rope { default_theta: 10_000.0, takes_table: false };
 
-fn convert(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
-    let decoder = Decoder::read(config, DEFAULT_CONTEXT)?;
-    decoder.set_keys(config, &ROPE, gguf)?;
+fn describe(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
+    let sizes = Sizes::read(config, DEFAULT_CONTEXT)?;
+    sizes.set_keys(config, &ROPE, gguf)?;
     // Its configs name a window that they do not use.
     if config.flag("use_sliding_window")? == Some(true) {
-        decoder.warn_of_window(config, gguf)?;
+        sizes.warn_of_window(config, gguf)?;
     }
-    decoder.add_ends(config, gguf)?;
+    gguf.embeddings(config, sizes.hidden())?;
+    gguf.outer(&sizes.output_norm())?;
 
-    let mut layer = decoder.norms();
+    let mut layer = sizes.norms();
     layer.extend([
-        decoder.query(),
-        decoder.key(),
-        decoder.value(),
-        decoder.attention_output(),
-        Module::new("self_attn.q_norm", "attn_q_norm", &[decoder.head()]),
-        Module::new("self_attn.k_norm", "attn_k_norm", &[decoder.head()]),
+        sizes.query(),
+        sizes.key(),
+        sizes.value(),
+        sizes.attention_output(),
+        Module::new("self_attn.q_norm", "attn_q_norm", &[sizes.head_width()]),
+        Module::new("self_attn.k_norm", "attn_k_norm", &[sizes.head_width()]),
     ]);
-    layer.extend(decoder.gated_mlp(Presence::Never));
-    gguf.layers(decoder.layers, layer)
+    layer.extend(sizes.gated_mlp(Presence::Never));
+    gguf.layers(sizes.layers, layer)
 }

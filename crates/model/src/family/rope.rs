@@ -27,10 +27,16 @@ pub(super) struct Rope {
 }
 
 impl Rope {
-    /// For heads of `head` dimensions, and a context of so many tokens.
-    pub fn convert(&self, config: &Config<'_>, head: u32, context: u32, gguf: &mut Mapper<'_>) -> Result<()> {
+    /// For heads of `head_width` dimensions, and a context of so many tokens.
+    pub fn describe(
+        &self,
+        config: &Config<'_>,
+        head_width: u32,
+        context: u32,
+        gguf: &mut Mapper<'_>,
+    ) -> Result<()> {
         config.insist("partial_rotary_factor", &["1"])?;
-        gguf.set("rope.dimension_count", head);
+        gguf.set("rope.dimension_count", head_width);
 
         // Since transformers 5 everything is under the second name, but the first still goes before it.
         let scaling = config.object("rope_scaling")?;
@@ -60,8 +66,11 @@ impl Rope {
                 }
                 gguf.set("rope.scaling.original_context_length", original_context()?);
             }
-            "llama3" if self.takes_table && head <= MAX_HEAD => {
-                gguf.constant("rope_freqs.weight", llama3_divisors(&rope, theta, head, original_context()?)?);
+            "llama3" if self.takes_table && head_width <= MAX_HEAD => {
+                gguf.constant(
+                    "rope_freqs.weight",
+                    llama3_divisors(&rope, theta, head_width, original_context()?)?,
+                );
             }
             kind => {
                 return Err(config.unsupported(format_args!(
@@ -82,12 +91,17 @@ fn set_scaling(kind: &str, rope: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<(
 
 /// What each pair's frequency is divided by. A pair that turns seldom within the original context is slowed by the
 /// whole factor, one that turns often stays as it is, and those between are blended.
-fn llama3_divisors(rope: &Config<'_>, theta: f64, head: u32, original_context: u32) -> Result<Vec<f32>> {
+fn llama3_divisors(
+    rope: &Config<'_>,
+    theta: f64,
+    head_width: u32,
+    original_context: u32,
+) -> Result<Vec<f32>> {
     let factor = rope.required("factor", Config::positive)?;
     let few_turns = rope.required("low_freq_factor", Config::positive)?;
     let many_turns = rope.required("high_freq_factor", Config::positive)?;
     let divisor = |pair: u32| {
-        let wavelength = TAU * libm::pow(theta, f64::from(2 * pair) / f64::from(head));
+        let wavelength = TAU * libm::pow(theta, f64::from(2 * pair) / f64::from(head_width));
         let turns = f64::from(original_context) / wavelength;
         let unscaled = if turns >= many_turns {
             1.0
@@ -98,5 +112,5 @@ fn llama3_divisors(rope: &Config<'_>, theta: f64, head: u32, original_context: u
         };
         (1.0 / ((1.0 - unscaled) / factor + unscaled)) as f32
     };
-    Ok((0..head / 2).map(divisor).collect())
+    Ok((0..head_width / 2).map(divisor).collect())
 }

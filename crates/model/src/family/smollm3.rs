@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::definition::{Export, Family};
-use super::llama::{self, Decoder};
+use super::llama::{self, Sizes};
 use super::mapper::Mapper;
 use super::module::Presence;
 use super::rope::Rope;
@@ -14,7 +14,7 @@ use crate::source::Config;
 pub(super) const FAMILY: Family = Family {
     model_type: "smollm3",
     names: TensorNames { tied_by_default: true, ..llama::NAMES },
-    gguf: Some(Export { architecture: "smollm3", convert }),
+    gguf: Some(Export { architecture: "smollm3", describe }),
 };
 
 const DEFAULT_CONTEXT: u32 = 32_768;
@@ -23,24 +23,25 @@ const ROPE: Rope = Rope { default_theta: 2_000_000.0, takes_table: false };
 /// llama.cpp has this built in, and reads no key for it.
 const NO_ROPE_INTERVAL: u32 = 4;
 
-fn convert(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
-    let decoder = Decoder::read(config, DEFAULT_CONTEXT)?;
-    check_rope_layers(config, decoder.layers)?;
-    decoder.set_keys(config, &ROPE, gguf)?;
+fn describe(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
+    let sizes = Sizes::read(config, DEFAULT_CONTEXT)?;
+    check_rope_layers(config, sizes.layers)?;
+    sizes.set_keys(config, &ROPE, gguf)?;
     if slides(config)? {
-        decoder.warn_of_window(config, gguf)?;
+        sizes.warn_of_window(config, gguf)?;
     }
-    decoder.add_ends(config, gguf)?;
+    gguf.embeddings(config, sizes.hidden())?;
+    gguf.outer(&sizes.output_norm())?;
 
-    let mut layer = decoder.norms();
+    let mut layer = sizes.norms();
     layer.extend([
-        decoder.interleaved(decoder.query()),
-        decoder.interleaved(decoder.key()),
-        decoder.value(),
-        decoder.attention_output(),
+        sizes.interleaved(sizes.query()),
+        sizes.interleaved(sizes.key()),
+        sizes.value(),
+        sizes.attention_output(),
     ]);
-    layer.extend(decoder.gated_mlp(Presence::Never));
-    gguf.layers(decoder.layers, layer)
+    layer.extend(sizes.gated_mlp(Presence::Never));
+    gguf.layers(sizes.layers, layer)
 }
 
 /// Despite its name, `no_rope_layers` has a 1 for each layer that does rotate. Without it, the interval counts.

@@ -38,7 +38,7 @@ pub(crate) fn weights_for(format: Format, model: &Model) -> Result<Weights<'_>> 
     source::refuse_quantized(model)?;
     // No runtime takes F64, but our own format lets it pass through.
     let widens_doubles = format != Format::Fewbits;
-    source::widen(model, widens_doubles)
+    source::weights_of(model, widens_doubles)
 }
 
 pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule> {
@@ -70,6 +70,6 @@ pub(crate) fn contents_of<'a>(weights: &'a Weights<'a>) -> Result<Contents<'a>> 
 pub(crate) fn dequantize(model: &Model, restore: &Restore) -> Result<Schedule> {
     // In a file of ours, only the records say what belongs together.
     let weights =
-        if fewbits::is_own(model) { Weights::as_stored(model) } else { source::widen(model, false)? };
+        if fewbits::is_own(model) { Weights::as_stored(model) } else { source::weights_of(model, false)? };
     dequantize::schedule(&weights, contents_of(&weights)?, restore)
 }

@@ -8,11 +8,11 @@ use serde::Serialize;
 use super::plan::Plan;
 use super::run::Job;
 use super::step::Steps;
-use crate::base::{Accuracy, Format, Report, Result, RunOptions, TensorReport};
+use crate::base::{Accuracy, Format, Report, Result, RunOptions};
 use crate::format;
 use crate::recipe::Recipe;
 use crate::scheme::Scheme;
-use crate::source::Model;
+use crate::source::{Model, Weights};
 use crate::task::{Encode, Output, Purpose, Schedule, Task, Treatment};
 
 /// A job that writes nothing. All schemes share one reading of the model, or two if any needs a survey.
@@ -63,41 +63,32 @@ impl Comparison {
     pub fn sampled(model: &Model, recipe: &Recipe, schemes: &[&'static Scheme], values: u64) -> Result<Self> {
         let recipes: Vec<Recipe> =
             schemes.iter().map(|scheme| recipe.clone().scheme(scheme.name())).collect();
-        // All schemes share one reading, so F64 counts as floats only if it does for each.
-        let strictest =
-            recipes.iter().map(Recipe::output_format).min_by_key(|&format| format != Format::Fewbits);
-        let weights = format::weights_for(strictest.unwrap_or_default(), model)?;
+        // All schemes share one view of the weights. It leaves F64 alone if one of their formats does, as ours does.
+        let has_own_format =
+            recipes.is_empty() || recipes.iter().any(|recipe| recipe.output_format() == Format::Fewbits);
+        let weights =
+            format::weights_for(if has_own_format { Format::Fewbits } else { Format::Gguf }, model)?;
 
         let mut candidates = Vec::new();
         let mut warnings = Vec::new();
-        // By tensor, each with the index of its candidate.
-        let mut encodings: BTreeMap<String, Vec<(usize, Encode)>> = BTreeMap::new();
+        let mut encodings = Encodings::new();
         for (index, (scheme, recipe)) in schemes.iter().zip(&recipes).enumerate() {
             let rules = format::rules_of(recipe, schemes)?;
             let schedule = format::quantize(&weights, &rules)?;
+            // The patterns are the same for every scheme. A format's own warnings are about a file that is not written.
             let stored_names =
                 schedule.report.tensors.iter().filter_map(|tensor| tensor.stored_as.as_deref());
             warnings = rules.warnings(weights.names().chain(stored_names));
             candidates.push(Candidate::unmeasured(scheme, &schedule.report));
+            // Also a tensor whose blocks are only copied has its share of a sample.
+            for tensor in schedule.report.tensors.iter().filter(|tensor| tensor.scheme.is_some()) {
+                encodings.entry(tensor.name.clone()).or_default();
+            }
             for (report, _, encode) in schedule.into_encodings() {
                 encodings.entry(report.name).or_default().push((index, encode));
             }
         }
-
-        let counts: Vec<u64> = encodings.keys().map(|name| weights.tensors[name.as_str()].count()).collect();
-        let mut treatments = Vec::new();
-        let mut owners = Vec::new();
-        for ((name, encodings), size) in encodings.into_iter().zip(sample_sizes(&counts, values)) {
-            if size == 0 {
-                continue;
-            }
-            let weight = &weights.tensors[name.as_str()];
-            let report = TensorReport::new(&name, weight.dtype, weight.shape, weight.source_bytes(), 0);
-            let (indices, tasks) =
-                encodings.into_iter().map(|(index, encode)| (index, trial(encode, size))).unzip();
-            treatments.push(Treatment { report, source: weight.place(), tasks });
-            owners.push(indices);
-        }
+        let (treatments, owners) = trials(&weights, encodings, values);
         let schedule = Schedule::new(&weights, treatments, Output::default(), warnings).in_source_order();
         Ok(Self { plan: Plan::new(schedule), candidates, owners })
     }
@@ -155,17 +146,41 @@ impl Candidate {
     }
 }
 
-/// Measures about `size` of a tensor's first values.
-fn trial(mut encode: Encode, size: u64) -> Task {
-    encode.purpose = Purpose::Measure;
-    Task::Encode(if size < encode.count { encode.sample(size) } else { encode })
+/// By tensor, each with the index of its candidate.
+type Encodings = BTreeMap<String, Vec<(usize, Encode)>>;
+
+/// Gives each tensor of the sample the tasks of all schemes, and says which candidate each task belongs to.
+fn trials(weights: &Weights<'_>, encodings: Encodings, values: u64) -> (Vec<Treatment>, Vec<Vec<usize>>) {
+    let counts: Vec<u64> = encodings.keys().map(|name| weights.tensors[name.as_str()].count()).collect();
+    let mut treatments = Vec::new();
+    let mut owners = Vec::new();
+    for ((name, encodings), size) in encodings.into_iter().zip(sample_sizes(&counts, values)) {
+        if size == Some(0) {
+            continue;
+        }
+        let weight = &weights.tensors[name.as_str()];
+        let (indices, tasks) =
+            encodings.into_iter().map(|(index, encode)| (index, trial(encode, size))).unzip();
+        treatments.push(Treatment { report: weight.report(0), source: weight.place(), tasks });
+        owners.push(indices);
+    }
+    (treatments, owners)
 }
 
-/// How many values to take of tensors that have `counts`, for about `values` in all.
+/// Measures about `size` of a tensor's first values, or all.
+fn trial(mut encode: Encode, size: Option<u64>) -> Task {
+    encode.purpose = Purpose::Measure;
+    if let Some(size) = size {
+        encode = encode.sample(size);
+    }
+    Task::Encode(encode)
+}
+
+/// How many values to take of tensors that have `counts`, for about `values` in all. `None` is a whole tensor.
 ///
 /// The tensors are laid end to end, some points are spread over them, and each point gives the tensor that it falls in
 /// an equal share.
-fn sample_sizes(counts: &[u64], values: u64) -> Vec<u64> {
+fn sample_sizes(counts: &[u64], values: u64) -> Vec<Option<u64>> {
     const POINTS: u32 = 32;
     /// 2^32 over the golden ratio. Steps of it cover the model evenly, and cannot fall in with the period of its layers.
     const GOLDEN_STEP: u32 = 0x9e37_79b9;
@@ -177,12 +192,12 @@ fn sample_sizes(counts: &[u64], values: u64) -> Vec<u64> {
         ends.push(total);
     }
     if total <= values.into() {
-        return counts.to_vec();
+        return vec![None; counts.len()];
     }
     let mut sizes = vec![0; counts.len()];
     for point in 1..=POINTS {
         let position = (u128::from(point.wrapping_mul(GOLDEN_STEP)) * total) >> 32;
         sizes[ends.partition_point(|&end| end <= position)] += values.div_ceil(POINTS.into()).max(1);
     }
-    sizes
+    sizes.into_iter().map(Some).collect()
 }

@@ -69,7 +69,7 @@ impl Plan {
     #[must_use]
     pub fn zipped(self) -> Self {
         let report = self.report();
-        if report.files.is_empty() {
+        if !report.is_folder() {
             return self;
         }
         let archive = Archive::new(report.files.clone());

@@ -7,6 +7,7 @@ use crate::recipe::Recipe;
 use crate::scheme::row_length;
 use crate::source::Model;
 use crate::task::{Output, Purpose, Schedule, Task, Treatment};
+use crate::values::Needs;
 
 const ROWS: u64 = 64;
 /// Of short rows it takes more, to have enough for a histogram.
@@ -30,7 +31,7 @@ impl Preview {
         let rules = format::rules_of(recipe, &[])?;
         let weights = format::weights_for(rules.format, model)?;
         let mut encodings = format::quantize(&weights, &rules)?.into_encodings();
-        let Some((report, source, encode)) = encodings.find(|(report, ..)| report.name == tensor) else {
+        let Some((mut report, source, encode)) = encodings.find(|(report, ..)| report.name == tensor) else {
             let message = "the model has no such tensor, or it is not quantized; choose one that the plan gives a scheme";
             return Err(ErrorKind::InvalidOption.because(message).in_tensor(tensor));
         };
@@ -38,7 +39,11 @@ impl Preview {
         let mut sample = encode.sample(columns.saturating_mul(ROWS).clamp(MIN_VALUES, MAX_VALUES));
         sample.purpose = Purpose::Preview(Place::start_of(0));
 
-        let group_size = sample.codec.group().unwrap_or(sample.count);
+        let mut needs = Needs::default();
+        sample.values.needs(&(0..sample.count), &mut needs);
+        report.input_bytes = needs.of(source).map_or(0, |bytes| bytes.end - bytes.start);
+
+        let group_size = sample.codec.values_per_scale().unwrap_or(sample.count);
         let output = Output::file(2 * sample.count * Dtype::F32.bytes(), Vec::new());
         let treatment = Treatment::new(report, source, Task::Encode(sample));
         let plan = Plan::new(Schedule::new(&weights, vec![treatment], output, Vec::new()));

@@ -53,7 +53,7 @@ impl Job {
     pub(super) fn new(schedule: Arc<Schedule>, archive: Option<Archive>, options: RunOptions) -> Self {
         Self {
             options,
-            zip: archive.map(|archive| Zip { checksums: archive.checksums(), archive }),
+            zip: archive.map(|archive| Zip { checksums: archive.zero_checksums(), archive }),
             window: Window::default(),
             scratch: Scratch::default(),
             workers: Vec::new(),
@@ -73,10 +73,10 @@ impl Job {
     /// If the data cannot be encoded or decoded. The job is then over.
     pub fn run(&mut self, step: &mut Step) -> Result<()> {
         let order = step.order.take().filter(|order| order.number == self.steps_run);
-        let Some(Order { arrays, window, action, .. }) = order else {
+        let Some(Order { arrays, to_hold, action, .. }) = order else {
             return Err(ErrorKind::Misuse.because("a step is out of order"));
         };
-        self.window.slide_to(&window);
+        self.window.slide_to(&to_hold);
         let mut input = Input::new(self.options.executor);
         for (array, (extent, bytes)) in arrays.into_iter().zip(step.input.iter()) {
             let offset = extent.offset - array.offset;
@@ -95,7 +95,7 @@ impl Job {
             }
         }
         if let Some(Zip { archive, checksums }) = &mut self.zip {
-            archive.absorb(&mut step.output, checksums);
+            archive.checksum_and_relocate(&mut step.output, checksums);
             if self.finished {
                 for literal in archive.frame(checksums) {
                     step.output.put(literal.place, &literal.bytes);
@@ -143,8 +143,11 @@ impl Job {
         if let Some(zip) = &self.zip {
             report = report.into_one_file(zip.archive.size());
         }
-        let measurements = self.into_measurements()?;
-        let distortions = measurements.into_iter().map(|of_tensor| of_tensor.into_iter().next()?.ok()?);
+        // Outside a comparison a tensor has one task, or none if it is empty.
+        let distortions = self.into_measurements()?.into_iter().map(|of_tensor| match of_tensor[..] {
+            [Ok(distortion)] => distortion,
+            _ => None,
+        });
         Ok(report.with_accuracy(distortions))
     }
 

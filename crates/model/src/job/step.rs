@@ -3,13 +3,23 @@
 //! A round is mostly one step, and its tasks use the bytes in the buffers that the driver filled. A span goes through
 //! the job's window instead if two rounds in a row need some of it, so that it is read once, or if it is too long
 //! for one step, as a matrix to transpose is. Then steps that only read come first, and no step's buffer grows.
+//!
+//! Take a matrix of three chunks that is transposed, so that each round needs all of it:
+//!
+//! ```text
+//! round  step     reads             the window then holds
+//! 1      Gather   the first third   room for all, a third of it filled
+//! 1      Gather   the second third
+//! 1      Run      the last third    all
+//! 2      Run      nothing           all
+//! 3      Run      nothing           all, until the next tensor's first step
+//! ```
 
 use std::iter::Peekable;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::rounds::{Round, Rounds};
-use super::window::kept_of;
 use crate::base::{Dtype, Extent, Place, Regions};
 use crate::task::Schedule;
 use crate::values::Needs;
@@ -31,7 +41,7 @@ pub(super) struct Order {
     /// The array that each read is from.
     pub arrays: Vec<Place>,
     /// The spans that the window is to hold.
-    pub window: Needs,
+    pub to_hold: Needs,
     pub action: Action,
 }
 
@@ -71,8 +81,8 @@ pub struct Steps {
     round: Option<Round>,
     /// What it still lacks of each array.
     unread: Vec<(Place, Range<u64>)>,
-    /// What the job's window holds once all that is read.
-    window: Needs,
+    /// What the job's window is to hold for it.
+    to_hold: Needs,
     given: u64,
     finished: bool,
 }
@@ -84,7 +94,7 @@ impl Steps {
             chunk_values,
             round: None,
             unread: Vec::new(),
-            window: Needs::default(),
+            to_hold: Needs::default(),
             given: 0,
             finished: false,
         }
@@ -103,7 +113,7 @@ impl Steps {
             Some(round) => self.continue_round(round),
             None => {
                 self.finished = true;
-                self.window = Needs::default();
+                self.to_hold = Needs::default();
                 (Vec::new(), Action::Finish)
             }
         };
@@ -111,7 +121,7 @@ impl Steps {
             step.input.push(array.plus(bytes.start).extent((bytes.end - bytes.start) as usize));
         }
         let arrays = reads.into_iter().map(|(array, _)| array).collect();
-        step.order = Some(Order { number: self.given, arrays, window: self.window.clone(), action });
+        step.order = Some(Order { number: self.given, arrays, to_hold: self.to_hold.clone(), action });
         self.given += 1;
         true
     }
@@ -120,21 +130,23 @@ impl Steps {
     fn begin_round(&mut self) -> Option<Round> {
         let round = self.rounds.next()?;
         let longest_read = self.longest_read(&round);
-        // Between passes, reading again costs less than keeping: it happens on another thread.
+        // Nothing is put into the window for the next pass: reading again is cheaper, as another thread does it.
+        // What the window holds anyway, such as a transposed matrix, stays.
         let next = self.rounds.peek().filter(|_| !round.ends_pass);
-        let before = std::mem::take(&mut self.window);
-        for (array, bytes) in round.needs.iter() {
-            let unread_from = before.of(array).map_or(bytes.start, |held| kept_of(&bytes, held).end);
-            let next_bytes = next.and_then(|next| next.needs.of(array));
-            let is_partly_held = unread_from > bytes.start;
-            let is_needed_again =
-                next_bytes.is_some_and(|next_bytes| !kept_of(next_bytes, &bytes).is_empty());
-            let is_long = bytes.end - bytes.start > longest_read;
-            if unread_from < bytes.end {
-                self.unread.push((array, unread_from..bytes.end));
+        let held = std::mem::take(&mut self.to_hold);
+        for (array, wanted) in round.needs.iter() {
+            let held = held.of(array).filter(|held| held.contains(&wanted.start));
+            let unread_from = held.map_or(wanted.start, |held| held.end);
+            if unread_from < wanted.end {
+                self.unread.push((array, unread_from..wanted.end));
             }
-            if is_partly_held || is_needed_again || is_long {
-                self.window.add(array, bytes);
+
+            let next_wanted = next.and_then(|next| next.needs.of(array));
+            let is_wanted_next = next_wanted.is_some_and(|next_wanted| wanted.contains(&next_wanted.start));
+            let is_too_long = wanted.end - wanted.start > longest_read;
+            if held.is_some() || is_wanted_next || is_too_long {
+                // What has been read past the span stays too, as a slower task will come to it.
+                self.to_hold.add(array, wanted.start..wanted.end.max(unread_from));
             }
         }
         Some(round)

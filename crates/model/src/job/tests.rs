@@ -48,6 +48,10 @@ impl Values for Stack {
         Float::F32
     }
 
+    fn grain(&self) -> u64 {
+        1
+    }
+
     fn needs(&self, range: &Range<u64>, needs: &mut Needs) {
         self.pieces(range).for_each(|(layer, piece)| layer.needs(&piece, needs));
     }
@@ -209,7 +213,7 @@ fn run(schedule: Schedule, source: &File, chunk_values: u64) -> Run {
     let (mut steps, mut job) = Plan::new(schedule).start(RunOptions::new().chunk_values(chunk_values));
     let mut step = Step::new();
     while steps.advance(&mut step) {
-        run.largest_window = run.largest_window.max(step.order.as_ref().unwrap().window.size());
+        run.largest_window = run.largest_window.max(step.order.as_ref().unwrap().to_hold.size());
         for (extent, buffer) in step.reads() {
             buffer.copy_from_slice(&source.0[extent.offset as usize..][..extent.len]);
             run.reads.push(extent);

@@ -123,7 +123,7 @@ impl AffineCodec {
 }
 
 impl Codec for AffineCodec {
-    fn group(&self) -> Option<u64> {
+    fn values_per_scale(&self) -> Option<u64> {
         self.columns
     }
 
@@ -140,7 +140,7 @@ impl Codec for AffineCodec {
         self.columns.unwrap_or(1)
     }
 
-    fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
+    fn elements(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
         vec![chunk.clone(), self.channels(chunk), self.channels(chunk)]
     }
 

@@ -15,8 +15,8 @@ pub(crate) trait Codec: Send + Sync {
     /// The first holds the codes.
     fn parts(&self) -> Vec<Part>;
 
-    /// How many neighbouring values share one set of levels, unless all do.
-    fn group(&self) -> Option<u64>;
+    /// How many neighbouring values share one scale, unless all do.
+    fn values_per_scale(&self) -> Option<u64>;
 
     /// Whether the scheme is wanted even where it saves nothing.
     fn may_grow(&self) -> bool {
@@ -32,7 +32,7 @@ pub(crate) trait Codec: Send + Sync {
     }
 
     /// The elements of each part that a chunk needs. Those of two chunks are the same or do not overlap.
-    fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>>;
+    fn elements(&self, chunk: &Range<u64>) -> Vec<Range<u64>>;
 
     fn decode(
         &self,
@@ -61,7 +61,7 @@ impl Part {
     }
 }
 
-/// A chunk's span of each part, aligned to the part's type.
+/// A chunk's elements of each part, aligned to the part's type.
 pub(crate) struct Parts<'a>(pub Vec<&'a [u8]>);
 
 impl Parts<'_> {

@@ -149,7 +149,7 @@ struct FakeCodec {
 }
 
 impl Codec for FakeCodec {
-    fn group(&self) -> Option<u64> {
+    fn values_per_scale(&self) -> Option<u64> {
         self.columns
     }
 
@@ -165,7 +165,7 @@ impl Codec for FakeCodec {
         self.columns.unwrap_or(1)
     }
 
-    fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
+    fn elements(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
         vec![chunk.clone()]
     }
 

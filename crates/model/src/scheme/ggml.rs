@@ -144,7 +144,7 @@ impl Codec for GgmlCodec {
         vec![Part { role: "blocks", dtype: Dtype::U8, shape: vec![self.bytes_before(self.count)] }]
     }
 
-    fn group(&self) -> Option<u64> {
+    fn values_per_scale(&self) -> Option<u64> {
         match self.storage {
             Storage::Blocks(block) => Some(block.group() as u64),
             Storage::Floats(_) => None,
@@ -155,7 +155,7 @@ impl Codec for GgmlCodec {
         self.columns
     }
 
-    fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
+    fn elements(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
         let blocks = self.bytes_before(chunk.start)..self.bytes_before(chunk.end);
         vec![blocks]
     }

@@ -67,7 +67,7 @@ struct Int8Codec {
 }
 
 impl Codec for Int8Codec {
-    fn group(&self) -> Option<u64> {
+    fn values_per_scale(&self) -> Option<u64> {
         Some(self.columns)
     }
 
@@ -82,7 +82,7 @@ impl Codec for Int8Codec {
         self.columns
     }
 
-    fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
+    fn elements(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
         vec![chunk.clone(), chunk.start / self.columns..chunk.end / self.columns]
     }
 

@@ -25,6 +25,6 @@ pub(crate) trait Encoder: Send {
         Ok(())
     }
 
-    /// Fills the chunk's span of every part.
+    /// Fills the chunk's elements of every part.
     fn encode(&mut self, values: Floats<'_>, first: u64, parts: &mut [Buffer]) -> Result<()>;
 }

@@ -86,6 +86,8 @@ const fn scheme(name: &'static str, summary: &'static str, definition: &'static 
     Scheme { name, origin: "llama.cpp", summary, settings: &[], definition }
 }
 
+/// The method and the codec are those of the base type. The format GGUF makes its own, from the type that it gives to
+/// each tensor.
 impl Definition for Preset {
     fn method(&self, _: &Settings<'_>) -> Result<Arc<dyn Method>> {
         Ok(self.base.method(None))

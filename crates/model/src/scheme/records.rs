@@ -110,7 +110,7 @@ struct RecordCodec<S> {
 }
 
 impl<S: RecordScheme> Codec for RecordCodec<S> {
-    fn group(&self) -> Option<u64> {
+    fn values_per_scale(&self) -> Option<u64> {
         Some(self.columns)
     }
 
@@ -122,7 +122,7 @@ impl<S: RecordScheme> Codec for RecordCodec<S> {
         self.columns
     }
 
-    fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
+    fn elements(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
         let bytes_before = |value: u64| value / self.columns * self.record_len;
         let records = bytes_before(chunk.start)..bytes_before(chunk.end);
         vec![records]

@@ -12,5 +12,5 @@ pub(crate) use config::Config;
 pub use model::{Model, SourceFile};
 pub(crate) use model::{Tensor, TokenizerKeys};
 pub(crate) use quantizers::refuse_quantized;
-pub(crate) use scaled::widen;
+pub(crate) use scaled::weights_of;
 pub(crate) use weights::{Weight, Weights};

@@ -32,8 +32,8 @@ const RUNTIME_NAMES: [&str; 11] = [
     "comfy_quant",
 ];
 
-/// The model with F32 in place of each FP8 tensor that has scales and, if `doubles_too`, of each F64 tensor.
-pub(crate) fn widen(model: &Model, doubles_too: bool) -> Result<Weights<'_>> {
+/// Any model's weights: its tensors, with F32 in place of each FP8 tensor that has scales and, if `doubles_too`, of each F64 tensor.
+pub(crate) fn weights_of(model: &Model, doubles_too: bool) -> Result<Weights<'_>> {
     let mut weights = Weights::as_stored(model);
     if model.gguf.is_some() {
         return Ok(weights);

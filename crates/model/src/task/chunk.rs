@@ -29,8 +29,8 @@ pub(crate) enum Pass {
 #[derive(Default)]
 pub(crate) struct Scratch {
     pub(super) room: Room,
-    /// What an encoder makes of a chunk.
-    pub(super) parts: Vec<Buffer>,
+    /// What an encoder makes of a chunk, part by part.
+    pub(super) encoded: Vec<Buffer>,
     /// A chunk in `f32`.
     pub(super) floats: Buffer,
     pub(super) codec: Buffer,

@@ -69,9 +69,9 @@ impl Encode {
         Self { count: self.chunk_end(0, size).min(self.count), ..self }
     }
 
-    /// The codec decides, and the values are given their way where it agrees.
+    /// The codec decides where a chunk may end. It is asked for a size that suits the values.
     pub(super) fn chunk_end(&self, start: u64, size: u64) -> u64 {
-        self.codec.chunk_end(start, whole_units(size, self.values.unit()))
+        self.codec.chunk_end(start, whole_units(size, self.values.grain()))
     }
 }
 
@@ -108,38 +108,49 @@ impl Encoding {
         if self.measurement.is_err() {
             return Ok(());
         }
-        let Scratch { room, parts, floats: decoded, codec: codec_scratch } = scratch;
+        let Scratch { room, encoded, floats: decoded, codec: codec_scratch } = scratch;
         let values = self.task.values.read(&chunk.range, input, room)?;
         let first = chunk.range.start;
         if chunk.pass == Pass::Survey {
             return self.encoder.survey(values, first);
         }
-        let spans = self.task.codec.spans(&chunk.range);
+
+        let elements = self.task.codec.elements(&chunk.range);
         let outcome = self
-            .encode(values, first, &spans, parts)
-            .and_then(|()| self.measure(values, first, parts, decoded, codec_scratch, input.executor));
-        match (&self.task.purpose, outcome) {
-            (Purpose::Measure, Err(error)) if error.kind() == ErrorKind::Overflow => {
-                self.measurement = Err(error)
-            }
-            (_, Err(error)) => return Err(error),
-            (Purpose::Measure, Ok(())) => {}
-            (Purpose::Store(targets), Ok(())) => {
-                for (index, span) in spans.iter().enumerate() {
-                    // Chunks can share a span, such as the tensor's table.
-                    if span.end > self.written[index] {
-                        targets[index].write(self.parts[index].bytes_of(span).start, &parts[index], output);
-                        self.written[index] = span.end;
+            .encode(values, first, &elements, encoded)
+            .and_then(|()| self.measure(values, first, encoded, decoded, codec_scratch, input.executor));
+        if let Err(error) = outcome {
+            return self.fail(error);
+        }
+        match &self.task.purpose {
+            Purpose::Store(targets) => {
+                for (index, elements) in elements.iter().enumerate() {
+                    // Chunks can share elements, such as the tensor's table.
+                    if elements.end > self.written[index] {
+                        let offset = self.parts[index].bytes_of(elements).start;
+                        targets[index].write(offset, &encoded[index], output);
+                        self.written[index] = elements.end;
                     }
                 }
             }
-            (Purpose::Preview(start), Ok(())) => {
+            Purpose::Measure => {}
+            Purpose::Preview(start) => {
                 let width = Dtype::F32.bytes();
                 let before = start.plus(first * width);
+                let after = before.plus(self.task.count * width);
                 values.widen_into(output.push(before.extent(chunk.len() * width as usize)).view_mut());
-                output.put(before.plus(self.task.count * width), decoded.view());
+                output.put(after, decoded.view());
             }
         }
+        Ok(())
+    }
+
+    /// In a comparison, a scheme that cannot hold the values drops out, and the others go on.
+    fn fail(&mut self, error: Error) -> Result<()> {
+        if !matches!(self.task.purpose, Purpose::Measure) || error.kind() != ErrorKind::Overflow {
+            return Err(error);
+        }
+        self.measurement = Err(error);
         Ok(())
     }
 
@@ -147,15 +158,15 @@ impl Encoding {
         &mut self,
         values: Floats<'_>,
         first: u64,
-        spans: &[Range<u64>],
-        buffers: &mut Vec<Buffer>,
+        elements: &[Range<u64>],
+        encoded: &mut Vec<Buffer>,
     ) -> Result<()> {
-        buffers.resize_with(spans.len(), Buffer::default);
-        for ((buffer, span), part) in buffers.iter_mut().zip(spans).zip(&self.parts) {
-            let bytes = part.bytes_of(span);
+        encoded.resize_with(elements.len(), Buffer::default);
+        for ((buffer, elements), part) in encoded.iter_mut().zip(elements).zip(&self.parts) {
+            let bytes = part.bytes_of(elements);
             buffer.resize::<u8>((bytes.end - bytes.start) as usize);
         }
-        self.encoder.encode(values, first, buffers)
+        self.encoder.encode(values, first, encoded)
     }
 
     /// With the reader's own decoder, so this is the error of what is stored.
@@ -163,13 +174,13 @@ impl Encoding {
         &mut self,
         values: Floats<'_>,
         first: u64,
-        parts: &[Buffer],
+        encoded: &[Buffer],
         decoded: &mut Buffer,
         scratch: &mut Buffer,
         executor: Executor,
     ) -> Result<()> {
         let Ok(Some(total)) = &mut self.measurement else { return Ok(()) };
-        let parts = Parts(parts.iter().map(Buffer::view).collect());
+        let parts = Parts(encoded.iter().map(Buffer::view).collect());
         let decoded = decoded.resize(values.len());
         *total += decode_finite(&*self.task.codec, &parts, decoded, scratch, executor)
             .and_then(|()| with_slice!(values => Distortion::between(values, decoded, executor)))

@@ -53,7 +53,7 @@ impl Task {
         }
         let end = match self {
             Self::Copy(_) => start + size,
-            Self::Convert(convert) => start + whole_units(size, convert.values.unit()),
+            Self::Convert(convert) => start + whole_units(size, convert.values.grain()),
             Self::Encode(encode) => encode.chunk_end(start, size),
         };
         Some(start..end.min(self.len()))

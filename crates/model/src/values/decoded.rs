@@ -18,15 +18,15 @@ pub(crate) struct Decoded {
 impl Decoded {
     /// A codec only decodes whole units, of which the tensor's last may be short.
     fn in_whole_units(&self, range: &Range<u64>) -> Range<u64> {
-        let whole = cover(range, self.unit());
+        let whole = cover(range, self.codec.unit());
         whole.start..whole.end.min(self.count())
     }
 
     /// The bytes of each part that hold some whole units.
-    fn spans(&self, units: &Range<u64>) -> Vec<(Place, Range<u64>)> {
+    fn byte_ranges(&self, units: &Range<u64>) -> Vec<(Place, Range<u64>)> {
         let parts = self.codec.parts();
-        let spans = self.codec.spans(units);
-        let bytes = parts.iter().zip(&spans).map(|(part, elements)| part.bytes_of(elements));
+        let elements = self.codec.elements(units);
+        let bytes = parts.iter().zip(&elements).map(|(part, elements)| part.bytes_of(elements));
         self.arrays.iter().copied().zip(bytes).collect()
     }
 }
@@ -40,12 +40,12 @@ impl Values for Decoded {
         Float::F32
     }
 
-    fn unit(&self) -> u64 {
+    fn grain(&self) -> u64 {
         self.codec.unit()
     }
 
     fn needs(&self, range: &Range<u64>, needs: &mut Needs) {
-        for (array, bytes) in self.spans(&self.in_whole_units(range)) {
+        for (array, bytes) in self.byte_ranges(&self.in_whole_units(range)) {
             needs.add(array, bytes);
         }
     }
@@ -59,8 +59,9 @@ impl Values for Decoded {
         let mut start = whole.start;
         while start < whole.end {
             let piece = start..self.codec.chunk_end(start, whole.end - start).min(whole.end);
-            let parts =
-                Parts(self.spans(&piece).iter().map(|(array, bytes)| input.bytes(*array, bytes)).collect());
+            let parts = Parts(
+                self.byte_ranges(&piece).iter().map(|(array, bytes)| input.bytes(*array, bytes)).collect(),
+            );
             let target = &mut values[(start - whole.start) as usize..][..length(&piece)];
             decode_finite(&*self.codec, &parts, target, scratch, input.executor)
                 .map_err(|error| Error::from_decoder(error, start))?;

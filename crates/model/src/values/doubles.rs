@@ -20,6 +20,10 @@ impl Values for Doubles {
         Float::F32
     }
 
+    fn grain(&self) -> u64 {
+        1
+    }
+
     fn needs(&self, range: &Range<u64>, needs: &mut Needs) {
         needs.add(self.array, bytes_of(range, Dtype::F64.bytes()));
     }

@@ -32,6 +32,10 @@ impl Values for Fp8 {
         Float::F32
     }
 
+    fn grain(&self) -> u64 {
+        1
+    }
+
     fn needs(&self, range: &Range<u64>, needs: &mut Needs) {
         needs.add(self.array, range.clone());
         needs.add(self.scales.array, bytes_of(&self.scales.covering(range), self.scales.dtype.bytes()));

@@ -16,10 +16,8 @@ pub(crate) trait Values: Send + Sync {
     /// The type that [`read`](Self::read) gives.
     fn float(&self) -> Float;
 
-    /// Ranges that are whole units of so many values cost least.
-    fn unit(&self) -> u64 {
-        1
-    }
+    /// Ranges that start and end on multiples of this cost least. It is 1 where any will do.
+    fn grain(&self) -> u64;
 
     /// Adds the source bytes that a range is made from. Those of a range cover those of any range inside it.
     fn needs(&self, range: &Range<u64>, needs: &mut Needs);

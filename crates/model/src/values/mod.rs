@@ -3,7 +3,8 @@
 //! Whoever wants some of a tensor's floats asks its [`Values`] twice: which source bytes it `needs` for that range, and
 //! later, with those bytes at hand, to `read` it. Three kinds make floats of source bytes: [`Stored`], [`Fp8`] with
 //! its twin [`Doubles`], and [`Decoded`]. A transform, such as [`Reorder`] or [`Transpose`], wraps any other values, and
-//! passes both questions on to them. None keeps any state, so a new one is a file with those two methods.
+//! passes both questions on to them. None keeps any state. A new transform is one file that implements [`Values`], as
+//! `reorder.rs` does, and a family applies it with `Module::then`.
 
 mod decoded;
 mod doubles;

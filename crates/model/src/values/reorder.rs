@@ -41,12 +41,12 @@ impl Values for Reorder {
         self.inner.float()
     }
 
-    fn unit(&self) -> u64 {
+    fn grain(&self) -> u64 {
         self.head_rows * self.columns
     }
 
     fn needs(&self, range: &Range<u64>, needs: &mut Needs) {
-        self.inner.needs(&cover(range, self.unit()), needs);
+        self.inner.needs(&cover(range, self.grain()), needs);
     }
 
     fn read<'a>(&self, range: &Range<u64>, input: &Input<'a>, room: &'a mut Room) -> Result<Floats<'a>> {

@@ -21,6 +21,10 @@ impl Values for Stored {
         self.float
     }
 
+    fn grain(&self) -> u64 {
+        1
+    }
+
     fn needs(&self, range: &Range<u64>, needs: &mut Needs) {
         needs.add(self.array, bytes_of(range, self.float.bytes()));
     }

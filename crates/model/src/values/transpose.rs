@@ -91,6 +91,10 @@ impl Values for Transpose {
         self.inner.float()
     }
 
+    fn grain(&self) -> u64 {
+        1
+    }
+
     fn needs(&self, _: &Range<u64>, needs: &mut Needs) {
         self.inner.needs(&(0..self.count()), needs);
     }

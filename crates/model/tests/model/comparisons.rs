@@ -61,6 +61,28 @@ fn all_schemes_share_at_most_two_reads() {
 }
 
 #[test]
+fn rows_far_longer_than_a_chunk_are_read_once_and_measured_as_by_their_own_jobs() {
+    let source = file(&[matrix("w", &[3, 1 << 18])]);
+    let model = open(&source).unwrap();
+    let names = ["nf4", "rowwise4"];
+    let options = RunOptions::new().chunk_values(64);
+    let comparison = Comparison::new(&model, &Recipe::new(), &schemes(&names)).unwrap();
+
+    let (mut steps, _) = comparison.start(options);
+    let mut step = Step::new();
+    let mut read = 0;
+    while steps.advance(&mut step) {
+        read += step.reads().map(|(extent, _)| extent.len).sum::<usize>();
+    }
+    assert_eq!(read, 4 * (3 << 18));
+
+    for (name, candidate) in names.iter().zip(comparison.run_in_memory(&[&source], options).unwrap()) {
+        let plan = Plan::quantize(&model, &Recipe::new().scheme(*name)).unwrap();
+        assert_eq!(candidate.error, plan.run_in_memory(&[&source], options.measure(true)).unwrap().1.error);
+    }
+}
+
+#[test]
 fn a_scheme_that_overflows_fails_alone_but_a_bad_value_fails_all() {
     let compare = |bad: f32| {
         let mut values = weights(640);

@@ -42,6 +42,9 @@ fn a_preview_shows_the_start_of_what_the_job_stores() {
             if recipe.output_format() == Format::Gguf { recipe.scheme("f32") } else { recipe.keep("*") };
         assert!(stored(&unchanged).starts_with(&floats_of(before)), "{scheme}");
         assert_eq!(preview.group_size(), group);
+        let is_transposed = stored_as == "blk.0.attn_qkv.weight";
+        let values_read = if is_transposed { whole.len() } else { before.len() / 4 };
+        assert_eq!(preview.plan().report().tensors[0].input_bytes, 2 * values_read as u64);
     }
     let source = file(&[matrix("bias", &[64])]);
     for name in ["bias", "absent"] {

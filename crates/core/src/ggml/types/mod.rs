@@ -1,4 +1,5 @@
-//! The types. Each has a file, a line among the modules and a line at the end of the list.
+//! The types. Each has a file, a line among the modules and a line at the end of the list. To be read from
+//! GGUF files and written to them, it also needs its line in `container/gguf/types.rs` of the model crate.
 
 #![allow(non_camel_case_types, reason = "ggml's own names")]
 

@@ -76,11 +76,8 @@ fn of_gguf<'a>(
 
 /// A model's tensors as they are, in the order of their file, and no keys.
 pub(super) fn as_stored<'a>(weights: &'a Weights<'a>) -> Description<'a> {
-    let entries = weights.tensors.values().map(|weight| Entry {
-        name: weight.name.to_owned(),
-        weight,
-        transformed: None,
-    });
+    let entries =
+        weights.tensors.values().map(|weight| Entry { name: weight.name.to_owned(), weight, mapped: None });
     let mut entries: Vec<_> = entries.collect();
     entries.sort_by_key(|entry| entry.weight.place());
     Description { entries, ..Description::default() }

@@ -73,14 +73,14 @@ impl Mixer {
         }
         Storage::Blocks(match layer_and_role(name) {
             Some((layer, "attn_v.weight" | "attn_qkv.weight" | "attn_kv_b.weight")) => {
-                self.values(base, preset.mix, layer)
+                self.attn_v(base, preset.mix, layer)
             }
-            Some((layer, "ffn_down.weight")) => self.down(base, preset.mix, layer),
+            Some((layer, "ffn_down.weight")) => self.ffn_down(base, preset.mix, layer),
             _ => base,
         })
     }
 
-    fn values(&self, base: BlockType, mix: Mix, layer: u64) -> BlockType {
+    fn attn_v(&self, base: BlockType, mix: Mix, layer: u64) -> BlockType {
         // In the models of 70B, so many heads share each value that more bits cost next to nothing.
         let is_70b = self.layers == 80 && self.heads_per_key > 1;
         match mix {
@@ -92,7 +92,7 @@ impl Mixer {
         }
     }
 
-    fn down(&self, base: BlockType, mix: Mix, layer: u64) -> BlockType {
+    fn ffn_down(&self, base: BlockType, mix: Mix, layer: u64) -> BlockType {
         let is_early = layer < self.layers / 8;
         match mix {
             Mix::Medium if self.is_sensitive(layer) => Q6_K,

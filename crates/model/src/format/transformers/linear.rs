@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fewbits::blockwise::{Codebook, Sign};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::base::{Dtype, ErrorKind, Float, Literal, Result};
@@ -17,8 +18,14 @@ use crate::values::SharedValues;
 /// The one scheme of a checkpoint.
 pub(super) struct Quantizer<'a> {
     choice: &'a Choice,
-    /// At 4 bits.
-    block_size: Option<u64>,
+    /// `None` for LLM.int8.
+    four_bits: Option<FourBits>,
+}
+
+/// The parameters of `nf4` and `fp4`.
+#[derive(Clone, Copy, Deserialize)]
+struct FourBits {
+    block_size: u64,
     /// The scales in a group, if they are nested.
     group_size: Option<u64>,
 }
@@ -41,33 +48,36 @@ struct Array {
 }
 
 enum Data {
+    /// The codec's next part.
     Part,
     Constant(Vec<u8>),
-    /// JSON that starts so, and ends in a part's only number.
+    /// JSON that starts so, and ends in the only number of the codec's next part.
     JsonEndingInPart(String),
 }
 
 impl<'a> Quantizer<'a> {
     pub fn new(choice: &'a Choice) -> Result<Self> {
-        let parameters = choice.method.parameters();
-        let block_size = parameters["block_size"].as_u64();
-        if let Some(size) = block_size.filter(|size| !size.is_power_of_two() || !(32..=4096).contains(size)) {
+        let four_bits = FourBits::deserialize(&choice.method.parameters()).ok();
+        if let Some(FourBits { block_size: size, .. }) = four_bits
+            && !(size.is_power_of_two() && (32..=4096).contains(&size))
+        {
             return Err(ErrorKind::InvalidOption.because(format!(
                 "invalid option \"block-size\": it is {size}, but bitsandbytes takes a power of two from 32 to 4096"
             )));
         }
-        Ok(Self { choice, block_size, group_size: parameters["group_size"].as_u64() })
+        Ok(Self { choice, four_bits })
     }
 
     /// The config's `quantization_config`.
     pub fn config(&self, skipped_modules: &BTreeSet<&str>) -> Value {
-        let four_bits = self.block_size.is_some();
+        let four_bits = self.four_bits.is_some();
+        let is_nested = self.four_bits.is_some_and(|four_bits| four_bits.group_size.is_some());
         json!({
             "quant_method": "bitsandbytes",
             "load_in_4bit": four_bits,
             "load_in_8bit": !four_bits,
             "bnb_4bit_quant_type": if four_bits { self.choice.scheme.name() } else { "fp4" },
-            "bnb_4bit_use_double_quant": self.group_size.is_some(),
+            "bnb_4bit_use_double_quant": is_nested,
             "llm_int8_skip_modules": skipped_modules,
         })
     }
@@ -77,8 +87,8 @@ impl<'a> Quantizer<'a> {
         let codec = self.choice.codec(values.shape());
         let codec =
             codec.map_err(|cause| ErrorKind::UnsupportedModel.because(cause).in_tensor(weight.name))?;
-        let arrays = match self.block_size {
-            Some(block_size) => self.four_bit_arrays(weight.name, &values, block_size, &codec.parts()),
+        let arrays = match self.four_bits {
+            Some(four_bits) => self.four_bit_arrays(weight.name, &values, four_bits, &codec.parts()),
             None => eight_bit_arrays(weight.name, &codec.parts()),
         };
         Ok(Linear { weight, values, codec, arrays })
@@ -88,7 +98,7 @@ impl<'a> Quantizer<'a> {
         &self,
         name: &str,
         values: &SharedValues,
-        block_size: u64,
+        FourBits { block_size, group_size }: FourBits,
         parts: &[Part],
     ) -> Vec<Array> {
         let scheme = self.choice.scheme.name();
@@ -112,11 +122,12 @@ impl<'a> Quantizer<'a> {
         let mut codes = Array::part(name.to_owned(), &parts[0]);
         codes.shape.push(1);
         let mut arrays = vec![codes, Array::part(format!("{name}.absmax"), &parts[1])];
-        if let Some(group_size) = self.group_size {
+        if let Some(group_size) = group_size {
             let json = format!(
                 r#"{json}, "nested_blocksize": {group_size}, "nested_dtype": "float32", "nested_offset": "#
             );
             arrays.push(Array::part(format!("{name}.nested_absmax"), &parts[2]));
+            // The fourth part, the offset, is no tensor in bitsandbytes, but the last number of this JSON.
             arrays.push(state(json.len() + DECIMAL_WIDTH + 1, Data::JsonEndingInPart(json)));
             arrays.push(Array::table(format!("{name}.nested_quant_map"), &Codebook::dynamic(Sign::Signed)));
         } else {
@@ -130,7 +141,9 @@ impl<'a> Quantizer<'a> {
     /// Whether the format allows it, but one of upstream's kernels does not.
     pub fn is_awkward(&self, linear: &Linear<'_>) -> bool {
         let shape = linear.values.shape();
-        self.block_size.is_some_and(|size| !shape[1].is_multiple_of(size) || !shape[0].is_multiple_of(32))
+        self.four_bits.is_some_and(|FourBits { block_size, .. }| {
+            !shape[1].is_multiple_of(block_size) || !shape[0].is_multiple_of(32)
+        })
     }
 
     /// Adds to `literals` what the layer's task does not write.

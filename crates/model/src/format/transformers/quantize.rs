@@ -30,20 +30,20 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule>
     let config = Config::of(weights)?;
     let family = family::find(&config, Format::Transformers)?;
     let quantizer = Quantizer::new(&rules.default)?;
-    let sorted = Sorted::new(weights, &config, family, rules, &quantizer)?;
+    let classified = Classified::new(weights, &config, family, rules, &quantizer)?;
 
     let metadata = Metadata::from([("format".to_owned(), "pt".to_owned())]);
-    let layout = Layout::new(WEIGHTS_FILE, &metadata, sorted.shapes(model)?)?;
+    let layout = Layout::new(WEIGHTS_FILE, &metadata, classified.shapes(model)?)?;
     let mut warnings = rules.warnings(weights.names());
-    warnings.extend(sorted.awkward_warning(&quantizer));
+    warnings.extend(classified.awkward_warning(&quantizer));
 
     let mut output =
-        folder::lay_out(model, layout.file_size, config, quantizer.config(&sorted.skipped_modules))?;
+        folder::lay_out(model, layout.file_size, config, quantizer.config(&classified.skipped_modules))?;
     let mut treatments = Vec::new();
-    for linear in sorted.linears {
+    for linear in classified.linears {
         treatments.push(quantizer.treat(linear, &layout, &mut output.literals));
     }
-    for (weight, reason) in sorted.kept {
+    for (weight, reason) in classified.kept {
         treatments.push(Treatment::kept(weight, reason, layout.place(weight.name)));
     }
     output.literals.push(layout.header);
@@ -51,7 +51,7 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule>
 }
 
 /// A model's tensors by what becomes of them. Buffers and a tied head are left out.
-struct Sorted<'a> {
+struct Classified<'a> {
     linears: Vec<Linear<'a>>,
     /// Each with the reason.
     kept: Vec<(&'a Weight<'a>, &'static str)>,
@@ -60,7 +60,7 @@ struct Sorted<'a> {
     skipped_modules: BTreeSet<&'a str>,
 }
 
-impl<'a> Sorted<'a> {
+impl<'a> Classified<'a> {
     fn new(
         weights: &'a Weights<'a>,
         config: &Config<'_>,
@@ -75,17 +75,17 @@ impl<'a> Sorted<'a> {
         let is_left_out = |name: &str| names.is_buffer(name) || drops_head && name == HEAD;
 
         let skipped_modules = names.heads.iter().chain(names.necks).copied().collect();
-        let mut sorted = Self { linears: Vec::new(), kept: Vec::new(), skipped_modules };
+        let mut classified = Self { linears: Vec::new(), kept: Vec::new(), skipped_modules };
         let mut has_linear = false;
         for weight in weights.tensors.values().filter(|weight| !is_left_out(weight.name)) {
             let Some(module) = linear_module(names, weight) else {
-                sorted.kept.push((weight, "not a linear layer"));
+                classified.kept.push((weight, "not a linear layer"));
                 continue;
             };
             has_linear = true;
             if rules.keeps(&[weight.name]) {
-                sorted.skipped_modules.insert(module);
-                sorted.kept.push((weight, "as asked"));
+                classified.skipped_modules.insert(module);
+                classified.kept.push((weight, "as asked"));
                 continue;
             }
             let mut values = weight.values()?;
@@ -93,8 +93,8 @@ impl<'a> Sorted<'a> {
                 values = Transpose::of(values)
                     .map_err(|error| weights.model.blame(error).in_tensor(weight.name))?;
             }
-            sorted.skipped_modules.remove(module);
-            sorted.linears.push(quantizer.linear(weight, values)?);
+            classified.skipped_modules.remove(module);
+            classified.linears.push(quantizer.linear(weight, values)?);
         }
         if !has_linear {
             return Err(weights.model.blame(ErrorKind::InvalidConfig.because(format!(
@@ -102,7 +102,7 @@ impl<'a> Sorted<'a> {
                 family.model_type
             ))));
         }
-        Ok(sorted)
+        Ok(classified)
     }
 
     fn shapes(&self, model: &Model) -> Result<Shapes> {

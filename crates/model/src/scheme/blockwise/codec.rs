@@ -55,13 +55,13 @@ impl BlockwiseCodec {
 }
 
 impl Codec for BlockwiseCodec {
-    fn group(&self) -> Option<u64> {
+    fn values_per_scale(&self) -> Option<u64> {
         Some(self.parameters.block_size)
     }
 
     fn parts(&self) -> Vec<Part> {
         let whole = self.layout(&(0..self.count)).into_iter();
-        whole.map(|(role, dtype, span)| Part { role, dtype, shape: vec![span.end] }).collect()
+        whole.map(|(role, dtype, elements)| Part { role, dtype, shape: vec![elements.end] }).collect()
     }
 
     fn unit(&self) -> u64 {
@@ -78,8 +78,8 @@ impl Codec for BlockwiseCodec {
         group_end.min(start + whole_units(size, self.unit()))
     }
 
-    fn spans(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
-        self.layout(chunk).into_iter().map(|(_, _, span)| span).collect()
+    fn elements(&self, chunk: &Range<u64>) -> Vec<Range<u64>> {
+        self.layout(chunk).into_iter().map(|(_, _, elements)| elements).collect()
     }
 
     fn decode(

@@ -76,11 +76,12 @@ impl Encoder for BlockwiseEncoder {
         }
         let scheme = kernel(&self.codebook, self.block_size, self.executor);
         self.absmax.resize(scheme.absmax_len(values.len()), 0.0);
-        with_slice!(values => scheme.encode(values, parts[0].view_mut(), &mut self.absmax))
+        let [codes, scales @ ..] = parts else { unreachable!("the codec has parts") };
+        with_slice!(values => scheme.encode(values, codes.view_mut(), &mut self.absmax))
             .map_err(|error| Error::from_encoder(error, first))?;
         match &mut self.nesting {
-            None => parts[1].view_mut().copy_from_slice(&self.absmax),
-            Some(nesting) => nesting.encode(&mut self.absmax, first, &mut parts[1..]).map_err(|_| {
+            None => scales[0].view_mut().copy_from_slice(&self.absmax),
+            Some(nesting) => nesting.encode(&mut self.absmax, first, scales).map_err(|_| {
                 ErrorKind::Overflow
                     .because("its scales are too near the largest f32 to nest; drop the option \"nested\"")
             })?,
@@ -138,6 +139,9 @@ impl Nesting {
 
     /// Fills the parts `absmax`, `group_absmax` and `offset`.
     fn encode(&mut self, absmax: &mut Vec<f32>, first: u64, parts: &mut [Buffer]) -> fewbits::Result<()> {
+        let [stored_codes, group_absmax, stored_offset, ..] = parts else {
+            unreachable!("nested scales have three parts")
+        };
         let offset = self.mean.value();
         let blocks = absmax.len();
         if let Some(extremes) = self.extremes.as_ref().filter(|_| blocks < self.group_size) {
@@ -147,10 +151,10 @@ impl Nesting {
             absmax.push(if offset - low > high - offset { low } else { high });
         }
         self.codes.resize(absmax.len(), 0);
-        self.nested.encode(absmax, offset, &mut self.codes, parts[1].view_mut())?;
-        parts[0].view_mut().copy_from_slice(&self.codes[..blocks]);
-        parts[2].view_mut()[0] = offset;
-        // Never write what the reader would refuse.
-        self.nested.decode(&self.codes, parts[1].view(), offset, absmax)
+        self.nested.encode(absmax, offset, &mut self.codes, group_absmax.view_mut())?;
+        stored_codes.view_mut().copy_from_slice(&self.codes[..blocks]);
+        stored_offset.view_mut()[0] = offset;
+        // Only as a check: never write what the reader would refuse.
+        self.nested.decode(&self.codes, group_absmax.view(), offset, absmax)
     }
 }
