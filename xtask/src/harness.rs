@@ -12,12 +12,9 @@ use crate::setup::{Rust, chromium};
 use crate::shell::{Run, announce, command, node};
 use crate::wasm;
 
-/// For parity alone, which times nothing. The standard library and the dependencies stay those of the package.
-const LESS_OPTIMIZED: [&str; 3] = [
-    "--config=profile.web.package.fewbits.opt-level=1",
-    "--config=profile.web.package.fewbits-model.opt-level=1",
-    "--config=profile.web.package.fewbits-harness.opt-level=1",
-];
+/// For parity alone, which times nothing. At this level the harness calls the kernels that the model crate has compiled,
+/// where at a higher one it compiles them again.
+const LESS_OPTIMIZED: &str = "--config=profile.web.package.fewbits-harness.opt-level=1";
 
 /// Where something ran.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -67,7 +64,7 @@ impl Harness {
 
     /// These cannot share the package's build of the core, which leaves the scalar kernels out.
     pub fn build_modules(rust: &Rust) -> Result<()> {
-        let arguments: &[&str] = if rust.is_quick { &LESS_OPTIMIZED } else { &[] };
+        let arguments: &[&str] = if rust.is_quick { &[LESS_OPTIMIZED] } else { &[] };
         wasm::build(rust, "fewbits-harness", arguments, &modules(rust))
     }
 

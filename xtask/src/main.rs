@@ -1,4 +1,4 @@
-//! The project's tasks. Each sets up what it needs, and keeps that in `.toolchain`.
+//! The project's tasks. Each sets up what it needs, and keeps most of that in `.toolchain`.
 
 mod bench;
 mod checks;

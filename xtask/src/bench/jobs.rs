@@ -2,18 +2,15 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
-use flate2::Compression;
-use flate2::read::GzEncoder;
 use serde::{Deserialize, Serialize};
 
 use super::{Spread, figure};
 use crate::harness::Harness;
 use crate::setup::{Peers, Rust};
-use crate::shell::{Run, announce, command, node, root};
+use crate::shell::{Run, announce, command, node};
 use crate::wasm::Module;
 use crate::web;
 
@@ -104,11 +101,7 @@ impl Jobs {
         );
 
         for module in Module::BOTH {
-            let file =
-                fs::File::open(root().join("web/dist/wasm").join(module.name()).join("fewbits_bg.wasm"))?;
-            let mut gzipped = Vec::new();
-            GzEncoder::new(file, Compression::best()).read_to_end(&mut gzipped)?;
-            jobs.modules.push((module.name(), gzipped.len() as f64 / 1e3));
+            jobs.modules.push((module.name(), web::gzipped_kilobytes(module)?));
         }
         Ok(jobs)
     }

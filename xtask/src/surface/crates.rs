@@ -27,7 +27,9 @@ pub fn check(rust: &Rust) -> Result<()> {
     for library in libraries {
         semver_checks.args(["--package", &library]);
     }
-    // Or else each crate of each side compiles its dependencies for itself.
+    // Each crate of each side then gets a target folder of its own, where it waits for no other build and overwrites
+    // no other's JSON. They share what is compiled on the way.
+    semver_checks.env_remove("CARGO_TARGET_DIR");
     semver_checks.env("CARGO_BUILD_BUILD_DIR", rust.target_dir.join("semver-checks/build"));
     // Whatever the version numbers say, an addition passes and a break fails.
     semver_checks.args(["--release-type=minor", "--all-features", "--baseline-root"]).arg(baseline.path());
