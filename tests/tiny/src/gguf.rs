@@ -31,7 +31,8 @@ impl GgufFile {
     pub fn tensor(mut self, name: &str, shape: &[u64], kind: u32, data: &[u8]) -> Self {
         self.data.resize(self.data.len().next_multiple_of(32), 0);
         let axes: Vec<u8> = shape.iter().rev().flat_map(|extent| extent.to_le_bytes()).collect();
-        let (rank, offset) = ((shape.len() as u32).to_le_bytes(), (self.data.len() as u64).to_le_bytes());
+        let rank = (shape.len() as u32).to_le_bytes();
+        let offset = (self.data.len() as u64).to_le_bytes();
         self.descriptors.push([&string(name)[..], &rank, &axes, &kind.to_le_bytes(), &offset].concat());
         self.data.extend(data);
         self

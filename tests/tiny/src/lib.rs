@@ -85,7 +85,8 @@ impl Tiny {
     /// # Errors
     /// If `output` fails.
     pub fn write_weights(&self, output: &mut impl Write) -> io::Result<()> {
-        let (mut header, mut end) = (Map::new(), 0);
+        let mut header = Map::new();
+        let mut end = 0;
         for (name, shape) in &self.tensors {
             let generated = ("BF16", 2 * shape.iter().product::<usize>());
             let (dtype, size) =
@@ -139,7 +140,8 @@ fn tokenizer(vocabulary: usize) -> String {
             format!("{}{}", token((number - 1) / 9), (number - 1) % 9 + 1)
         }
     }
-    let (mut tokens, mut merges) = (String::new(), String::new());
+    let mut tokens = String::new();
+    let mut merges = String::new();
     for number in 1..vocabulary {
         let text = token(number);
         tokens += &format!(r#","{text}":{}"#, number - 1);

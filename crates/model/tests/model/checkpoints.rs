@@ -19,7 +19,8 @@ fn scheme(name: &str) -> Recipe {
 fn unzip(archive: &[u8]) -> BTreeMap<String, Vec<u8>> {
     let mut archive = ZipArchive::new(Cursor::new(archive)).unwrap();
     let read = |index| {
-        let (mut file, mut bytes) = (archive.by_index(index).ok()?, Vec::new());
+        let mut file = archive.by_index(index).ok()?;
+        let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).unwrap();
         Some((file.name().to_owned(), bytes))
     };

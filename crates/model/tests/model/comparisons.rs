@@ -16,11 +16,9 @@ fn each_scheme_gets_the_size_and_the_error_of_its_own_job() {
         matrix("bias", &[9]),
         matrix("wide", &[2, 1500]),
     ]);
-    let (model, all, options) = (
-        open(&source).unwrap(),
-        Format::Fewbits.schemes().collect::<Vec<_>>(),
-        RunOptions::new().chunk_values(700),
-    );
+    let model = open(&source).unwrap();
+    let all = Format::Fewbits.schemes().collect::<Vec<_>>();
+    let options = RunOptions::new().chunk_values(700);
     for flags in [&[][..], &["nested", "per-channel", "stochastic"]] {
         let with = |flags: Vec<&str>| {
             flags.into_iter().fold(Recipe::new(), |recipe, flag| recipe.setting(flag, true))
@@ -50,7 +48,8 @@ fn all_schemes_share_at_most_two_reads() {
         let (mut steps, _) = Comparison::new(&open(&source).unwrap(), &Recipe::new(), schemes)
             .unwrap()
             .start(RunOptions::new());
-        let (mut step, mut total) = (Step::new(), 0);
+        let mut step = Step::new();
+        let mut total = 0;
         while steps.advance(&mut step) {
             total += step.reads().map(|(extent, _)| extent.len).sum::<usize>();
         }

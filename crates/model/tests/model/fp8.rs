@@ -72,7 +72,8 @@ fn each_kind_of_scale_gives_the_bytes_of_the_floats_in_every_format() {
 fn so_do_comparisons_and_previews() {
     let (coded, plain) = twins("llama", GRIDS[5]);
     let [coded, plain] = [coded, plain].map(|model| {
-        let ((model, files), recipe) = (open_tiny(&model).unwrap(), Recipe::new());
+        let (model, files) = open_tiny(&model).unwrap();
+        let recipe = Recipe::new();
         let files = Vec::from_iter(files.iter().map(Vec::as_slice));
         let comparison = Comparison::new(&model, &recipe, &[Scheme::named("affine8").unwrap()]).unwrap();
         let preview = Preview::new(&model, &recipe, "model.layers.0.mlp.up_proj.weight").unwrap();
@@ -85,7 +86,8 @@ fn so_do_comparisons_and_previews() {
 #[test]
 fn each_type_decodes_to_its_values() {
     let codes = vec![0x01, 0x40, 0x7b, 0x7c, 0x7f, 0x80];
-    let (nan, tiny) = (f32::NAN, |power: i32| 0.5_f32.powi(power));
+    let nan = f32::NAN;
+    let tiny = |power: i32| 0.5_f32.powi(power);
     for (dtype, values) in [
         (Dtype::F8_E4M3, [tiny(9), 2.0, 352.0, 384.0, nan, -0.0]),
         (Dtype::F8_E5M2, [tiny(16), 2.0, 57344.0, f32::INFINITY, nan, -0.0]),

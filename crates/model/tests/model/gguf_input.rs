@@ -27,7 +27,8 @@ fn scheme(name: &str) -> Recipe {
 #[test]
 fn going_through_a_float_file_changes_nothing() {
     for architecture in ["llama", "gpt2"] {
-        let (model, recipe) = (Tiny::new(architecture), scheme("q4_k_m"));
+        let model = Tiny::new(architecture);
+        let recipe = scheme("q4_k_m");
         for float in ["f32", "bf16"] {
             let between = convert(&model, &scheme(float)).unwrap().0;
             assert!(quantize(&between, &recipe).unwrap() == convert(&model, &recipe).unwrap().0);

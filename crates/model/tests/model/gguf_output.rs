@@ -279,7 +279,8 @@ fn an_importance_matrix_must_be_this_models() {
 #[test]
 fn a_comparison_across_formats_gives_each_jobs_figures() {
     for architecture in ["llama", "gpt2"] {
-        let (tiny, options) = (Tiny::new(architecture), RunOptions::new().chunk_values(5000).measure(true));
+        let tiny = Tiny::new(architecture);
+        let options = RunOptions::new().chunk_values(5000).measure(true);
         let (model, files) = open_tiny(&tiny).unwrap();
         let contents: Vec<&[u8]> = files.iter().map(Vec::as_slice).collect();
         let schemes =

@@ -6,8 +6,10 @@ use crate::support::raw;
 
 #[test]
 fn a_tensor_of_100_gigabytes_is_covered_by_small_steps() {
-    let (rows, columns) = (1_000_003_u64, 50_001_u64);
-    let (count, size) = (rows * columns, 2 * rows * columns);
+    let rows = 1_000_003_u64;
+    let columns = 50_001_u64;
+    let count = rows * columns;
+    let size = 2 * rows * columns;
     let header = raw(
         &format!(r#"{{"w":{{"dtype":"BF16","shape":[{rows},{columns}],"data_offsets":[0,{size}]}}}}"#),
         &[],
@@ -25,7 +27,9 @@ fn a_tensor_of_100_gigabytes_is_covered_by_small_steps() {
     for (recipe, output_bytes, passes) in cases {
         let plan = Plan::quantize(&model, &recipe).unwrap();
         assert_eq!(plan.report().tensors[0].output_bytes, output_bytes);
-        let (mut steps, mut step, mut read) = (plan.start(RunOptions::new()).0, Step::new(), 0);
+        let mut steps = plan.start(RunOptions::new()).0;
+        let mut step = Step::new();
+        let mut read = 0;
         while steps.advance(&mut step) {
             for (extent, _) in step.reads() {
                 assert!(extent.offset == start + read % size && extent.len <= 2 << 20);

@@ -31,7 +31,8 @@ fn nulls_and_other_spellings_of_numbers_and_ids() {
 
 #[test]
 fn nan_matters_only_in_a_setting_that_is_read() {
-    let (clean, mut model) = (Tiny::new("llama"), Tiny::new("llama").configured("loss", "?"));
+    let clean = Tiny::new("llama");
+    let mut model = Tiny::new("llama").configured("loss", "?");
     let config = model.texts["config.json"].replace(r#""?""#, "NaN");
     model.texts.insert("config.json".to_owned(), config.clone());
     assert_same(&model, &clean, &[Format::Gguf]);
@@ -41,7 +42,8 @@ fn nan_matters_only_in_a_setting_that_is_read() {
 
 #[test]
 fn extensions_in_upper_case() {
-    let (clean, mut ordinary) = (Tiny::new("llama"), Tiny::new("llama"));
+    let clean = Tiny::new("llama");
+    let mut ordinary = Tiny::new("llama");
     ordinary.texts =
         ordinary.texts.into_iter().map(|(name, text)| (name.replace(".json", ".JSON"), text)).collect();
     assert_same(&ordinary, &clean, &[Format::Gguf, Format::Transformers]);
@@ -49,7 +51,8 @@ fn extensions_in_upper_case() {
 
 #[test]
 fn copies_of_the_weights_and_an_adapter_beside_them() {
-    let (clean, mut ordinary) = (Tiny::new("llama"), Tiny::new("llama"));
+    let clean = Tiny::new("llama");
+    let mut ordinary = Tiny::new("llama");
     let others = "onnx/model.onnx onnx/config.json pytorch_model.bin consolidated.safetensors adapter_model.safetensors";
     ordinary.texts.extend(others.split(' ').map(|name| (name.to_owned(), "not read".to_owned())));
     assert_same(&ordinary, &clean, &Vec::from_iter(Format::all()));

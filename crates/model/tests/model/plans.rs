@@ -117,8 +117,9 @@ fn each_byte_is_written_once_the_header_last_and_progress_arrives() {
         .setting("codebook", "quantile");
     let plan = Plan::quantize(&open(&source).unwrap(), &recipe).unwrap();
     let (mut steps, mut job) = plan.start(RunOptions::new().chunk_values(300));
-    let (mut step, mut times_written, mut done) =
-        (Step::new(), vec![0; plan.report().output_bytes as usize], 0);
+    let mut step = Step::new();
+    let mut times_written = vec![0; plan.report().output_bytes as usize];
+    let mut done = 0;
     while steps.advance(&mut step) {
         assert_eq!(times_written[0], 0);
         step.reads().for_each(|(extent, buffer)| {

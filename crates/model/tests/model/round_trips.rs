@@ -14,7 +14,8 @@ fn expected(codebook: &Codebook, block_size: usize, group_size: Option<usize>, v
     let packed = scheme.quantize(values).unwrap();
     let mut absmax = packed.absmax().to_vec();
     if let Some(nested) = group_size.map(|size| Nested::new(size).unwrap()) {
-        let (offset, mut codes) = (Mean::of(&absmax), vec![0; absmax.len()]);
+        let offset = Mean::of(&absmax);
+        let mut codes = vec![0; absmax.len()];
         let mut group_absmax = vec![0.0; nested.group_absmax_len(absmax.len())];
         nested.encode(&mut absmax, offset, &mut codes, &mut group_absmax).unwrap();
         nested.decode(&codes, &group_absmax, offset, &mut absmax).unwrap();
@@ -35,7 +36,8 @@ proptest! {
     fn chunks_change_nothing(
         count in 2000_usize..9000, pairs in 2_usize..20, nested: bool, kind in 0..4, chunks in [1_u64..3000, 1_u64..3000],
     ) {
-        let (values, block_size) = (weights(count), 2 * pairs + usize::from(kind == 2));
+        let values = weights(count);
+let block_size = 2 * pairs + usize::from(kind == 2);
         let eight = Recipe::new().scheme("blockwise8");
         let (recipe, codebook, group_size) = match kind {
             0 => (Recipe::new(), Codebook::nf4(), 256),

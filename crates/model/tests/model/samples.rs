@@ -20,8 +20,8 @@ fn a_preview_shows_the_start_of_what_the_job_stores() {
         ("gpt2", "h.0.attn.c_attn.weight", "h.0.attn.c_attn.weight", "nf4", 64),
         ("bert", "pooler.dense.weight", "pooler.dense.weight", "rowwise2", 512),
     ] {
-        let (tiny, recipe) =
-            (Tiny::sized(architecture, Sizes { hidden: 512, ..Sizes::TINY }), Recipe::new().scheme(scheme));
+        let tiny = Tiny::sized(architecture, Sizes { hidden: 512, ..Sizes::TINY });
+        let recipe = Recipe::new().scheme(scheme);
         let stored = |recipe: &Recipe| -> Vec<f32> {
             data(
                 &dequantize(&convert(&tiny, recipe).unwrap().0, &Restore::new().dtype(Dtype::F32)).unwrap(),
@@ -66,7 +66,9 @@ fn a_sample_reads_little_and_comes_near() {
         let recipe = Recipe::new().setting("nested", true);
         let [sampled, whole] =
             [100_000, u64::MAX].map(|values| Comparison::sampled(&model, &recipe, &schemes, values).unwrap());
-        let (mut steps, mut step, mut read) = (sampled.start(RunOptions::new()).0, Step::new(), 0);
+        let mut steps = sampled.start(RunOptions::new()).0;
+        let mut step = Step::new();
+        let mut read = 0;
         while steps.advance(&mut step) {
             read += step.reads().map(|(extent, _)| extent.len).sum::<usize>();
         }

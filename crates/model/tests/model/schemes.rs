@@ -38,7 +38,8 @@ fn records_are_the_kernels_bytes() -> fewbits::Result<()> {
     let stochastic = stored(&with_flags("rowwise2", &["stochastic"]).setting("seed", 9));
     assert_eq!(data::<u8>(&stochastic, "w"), Rowwise::new(2, 36)?.quantize(&values, noise)?);
 
-    let (scheme, mut packed) = (Feedback::new(1, 36)?.with_threshold(Threshold::Zero), vec![0; 160]);
+    let scheme = Feedback::new(1, 36)?.with_threshold(Threshold::Zero);
+    let mut packed = vec![0; 160];
     scheme.encode(&values, None, &mut packed)?;
     assert_eq!(
         tensors_of(&stored(&with_flags("feedback1", &["zero-threshold"]))),
@@ -49,12 +50,14 @@ fn records_are_the_kernels_bytes() -> fewbits::Result<()> {
 
 #[test]
 fn affine8_is_what_a_linear_layer_takes() -> fewbits::Result<()> {
-    let (values, executor) = (weights(360), Executor::new());
+    let values = weights(360);
+    let executor = Executor::new();
     let file = stored(&with_flags("affine8", &["per-channel", "symmetric"]));
     let pairs = data(&file, "w.scale").into_iter().zip(data(&file, "w.zero_point"));
     let affine: Vec<Affine<i8>> =
         pairs.map(|(scale, zero_point)| Affine::new(scale, zero_point)).collect::<Result<_, _>>()?;
-    let (mut from_file, mut from_floats) = ([0.0; 10], [0.0; 10]);
+    let mut from_file = [0.0; 10];
+    let mut from_floats = [0.0; 10];
     Linear::new(&data(&file, "w"), 36, &affine)?.forward(&values[..36], &mut from_file)?;
     Linear::quantize(&values, 36)?.forward(&values[..36], &mut from_floats)?;
     assert_eq!(from_file, from_floats);
@@ -96,7 +99,8 @@ fn a_tensor_that_a_scheme_cannot_take_is_kept_and_the_plan_says_why() {
             .map(|tensor| tensor.kept.unwrap_or_default())
             .collect::<Vec<_>>()
     };
-    let (long, none) = ("the row length is 2097156, but must be at most 2097152", "its rows are empty");
+    let long = "the row length is 2097156, but must be at most 2097152";
+    let none = "its rows are empty";
     let not_four = |length| format!("the row length is {length}, but must be a multiple of 4");
     assert_eq!(reasons(with_flags("embedding2", &[])), [long, none, &not_four(50), &not_four(2)]);
     assert_eq!(reasons(with_flags("rowwise8", &[])), [long, none, "", "would not shrink"]);
@@ -183,7 +187,8 @@ proptest! {
     ) {
         let settings = scheme.settings().iter().zip(flags).filter(|(setting, on)| *on && setting.kind() == SettingKind::Flag);
         let recipe = with_flags(scheme.name(), &settings.map(|(setting, _)| setting.name()).collect::<Vec<_>>());
-        let (source, options) = (file(&[matrix("w", &shape)]), RunOptions::new().chunk_values(chunk));
+        let source = file(&[matrix("w", &shape)]);
+let options = RunOptions::new().chunk_values(chunk);
         let (mut quantized, report) = Plan::quantize(&open(&source)?, &recipe)?.run_in_memory(&[&source], options.measure(true))?;
         prop_assert_eq!(&quantized, &quantize(&source, &recipe)?);
 

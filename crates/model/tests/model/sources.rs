@@ -87,7 +87,8 @@ fn what_is_missing_is_named_before_any_work() {
 
 #[test]
 fn an_index_cannot_name_a_file_outside_its_folder() {
-    let (index_name, first) = (format!("m/{INDEX}"), format!("m/{FIRST}"));
+    let index_name = format!("m/{INDEX}");
+    let first = format!("m/{FIRST}");
     let files = [(&*index_name, index("../x.bin")), (&*first, shard("b")), ("x.bin", shard("a"))];
     assert_fails(run(&files), ErrorKind::IncompleteModel, &["../x.bin"]);
 }
