@@ -10,7 +10,7 @@ use crate::base::limits::MAX_HEADER_BYTES;
 use crate::base::{ErrorKind, Extent, Format, Result, list};
 use crate::container::gguf::{self, Parsed};
 use crate::container::safetensors::{PREFIX_BYTES, header_length};
-use crate::source::{Model, SourceFile, choose_companions};
+use crate::source::{Model, SourceFile, choose_companions, is_own_subfolder};
 
 /// A GGUF header does not say how long it is, so it is read in pieces that double from this size.
 const FIRST_GGUF_BYTES: u64 = 1 << 20;
@@ -92,6 +92,12 @@ impl Opener {
         let mut opener = Self::new(files, folder, Start::Shards(vec![chosen]), false)?;
         opener.model.warnings.extend(warning);
         Ok(opener)
+    }
+
+    /// Whether the files of a subfolder can belong to the model above it, as those of `additional_chat_templates` and
+    /// of `1_Pooling` do. A caller that lists a folder adds them, and of any other subfolder only its `config.json`.
+    pub fn looks_into(subfolder: &str) -> bool {
+        is_own_subfolder(subfolder)
     }
 
     /// Reads only the configs and tokenizers that these formats need, in place of those of all formats. The model

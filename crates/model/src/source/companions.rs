@@ -57,8 +57,15 @@ fn is_copied(name: &str) -> bool {
 
 /// Such as `1_Pooling/config.json`, which sentence-transformers needs.
 pub(crate) fn is_module_config(name: &str) -> bool {
-    let folder = name.strip_suffix("/config.json");
-    let Some((number, kind)) = folder.and_then(|folder| folder.split_once('_')) else { return false };
+    name.strip_suffix("/config.json").is_some_and(is_module_folder)
+}
+
+pub(crate) fn is_own_subfolder(name: &str) -> bool {
+    name == "additional_chat_templates" || is_module_folder(name)
+}
+
+fn is_module_folder(name: &str) -> bool {
+    let Some((number, kind)) = name.split_once('_') else { return false };
     number.parse::<u8>().is_ok() && kind.chars().all(char::is_alphanumeric)
 }
 

@@ -7,7 +7,9 @@ mod quantizers;
 mod scaled;
 mod weights;
 
-pub(crate) use companions::{CONFIG, TOKENIZER, choose_companions, is_companion, is_module_config};
+pub(crate) use companions::{
+    CONFIG, TOKENIZER, choose_companions, is_companion, is_module_config, is_own_subfolder,
+};
 pub(crate) use config::Config;
 pub use model::{Model, SourceFile};
 pub(crate) use model::{Tensor, TokenizerKeys};
