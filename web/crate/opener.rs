@@ -1,6 +1,6 @@
 //! From a source to a model.
 
-use fewbits_model::{self as inner, ModelId, SourceFile};
+use fewbits_model::{self as inner, ModelId, ModelLink, SourceFile};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
@@ -11,7 +11,7 @@ use crate::model::Model;
 /// Whether a source has the form of a model's id on the hub.
 #[wasm_bindgen(js_name = isModelId)]
 pub fn is_model_id(text: &str) -> bool {
-    ModelId::parse(text).is_some()
+    text.contains('/') && ModelLink::parse(text).is_some_and(|link| link.id().as_str() == text)
 }
 
 /// What `open` in `src/worker/drive.ts` writes.

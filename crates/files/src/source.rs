@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use fewbits_model::{Format, Model, ModelId};
+use fewbits_model::{Format, Model, ModelLink};
 
 use crate::disk::{Files, Listing};
 use crate::error::{ErrorKind, Result};
@@ -61,11 +61,14 @@ fn locate(
     revision: Option<&str>,
     observer: &mut Observer,
 ) -> Result<(Listing, Option<Repository>)> {
-    if let Some(id) = path.to_str().and_then(ModelId::parse)
+    if let Some(link) = path.to_str().and_then(ModelLink::parse)
+        && let id = link.id()
+        && link.revision().is_none()
+        && id.as_str().contains('/')
         && id.cache_folder().is_some()
         && path.symlink_metadata().is_err()
     {
-        return hub::find(&id, revision.unwrap_or("main"), observer);
+        return hub::find(id, revision.unwrap_or("main"), observer);
     }
     if revision.is_some() {
         let message = format!("a revision needs a model id, and {} is a path", path.display());

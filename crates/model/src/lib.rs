@@ -61,7 +61,7 @@ pub use base::{
     printable,
 };
 pub use job::{Candidate, Comparison, Inspection, Job, Plan, Preview, Progress, Step, Steps, TensorInfo};
-pub use names::{ModelId, OutputName};
+pub use names::{ModelId, ModelLink, OutputName};
 pub use open::Opener;
 pub use recipe::{Importance, Recipe, Restore};
 pub use scheme::{Scheme, Setting, SettingKind};
