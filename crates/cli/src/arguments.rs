@@ -48,9 +48,9 @@ pub struct Common {
 
 #[derive(Args)]
 pub struct Origin {
-    /// A model's folder, a safetensors or GGUF file, a shard index, or a Hugging Face id such as owner/name
+    /// A model's folder, a safetensors or GGUF file, a shard index, or a Hugging Face id or link, such as owner/name
     pub source: PathBuf,
-    /// The branch, tag or commit of a model id [default: main]
+    /// The branch, tag or commit of a model id [default: the link's, or main]
     #[arg(long, display_order = 100)]
     pub revision: Option<String>,
 }
@@ -79,6 +79,10 @@ pub struct Quantize {
 }
 
 impl Quantize {
+    pub fn inputs(&self) -> Vec<&Path> {
+        self.recipe.inputs()
+    }
+
     pub fn recipe(&self) -> Result<Recipe> {
         let mut recipe = self.recipe.build()?;
         if let Some(scheme) = &self.scheme {
@@ -100,6 +104,10 @@ pub struct Compare {
 }
 
 impl Compare {
+    pub fn inputs(&self) -> Vec<&Path> {
+        self.recipe.inputs()
+    }
+
     pub fn schemes(&self) -> Vec<&'static Scheme> {
         self.scheme.iter().filter_map(|name| Scheme::named(&name.to_lowercase())).collect()
     }
@@ -168,6 +176,11 @@ fn read_imatrix(path: &Path) -> Result<Importance> {
 }
 
 impl RecipeOptions {
+    /// The files that [`build`](Self::build) reads.
+    fn inputs(&self) -> Vec<&Path> {
+        self.settings.files().chain(self.gguf.imatrix.as_deref()).collect()
+    }
+
     fn build(&self) -> Result<Recipe> {
         let mut recipe = Recipe::new();
         if let Some(format) = &self.format {

@@ -4,18 +4,21 @@ mod arguments;
 mod failure;
 mod progress;
 mod settings;
+mod signals;
 mod summary;
 mod table;
 mod terminal;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use fewbits_files::{CancelToken, Converter};
+use fewbits_files::Converter;
 
 use arguments::{Arguments, Command, Common, Compare, Dequantize, Origin, Quantize};
-use failure::{Failure, Result};
+use failure::Result;
 use progress::Bars;
+use signals::interrupt;
 
 fn main() -> ExitCode {
     let Arguments { command, common } = Arguments::parse();
@@ -32,10 +35,10 @@ fn main() -> ExitCode {
 }
 
 fn quantize(arguments: &Quantize, common: &Common) -> Result<()> {
+    let converter = converter(&arguments.origin, common, arguments.inputs());
+    let mut converter = converter.replace(arguments.force).measure(arguments.report);
     let recipe = arguments.recipe()?;
     let source = &arguments.origin.source;
-    let mut converter =
-        converter(&arguments.origin, common).replace(arguments.force).measure(arguments.report);
 
     let written = arguments.output.as_deref().filter(|_| !arguments.dry_run);
     let report = match written {
@@ -54,7 +57,7 @@ fn quantize(arguments: &Quantize, common: &Common) -> Result<()> {
 
 fn dequantize(arguments: &Dequantize, common: &Common) -> Result<()> {
     let Dequantize { origin, output, force, .. } = arguments;
-    let mut converter = converter(origin, common).replace(*force).cancel_on(interrupt()?);
+    let mut converter = converter(origin, common, Vec::new()).replace(*force).cancel_on(interrupt()?);
     let report = converter.dequantize(&origin.source, output, &arguments.restore())?;
     if common.json {
         return terminal::print_json(&report);
@@ -63,7 +66,7 @@ fn dequantize(arguments: &Dequantize, common: &Common) -> Result<()> {
 }
 
 fn inspect(origin: &Origin, common: &Common) -> Result<()> {
-    let inspection = converter(origin, common).inspect(&origin.source)?;
+    let inspection = converter(origin, common, Vec::new()).inspect(&origin.source)?;
     if common.json {
         return terminal::print_json(&inspection);
     }
@@ -71,9 +74,9 @@ fn inspect(origin: &Origin, common: &Common) -> Result<()> {
 }
 
 fn compare(arguments: &Compare, common: &Common) -> Result<()> {
-    let recipe = arguments.recipe()?;
-    let origin = &arguments.origin;
-    let candidates = converter(origin, common).compare(&origin.source, &recipe, &arguments.schemes())?;
+    let mut converter = converter(&arguments.origin, common, arguments.inputs());
+    let candidates =
+        converter.compare(&arguments.origin.source, &arguments.recipe()?, &arguments.schemes())?;
     if common.json {
         return terminal::print_json(&candidates);
     }
@@ -86,12 +89,16 @@ fn completions(shell: clap_complete::Shell) -> Result<()> {
     terminal::print(script)
 }
 
-/// With the options that all subcommands share. It shows progress and warnings.
-fn converter(origin: &Origin, common: &Common) -> Converter<'static> {
+/// With the options that all subcommands share. It shows progress and warnings, and watches the recipe's `inputs`,
+/// which must not have been read yet.
+fn converter(origin: &Origin, common: &Common, inputs: Vec<&Path>) -> Converter<'static> {
     let mut bars = Bars::default();
-    let mut converter = Converter::new()
+    let screen = bars.screen();
+    let mut converter = inputs
+        .into_iter()
+        .fold(Converter::new(), Converter::depends_on)
         .on_progress(move |progress| bars.show(progress))
-        .on_warning(|warning| terminal::tell("warning", warning));
+        .on_warning(move |warning| screen.suspend(|| terminal::tell("warning", warning)));
     if let Some(threads) = common.threads {
         converter = converter.threads(threads.into());
     }
@@ -99,14 +106,4 @@ fn converter(origin: &Origin, common: &Common) -> Converter<'static> {
         converter = converter.revision(revision);
     }
     converter
-}
-
-/// A token that Ctrl-C cancels, as does a request to terminate. A job that writes must end by an error and not by the
-/// signal, so that its unfinished output is removed.
-fn interrupt() -> Result<CancelToken> {
-    let token = CancelToken::new();
-    let handlers_token = token.clone();
-    ctrlc::set_handler(move || handlers_token.cancel())
-        .map_err(|cause| Failure::Job(format!("cannot handle Ctrl-C: {cause}")))?;
-    Ok(token)
 }

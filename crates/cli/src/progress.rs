@@ -1,23 +1,29 @@
 //! Progress bars, which only a terminal sees.
 
 use fewbits_files::{Progress, printable};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 const TEMPLATE: &str = "{bar:30} {percent:>3}%  {decimal_bytes_per_sec}  {eta} left  {wide_msg}";
 
 /// A bar for each download, and one for the conversion. Each is cleared when it is full or dropped.
 #[derive(Default)]
 pub struct Bars {
+    screen: MultiProgress,
     current: Option<ProgressBar>,
 }
 
 impl Bars {
+    /// What takes the bar away while a line is printed.
+    pub fn screen(&self) -> MultiProgress {
+        self.screen.clone()
+    }
+
     pub fn show(&mut self, progress: Progress<'_>) {
         if progress.done == progress.total {
             self.current = None;
             return;
         }
-        let bar = self.current.get_or_insert_with(|| new_bar(progress));
+        let bar = self.current.get_or_insert_with(|| self.screen.add(new_bar(progress)));
         bar.set_position(progress.done);
         bar.set_message(printable(progress.name));
     }

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fs::File;
 use std::io::Read;
+use std::path::Path;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use fewbits_files::{Recipe, Setting, SettingKind};
@@ -25,6 +26,13 @@ impl SchemeSettings {
         Ok(recipe)
     }
 
+    /// The tables that are given as files.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let tables = Setting::all().filter(|setting| matches!(setting.kind(), SettingKind::Table { .. }));
+        let values = tables.filter_map(|setting| self.0.get_one::<String>(setting.name()));
+        values.filter(|text| is_file(text)).map(Path::new)
+    }
+
     fn value_of(&self, setting: &Setting) -> Result<Option<Value>, Failure> {
         let name = setting.name();
         match setting.kind() {
@@ -36,8 +44,12 @@ impl SchemeSettings {
 }
 
 /// No table's name has a dot or a slash in it, so a stray file cannot change what a name means.
+fn is_file(text: &str) -> bool {
+    text.contains(['.', '/', '\\'])
+}
+
 fn name_or_file(text: &str) -> Result<Value, Failure> {
-    if !text.contains(['.', '/', '\\']) {
+    if !is_file(text) {
         return Ok(text.into());
     }
     let numbers = read_numbers(text).map_err(|cause| {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fewbits_files::{Accuracy, Candidate, Inspection, Report, TensorInfo, TensorReport, printable};
+use fewbits_files::{Accuracy, Candidate, Format, Inspection, Report, TensorInfo, TensorReport, printable};
 use indicatif::{DecimalBytes, HumanCount};
 
 use crate::table::table;
@@ -93,7 +93,9 @@ fn comparison_row(candidate: &Candidate) -> Vec<String> {
 }
 
 pub fn of_inspection(model: &Inspection) -> String {
-    let mut text = table(&TENSOR_TITLES, &SIZE_TITLES, model.tensors.iter().map(inspection_row)) + "\n";
+    let is_gguf = model.format == Format::Gguf.name();
+    let rows = model.tensors.iter().map(|tensor| inspection_row(tensor, is_gguf));
+    let mut text = table(&TENSOR_TITLES, &SIZE_TITLES, rows) + "\n";
     for tensor in &model.tensors {
         if let Some(problem) = &tensor.problem {
             text += &format!("\"{}\" cannot be decoded: {}\n", printable(&tensor.name), printable(problem));
@@ -119,10 +121,12 @@ pub fn of_inspection(model: &Inspection) -> String {
     text
 }
 
-fn inspection_row(tensor: &TensorInfo) -> Vec<String> {
+fn inspection_row(tensor: &TensorInfo, is_gguf: bool) -> Vec<String> {
+    // A `fewbits` file records the type that a tensor had. In GGUF, the type of its blocks is the only one.
+    let blocks = tensor.scheme.as_deref().filter(|_| is_gguf);
     vec![
         tensor.name.clone(),
-        tensor.dtype.to_string(),
+        blocks.map_or_else(|| tensor.dtype.to_string(), str::to_uppercase),
         format!("{:?}", tensor.shape),
         tensor.scheme.as_deref().unwrap_or("-").to_owned(),
         DecimalBytes(tensor.bytes).to_string(),

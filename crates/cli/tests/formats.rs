@@ -4,7 +4,7 @@ mod common;
 
 use std::fs;
 
-use common::Sandbox;
+use common::{Outcome, Sandbox, wave};
 use fewbits_tiny::{Sizes, Tiny, imatrix};
 
 fn sandbox() -> Sandbox {
@@ -53,6 +53,70 @@ fn an_importance_matrix_is_read() {
     assert!(sandbox.read("plain.gguf") != sandbox.read("weighted.gguf"));
     sandbox.fail("quantize tiny -o x.gguf --imatrix absent.gguf", 1, "cannot read absent.gguf");
     sandbox.fail("quantize tiny -o x.gguf --imatrix plain.gguf", 1, "not an importance matrix");
+}
+
+#[test]
+fn force_never_replaces_an_input() {
+    let sandbox = sandbox();
+    let importance = imatrix(&[("blk.0.attn_q.weight", &[1.0; 256])]);
+    sandbox.write("imatrix.gguf", &importance);
+    sandbox.write("table.json", "[-1, 0, 1]");
+    for call in [
+        "quantize tiny --imatrix imatrix.gguf -o ./imatrix.gguf",
+        "quantize tiny --scheme blockwise8 --codebook table.json --format fewbits -o table.json",
+    ] {
+        let Outcome { status, stderr, .. } = sandbox.run(&format!("{call} --force"));
+        assert!(status == Some(1) && stderr.contains("is an input of the job"), "{stderr}");
+    }
+    assert!(sandbox.read("imatrix.gguf") == importance);
+    assert_eq!(sandbox.read("table.json"), b"[-1, 0, 1]");
+}
+
+#[test]
+fn an_output_never_hides_shards() {
+    let sandbox = sandbox();
+    sandbox.model("numbered/model-00001-of-00002.safetensors", &[("a", 2)], wave);
+    sandbox.model("numbered/model-00002-of-00002.safetensors", &[("b", 2)], wave);
+    sandbox.model("indexed/a.safetensors", &[("a", 2)], wave);
+    sandbox.write("indexed/model.safetensors.index.json", r#"{"weight_map": {"a": "a.safetensors"}}"#);
+    for (source, folder) in [("numbered", "numbered"), ("indexed", "indexed"), ("tiny", "indexed")] {
+        let output = format!("{folder}/model.safetensors");
+        sandbox.fail(&format!("quantize {source} -o {output} --force"), 1, "in place of the shards");
+        assert!(!sandbox.path(&output).exists());
+    }
+    sandbox.succeed("quantize indexed -o model.safetensors");
+    sandbox.succeed("quantize indexed -o indexed/small.safetensors");
+}
+
+#[test]
+fn a_name_makes_no_false_promise_unnoticed() {
+    let sandbox = sandbox();
+    sandbox.fail("quantize tiny -o x.onnx", 2, "promises ONNX, which fewbits does not write");
+    let Outcome { status, stdout, stderr } = sandbox.run("quantize tiny -o x.gguf --format fewbits --json");
+    assert_eq!((status, stderr.matches("promises GGUF").count()), (Some(0), 1), "{stderr}");
+    assert!(stdout.contains("promises GGUF"));
+    sandbox.fail("dequantize x.gguf -o z.gguf", 2, "with the scheme f16");
+}
+
+#[test]
+fn inspect_shows_a_gguf_tensors_own_type() {
+    let sandbox = sandbox();
+    sandbox.succeed("quantize tiny -o a.gguf --scheme q8_0");
+    let table = sandbox.succeed("inspect a.gguf");
+    let type_of = |name| table.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next());
+    assert_eq!(type_of("blk.0.attn_q.weight"), Some("Q8_0"));
+    assert_eq!(type_of("blk.0.attn_norm.weight"), Some("F32"));
+}
+
+#[test]
+fn a_modules_weights_are_never_taken_for_the_model() {
+    let sandbox = sandbox();
+    sandbox.model("m/2_Dense/model.safetensors", &[("linear.weight", 2)], wave);
+    sandbox.write("m/pytorch_model.bin", "a pickle");
+    sandbox.fail("inspect m", 1, "PyTorch");
+    sandbox.succeed("quantize tiny -o m/a.gguf");
+    assert!(sandbox.succeed("inspect m").contains("blk.0.attn_q.weight"));
+    assert!(sandbox.succeed("inspect m/2_Dense").contains("linear.weight"));
 }
 
 #[test]

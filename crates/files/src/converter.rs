@@ -1,4 +1,4 @@
-//! The calls: each opens a source, plans, checks the output's place, and only then downloads and converts.
+//! The calls: each opens a source, plans, checks the output's place, and only then downloads the weights and converts.
 
 use std::num::NonZero;
 use std::path::Path;
@@ -10,11 +10,14 @@ use fewbits_model::{
 
 use crate::cancel::CancelToken;
 use crate::draft::Draft;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
+use crate::input::Input;
 use crate::observer::Observer;
+use crate::origin::Origin;
 use crate::output::{self, Destination, OutputKind};
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
+use crate::request::Request;
 use crate::source::Source;
 
 /// Quantizes the model at `source` into the new file or folder `output`, on all cores.
@@ -61,13 +64,22 @@ pub struct Converter<'a> {
     replace: bool,
     measure: bool,
     revision: Option<String>,
+    /// Those that are no part of the source.
+    inputs: Vec<Input>,
     observer: Observer<'a>,
 }
 
 impl<'a> Converter<'a> {
     /// The options of [`quantize`].
     pub fn new() -> Self {
-        Self { threads: None, replace: false, measure: false, revision: None, observer: Observer::idle() }
+        Self {
+            threads: None,
+            replace: false,
+            measure: false,
+            revision: None,
+            inputs: Vec::new(),
+            observer: Observer::idle(),
+        }
     }
 
     /// How many threads encode or decode; 0, the default, is one per core. One more reads, and the calling thread
@@ -88,9 +100,16 @@ impl<'a> Converter<'a> {
         Self { measure, ..self }
     }
 
-    /// The branch, tag or commit of a source that is a model's id. By default it is `main`.
+    /// The branch, tag or commit of a source that is on the hub. By default it is the one that a link names, or `main`.
     pub fn revision(self, revision: impl Into<String>) -> Self {
         Self { revision: Some(revision.into()), ..self }
+    }
+
+    /// Names a file that the recipe is made from, such as an importance matrix. Like the source, it is never replaced,
+    /// and a job fails if it changes from now on. So call this before you read it.
+    pub fn depends_on(mut self, file: impl AsRef<Path>) -> Self {
+        self.inputs.push(Input::at(file.as_ref().to_owned()));
+        self
     }
 
     /// Lets `token` stop the calls, also while they wait for the hub. What has been downloaded stays in the cache, and
@@ -106,8 +125,9 @@ impl<'a> Converter<'a> {
         self
     }
 
-    /// Has `callback` told of each warning, as text that is safe to print, before the weights are downloaded or
-    /// converted. These are the warnings that the result lists, and one if the cache stands in for the hub.
+    /// Has `callback` told of each warning once, as text that is safe to print. Those of the plan come before the
+    /// weights are downloaded or converted, and those that only the weights show come at the end. The result lists
+    /// them all, but for those about the hub: that the call waits for it and why, or that the cache stands in.
     pub fn on_warning(mut self, callback: impl FnMut(&str) + Send + 'a) -> Self {
         self.observer.on_warning = Box::new(callback);
         self
@@ -123,9 +143,11 @@ impl<'a> Converter<'a> {
         output: impl AsRef<Path>,
         recipe: &Recipe,
     ) -> Result<Report> {
-        let output = output.as_ref();
-        let planned = self.plan_quantizing(source.as_ref(), Some(output), recipe)?;
-        self.carry_out(planned, output, self.measure)
+        let name = OutputName::of_path(output.as_ref());
+        let request = Request::new(Some(&name), recipe)?;
+        let origin = self.locate_for(source.as_ref(), output.as_ref(), request.kind())?;
+        let planned = self.plan_quantizing(&origin, &request)?;
+        self.carry_out(planned, output.as_ref(), self.measure)
     }
 
     /// A dry run of [`quantize`](Self::quantize): gives each tensor's treatment and the exact size, from headers and
@@ -139,11 +161,13 @@ impl<'a> Converter<'a> {
         output: Option<&Path>,
         recipe: &Recipe,
     ) -> Result<Report> {
-        let planned = self.plan_quantizing(source.as_ref(), output, recipe)?;
+        let request = Request::new(output.map(OutputName::of_path).as_ref(), recipe)?;
+        let origin = self.locate(source.as_ref())?;
+        let planned = self.plan_quantizing(&origin, &request)?;
         if let Some(output) = output {
-            planned.check_output(output, self.replace)?;
+            self.check_output(&planned, output)?;
         }
-        Ok(planned.plan.report().clone())
+        Ok(planned.completed(planned.plan.report().clone()))
     }
 
     /// Decodes a `fewbits` file, a GGUF file or an FP8 checkpoint into the plain safetensors file `output`.
@@ -158,16 +182,12 @@ impl<'a> Converter<'a> {
         restore: &Restore,
     ) -> Result<Report> {
         let output = output.as_ref();
-        if OutputName::of_path(output).format() != Some(Format::Fewbits) {
-            let name = output.display();
-            let message = format!("dequantize writes safetensors; end the name \"{name}\" in .safetensors");
-            return Err(ErrorKind::InvalidOption.because(message).at(output));
-        }
-        let (source, model) = self.open(source.as_ref(), &[Format::Fewbits])?;
-        let plan = Plan::dequantize(&model, restore)?;
-        drop(model);
+        OutputName::of_path(output).require_dequantized()?;
+        let origin = self.locate_for(source.as_ref(), output, OutputKind::File)?;
+        let dequantize = |model: &Model| Plan::dequantize(model, restore);
+        let (source, plan) = Source::open(&origin, &[Format::Fewbits], &mut self.observer, dequantize)?;
         self.observer.warn(&plan.report().warnings);
-        self.carry_out(Planned { source, plan, kind: OutputKind::File }, output, false)
+        self.carry_out(Planned { source, plan, kind: OutputKind::File, name_warning: None }, output, false)
     }
 
     /// Lists a model's tensors, from its headers alone.
@@ -175,8 +195,8 @@ impl<'a> Converter<'a> {
     /// # Errors
     /// If the source cannot be read, or is no model.
     pub fn inspect(&mut self, source: impl AsRef<Path>) -> Result<Inspection> {
-        let (_, model) = self.open(source.as_ref(), &[])?;
-        let inspection = model.inspect()?;
+        let origin = self.locate(source.as_ref())?;
+        let (_, inspection) = Source::open(&origin, &[], &mut self.observer, Model::inspect)?;
         self.observer.warn(&inspection.warnings);
         Ok(inspection)
     }
@@ -198,45 +218,46 @@ impl<'a> Converter<'a> {
         }
         let format_of = |scheme: &&Scheme| recipe.clone().scheme(scheme.name()).output_format();
         let formats: Vec<Format> = schemes.iter().map(format_of).collect();
-        let (source, model) = self.open(source.as_ref(), &formats)?;
-        let comparison = Comparison::new(&model, recipe, &schemes)?;
-        drop(model);
+        let origin = self.locate(source.as_ref())?;
+        let compare = |model: &Model| Comparison::new(model, recipe, &schemes);
+        let (mut source, comparison) = Source::open(&origin, &formats, &mut self.observer, compare)?;
         self.observer.warn(comparison.warnings());
 
         let files = source.fetch(&mut self.observer)?;
         let pipeline = self.start_pipeline()?;
         let (steps, mut job) = comparison.start(pipeline.options());
         pipeline.run(steps, &mut job, files, None, &mut self.observer)?;
-        Ok(comparison.finish(job)?)
+        self.check_unchanged(&source)?;
+        let candidates = comparison.finish(job)?;
+        source.approve(&mut self.observer);
+        Ok(candidates)
     }
 
-    /// The model holds its tokenizer, which is large, so it should not outlive the planning.
-    fn open(&mut self, source: &Path, formats: &[Format]) -> Result<(Source, Model)> {
-        Source::open(source, self.revision.as_deref(), formats, &mut self.observer)
+    fn locate<'p>(&self, source: &'p Path) -> Result<Origin<'p>> {
+        Origin::of(source, self.revision.as_deref())
     }
 
-    fn plan_quantizing(&mut self, source: &Path, output: Option<&Path>, recipe: &Recipe) -> Result<Planned> {
-        let name = output.map(OutputName::of_path);
-        let recipe = match &name {
-            Some(name) => name.require(recipe.clone())?,
-            None => recipe.clone(),
-        };
-        recipe.check()?;
-
-        let format = recipe.output_format();
-        let (source, model) = self.open(source, &[format])?;
-        let mut plan = Plan::quantize(&model, &recipe)?;
-        if name.is_some_and(|name| name.is_archive()) {
-            plan = plan.zipped();
+    /// Also tries the output's place before the hub is asked anything. A source on the disk is opened first, so that
+    /// an output that is the source is called so.
+    fn locate_for<'p>(&self, source: &'p Path, output: &Path, kind: OutputKind) -> Result<Origin<'p>> {
+        let origin = self.locate(source)?;
+        if let Origin::Hub { .. } = origin {
+            Draft::try_out(self.destination(output, kind)?)?;
         }
-        self.observer.warn(&plan.report().warnings);
-        let kind = if plan.report().files.is_empty() { OutputKind::File } else { OutputKind::Folder(format) };
-        Ok(Planned { source, plan, kind })
+        Ok(origin)
     }
 
-    fn carry_out(&mut self, planned: Planned, output: &Path, measure: bool) -> Result<Report> {
-        let output = planned.check_output(output, self.replace)?;
-        let Planned { source, plan, .. } = planned;
+    fn plan_quantizing(&mut self, origin: &Origin, request: &Request) -> Result<Planned> {
+        let formats = [request.recipe.output_format()];
+        let (source, plan) = Source::open(origin, &formats, &mut self.observer, |model| request.plan(model))?;
+        self.observer.warn(request.name_warning.as_slice());
+        self.observer.warn(&plan.report().warnings);
+        Ok(Planned { source, plan, kind: request.kind(), name_warning: request.name_warning.clone() })
+    }
+
+    fn carry_out(&mut self, mut planned: Planned, output: &Path, measure: bool) -> Result<Report> {
+        let output = self.check_output(&planned, output)?;
+        let Planned { source, plan, .. } = &mut planned;
         let files = source.fetch(&mut self.observer)?;
 
         let mut draft = Draft::begin(output, &plan.report().files)?;
@@ -245,11 +266,35 @@ impl<'a> Converter<'a> {
         pipeline.run(steps, &mut job, files, Some(&mut draft), &mut self.observer)?;
         let report = job.finish()?;
 
+        let is_new = |warning: &&String| !plan.report().warnings.contains(warning);
+        self.observer.warn(&Vec::from_iter(report.warnings.iter().filter(is_new).cloned()));
+        self.check_unchanged(source)?;
+        source.approve(&mut self.observer);
+
         draft.sync()?;
         // Syncing can take long, and this is the last moment to turn back.
         self.observer.cancel.check()?;
         draft.commit()?;
-        Ok(report)
+        Ok(planned.completed(report))
+    }
+
+    fn check_output(&self, planned: &Planned, path: &Path) -> Result<Destination> {
+        for input in planned.source.inputs() {
+            output::check_spares(path, input, "the source")?;
+        }
+        self.destination(path, planned.kind)
+    }
+
+    fn destination(&self, path: &Path, kind: OutputKind) -> Result<Destination> {
+        for input in &self.inputs {
+            output::check_spares(path, input, "an input of the job")?;
+        }
+        Destination::new(path, kind, self.replace)
+    }
+
+    /// Each read has checked its own file. This finds a change to one that was read before.
+    fn check_unchanged(&self, source: &Source) -> Result<()> {
+        source.inputs().chain(&self.inputs).try_for_each(Input::check)
     }
 
     fn start_pipeline(&self) -> Result<Pipeline> {
@@ -281,13 +326,13 @@ struct Planned {
     source: Source,
     plan: Plan,
     kind: OutputKind,
+    name_warning: Option<String>,
 }
 
 impl Planned {
-    fn check_output(&self, path: &Path, replace: bool) -> Result<Destination> {
-        if self.source.contains(path) {
-            return Err(output::protected(path, format!("the output {} is the source", path.display())));
-        }
-        Destination::new(path, self.kind, replace)
+    /// Adds what the plan cannot know, since it never sees the output's name.
+    fn completed(&self, mut report: Report) -> Report {
+        report.warnings.splice(..0, self.name_warning.clone());
+        report
     }
 }

@@ -8,11 +8,8 @@ use fewbits_model::{Extent, OutputFile};
 use tempfile::{TempDir, TempPath};
 
 use crate::error::Result;
-use crate::output::{Destination, OutputKind};
-
-/// The two entries of a temporary folder: the output, and in the end the earlier one that it replaces.
-const NEW: &str = "new";
-const OLD: &str = "old";
+use crate::output::{DRAFT_PREFIX, DRAFT_SUFFIX, Destination, OutputKind};
+use crate::placing::{self, NEW};
 
 /// An output being written beside its place. Dropping it removes every trace.
 pub struct Draft {
@@ -32,10 +29,15 @@ impl Draft {
     pub fn begin(output: Destination, contents: &[OutputFile]) -> Result<Self> {
         let created = match output.kind {
             OutputKind::File => create_file(output.parent()),
-            OutputKind::Folder(_) => create_folder(output.parent(), contents),
+            OutputKind::Folder(_) => create_folder(&output, contents),
         };
         let (files, temporary) = created.map_err(|cause| output.unwritable(cause))?;
         Ok(Self { output, files, temporary })
+    }
+
+    /// Fails if no draft can be made for `output`. Only trying tells, whatever the permissions say.
+    pub fn try_out(output: Destination) -> Result<()> {
+        Self::begin(output, &[]).map(drop)
     }
 
     pub fn write(&mut self, extent: Extent, bytes: &[u8]) -> Result<()> {
@@ -57,9 +59,9 @@ impl Draft {
         // Something may have been put there while the job ran.
         output.check_place()?;
         let renamed = match temporary {
-            Temporary::File(file) if output.replace => file.persist(&output.path).map_err(io::Error::from),
+            Temporary::File(file) if output.replace => placing::replace_file(file, &output.path),
             Temporary::File(file) => file.persist_noclobber(&output.path).map_err(io::Error::from),
-            Temporary::Folder(folder) => swap_in(folder, &output.path),
+            Temporary::Folder(folder) => placing::place_folder(folder, &output.path),
         };
         renamed.map_err(|cause| output.unwritable(cause))
     }
@@ -67,7 +69,7 @@ impl Draft {
 
 fn hidden_name() -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix(".fewbits-").suffix(".partial");
+    builder.prefix(DRAFT_PREFIX).suffix(DRAFT_SUFFIX);
     builder
 }
 
@@ -80,8 +82,8 @@ fn create_file(parent: &Path) -> io::Result<(Vec<File>, Temporary)> {
     Ok((vec![file], Temporary::File(path)))
 }
 
-fn create_folder(parent: &Path, contents: &[OutputFile]) -> io::Result<(Vec<File>, Temporary)> {
-    let temporary = hidden_name().tempdir_in(parent)?;
+fn create_folder(output: &Destination, contents: &[OutputFile]) -> io::Result<(Vec<File>, Temporary)> {
+    let temporary = temporary_folder(output)?;
     let mut files = Vec::new();
     for file in contents {
         let path = temporary.path().join(NEW).join(&file.name);
@@ -93,18 +95,15 @@ fn create_folder(parent: &Path, contents: &[OutputFile]) -> io::Result<(Vec<File
     Ok((files, Temporary::Folder(temporary)))
 }
 
-/// A folder cannot be renamed over one that holds files. So the earlier output first moves into the temporary
-/// folder, and is removed with that.
-fn swap_in(temporary: TempDir, place: &Path) -> io::Result<()> {
-    let old = temporary.path().join(OLD);
-    let moved_aside = fs::rename(place, &old).is_ok();
-    let renamed = fs::rename(temporary.path().join(NEW), place);
-    if renamed.is_err() && moved_aside {
-        let moved_back = fs::rename(old, place).is_ok();
-        if !moved_back {
-            // It holds the only copy of the earlier output.
-            let _ = temporary.keep();
-        }
+/// It lies beside the output's place, unless nothing can be renamed from there, as into a mount point. Then it
+/// lies inside.
+fn temporary_folder(output: &Destination) -> io::Result<TempDir> {
+    let beside = hidden_name().tempdir_in(output.parent());
+    if !output.path.is_dir() {
+        return beside;
     }
-    renamed
+    let inside = hidden_name().tempdir_in(&output.path)?;
+    // Two mounts of one device look alike in all but this.
+    let is_in_reach = |beside: &TempDir| fs::rename(&inside, beside.path().join(NEW)).is_ok();
+    Ok(beside.ok().filter(is_in_reach).unwrap_or(inside))
 }

@@ -21,13 +21,14 @@ pub enum ErrorKind {
     Model,
     /// The source cannot be opened or read.
     Read,
-    /// The source changed while it was read, or arrived with other bytes than the hub lists.
+    /// An input changed during the job, or arrived with other bytes than the hub lists.
     SourceChanged,
     /// The output, or the cache of downloads, cannot be written.
     Write,
     /// The output exists, and [`replace`](crate::Converter::replace) would allow it to be replaced.
     OutputExists,
-    /// The output's path holds what is never replaced, such as the source or a folder of other things.
+    /// The output's path holds what is never replaced, such as an input or a folder of other things, or the output
+    /// would hide a model's shards.
     OutputProtected,
     /// The source is no path but has the form of a model's id, and the Cargo feature `hub` is off.
     HubDisabled,
@@ -96,6 +97,17 @@ impl Error {
             return self;
         }
         Self { message: format!("{words}{}", self.message), ..self }
+    }
+
+    /// Puts `words` after the text.
+    #[cfg(feature = "hub")]
+    pub(crate) fn followed_by(self, words: &str) -> Self {
+        Self { message: self.message + words, ..self }
+    }
+
+    /// For an input that the system does not let us open, list or read.
+    pub(crate) fn cannot(verb: &str, path: &Path, cause: io::Error) -> Self {
+        ErrorKind::Read.because(format!("cannot {verb} {}", path.display())).caused_by(cause).at(path)
     }
 
     pub(crate) fn no_threads(cause: impl Display) -> Self {

@@ -20,10 +20,12 @@
 //!
 //! # Sources
 //! A source is a model's folder, a safetensors or GGUF file, or an index of shards.
+//! If one of its files changes during a job, the call fails with [`ErrorKind::SourceChanged`].
 //!
-//! With the Cargo feature `hub`, `owner/name` is a model on Hugging Face, unless a path of that name exists. What
-//! the job needs is downloaded into the cache of Hugging Face's own tools. As for those, `HF_TOKEN`, `HF_ENDPOINT`,
-//! `HF_HOME`, `HF_HUB_CACHE` and `HF_HUB_OFFLINE` apply.
+//! With the Cargo feature `hub`, an id such as `owner/name` or a link is a model on Hugging Face, unless a path of
+//! that name exists. What the job needs is downloaded into the cache of Hugging Face's own tools, and checked. Their
+//! variables apply, such as `HF_TOKEN`, `HF_ENDPOINT`, `HF_HOME` and `HF_HUB_OFFLINE`, and so do those for proxies. A
+//! call waits for minutes for a hub that is busy or cut off; [`Converter::on_warning`] is told why.
 //!
 //! # Outputs
 //! An output is written beside its place and then renamed. After an error, a cancel or a panic in a callback, the
@@ -36,16 +38,27 @@ mod error;
 
 mod cancel;
 mod progress;
+mod stamp;
+
+mod input;
+mod observer;
+
+mod output;
+mod reader;
+
+mod listing;
 
 mod disk;
-mod observer;
-mod output;
+mod placing;
+mod request;
 
 mod draft;
 #[cfg_attr(not(feature = "hub"), path = "no_hub.rs")]
 mod hub;
 
+mod origin;
 mod pipeline;
+
 mod source;
 
 mod converter;

@@ -3,13 +3,25 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use fewbits_model::{Extent, ModelId};
+use fewbits_model::{Extent, ModelLink};
 
-use crate::disk::{Files, Listing};
 use crate::error::{ErrorKind, Result};
+use crate::listing::Listing;
 use crate::observer::Observer;
+use crate::reader::Files;
 
-pub fn find(id: &ModelId, _revision: &str, _: &mut Observer) -> Result<(Listing, Option<Repository>)> {
+/// A name without an owner is far more likely a folder that is missing.
+pub fn link_in(text: &str) -> Option<ModelLink> {
+    ModelLink::parse(text).filter(|_| text.trim_end_matches('/').contains('/'))
+}
+
+pub fn open<T>(
+    link: &ModelLink,
+    _revision: &str,
+    _: &mut Observer,
+    _open: impl Fn(Listing, Option<Repository>, &mut Observer) -> Result<T>,
+) -> Result<T> {
+    let id = link.id();
     let message = format!(
         "{id} is not a file or a folder here; to download it from Hugging Face, turn on the feature \"hub\" of \
          fewbits-files"
@@ -26,6 +38,10 @@ impl Repository {
     }
 
     pub fn fetch_all(&self, _: &BTreeSet<usize>, _: &mut Files, _: &mut Observer) -> Result<()> {
+        match *self {}
+    }
+
+    pub fn approve(&self, _: &mut Observer) {
         match *self {}
     }
 }

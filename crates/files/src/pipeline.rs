@@ -17,11 +17,11 @@ use fewbits_model::{Job, RunOptions, Step, Steps};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::cancel::CancelToken;
-use crate::disk::Files;
 use crate::draft::Draft;
 use crate::error::{Error, Result};
 use crate::observer::Observer;
 use crate::progress::{Phase, Progress};
+use crate::reader::Files;
 
 /// One for each stage and one to spare.
 const STEPS_IN_FLIGHT: usize = 4;
@@ -57,7 +57,7 @@ impl Pipeline {
         &self,
         steps: Steps,
         job: &mut Job,
-        files: Files,
+        files: &mut Files,
         draft: Option<&mut Draft>,
         observer: &mut Observer,
     ) -> Result<()> {
@@ -86,7 +86,7 @@ impl Pipeline {
     }
 }
 
-fn read(mut steps: Steps, mut files: Files, spare: Receiver<Step>, to_kernels: Sender<Step>) -> Result<()> {
+fn read(mut steps: Steps, files: &mut Files, spare: Receiver<Step>, to_kernels: Sender<Step>) -> Result<()> {
     for mut step in spare {
         if !steps.advance(&mut step) {
             break;

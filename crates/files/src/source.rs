@@ -1,14 +1,17 @@
 //! A model's files, whether they are on the disk or on the hub.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
-use fewbits_model::{Format, Model, ModelLink};
+use fewbits_model::{Format, Model};
 
-use crate::disk::{Files, Listing};
-use crate::error::{ErrorKind, Result};
+use crate::disk;
+use crate::error::Result;
 use crate::hub::{self, Repository};
+use crate::input::Input;
+use crate::listing::Listing;
 use crate::observer::Observer;
+use crate::origin::Origin;
+use crate::reader::Files;
 
 pub struct Source {
     files: Files,
@@ -19,60 +22,52 @@ pub struct Source {
 }
 
 impl Source {
-    /// Reads the headers, and the configs that `formats` need.
-    pub fn open(
-        path: &Path,
-        revision: Option<&str>,
+    /// Reads the headers, and the configs that `formats` need, and gives what `prepare` makes of the model. That
+    /// also tells whether the cache has enough to stand in for the hub.
+    pub fn open<T>(
+        origin: &Origin,
         formats: &[Format],
         observer: &mut Observer,
-    ) -> Result<(Self, Model)> {
-        let (Listing { files, opener }, repository) = locate(path, revision, observer)?;
-        let mut source = Self { files, used: BTreeSet::new(), repository };
-        let mut opener = opener.only_for(formats);
-        while let Some(extent) = opener.wants() {
-            observer.cancel.check()?;
-            let bytes = match &mut source.repository {
-                Some(repository) => repository.read(extent, &mut source.files, observer)?,
-                None => source.files.read(extent)?,
-            };
-            source.used.insert(extent.file);
-            opener.feed(&bytes)?;
+        prepare: impl Fn(&Model) -> std::result::Result<T, fewbits_model::Error>,
+    ) -> Result<(Self, T)> {
+        let open = |Listing { files, opener }, repository, observer: &mut Observer| {
+            let mut source = Self { files, used: BTreeSet::new(), repository };
+            let mut opener = opener.only_for(formats);
+            while let Some(extent) = opener.wants() {
+                observer.cancel.check()?;
+                let bytes = match &mut source.repository {
+                    Some(repository) => repository.read(extent, &mut source.files, observer)?,
+                    None => source.files.read(extent)?,
+                };
+                source.used.insert(extent.file);
+                opener.feed(&bytes)?;
+            }
+            // The model holds its tokenizer, which is large, so it does not outlive this.
+            Ok((source, prepare(&opener.finish()?)?))
+        };
+        match origin {
+            Origin::Disk(path) => open(disk::list(path)?, None, observer),
+            Origin::Hub { link, revision } => hub::open(link, revision, observer, open),
         }
-        Ok((source, opener.finish()?))
     }
 
-    /// Whether `path` is one of the model's files or their folder, under any name.
-    pub fn contains(&self, path: &Path) -> bool {
-        self.used.iter().any(|&file| self.files.is_at(file, path))
+    /// The model's files.
+    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+        self.used.iter().map(|&number| self.files.input(number))
     }
 
     /// Downloads what is missing of the model, which a job needs and a plan does not.
-    pub fn fetch(mut self, observer: &mut Observer) -> Result<Files> {
+    pub fn fetch(&mut self, observer: &mut Observer) -> Result<&mut Files> {
         if let Some(repository) = &self.repository {
             repository.fetch_all(&self.used, &mut self.files, observer)?;
         }
-        Ok(self.files)
+        Ok(&mut self.files)
     }
-}
 
-/// A path that exists is never taken for a model's id, nor is one that the cache has no folder name for.
-fn locate(
-    path: &Path,
-    revision: Option<&str>,
-    observer: &mut Observer,
-) -> Result<(Listing, Option<Repository>)> {
-    if let Some(link) = path.to_str().and_then(ModelLink::parse)
-        && let id = link.id()
-        && link.revision().is_none()
-        && id.as_str().contains('/')
-        && id.cache_folder().is_some()
-        && path.symlink_metadata().is_err()
-    {
-        return hub::find(id, revision.unwrap_or("main"), observer);
+    /// Notes that a job has gone well with it.
+    pub fn approve(&self, observer: &mut Observer) {
+        if let Some(repository) = &self.repository {
+            repository.approve(observer);
+        }
     }
-    if revision.is_some() {
-        let message = format!("a revision needs a model id, and {} is a path", path.display());
-        return Err(ErrorKind::RevisionOfPath.because(message).at(path));
-    }
-    Ok((Listing::of(path)?, None))
 }

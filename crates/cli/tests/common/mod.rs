@@ -79,6 +79,8 @@ impl Sandbox {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fewbits"));
         command.current_dir(&self.0).args(arguments.split_whitespace());
+        // A mistyped name is a model's id, and no test may ask the real hub.
+        command.env("HF_HUB_OFFLINE", "1").env("HF_HUB_CACHE", self.path("cache"));
         command
     }
 

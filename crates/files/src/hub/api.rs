@@ -1,17 +1,19 @@
 //! What the hub is asked about one model. Each question is tried again if need be, and can be cancelled.
 
-use std::io::Read;
 use std::ops::Range;
+use std::sync::Arc;
 
 use fewbits_model::ModelId;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::http::{Client, Page, broken};
-use super::waiting::{Incoming, for_answer, patiently};
-use crate::cancel::CancelToken;
-use crate::error::Result;
+use super::entry::{Entry, is_hash};
+use super::http::{Client, Page, Try, wrong_size};
+use super::patience::Patience;
+use super::waiting::{Incoming, Retries, for_answer};
+use crate::error::{ErrorKind, Result};
+use crate::observer::Observer;
 
 /// A hundred pages are more files than the hub allows.
 const MAX_PAGES: usize = 100;
@@ -20,8 +22,7 @@ const MAX_PAGES: usize = 100;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 pub struct Api {
-    client: Client,
-    cancel: CancelToken,
+    client: Arc<Client>,
     id: ModelId,
 }
 
@@ -30,124 +31,116 @@ pub struct Commit {
     pub files: Vec<Entry>,
 }
 
-/// A file or a folder, as the hub lists it.
-#[derive(Deserialize)]
-pub struct Entry {
-    #[serde(rename = "type")]
-    kind: String,
-    pub path: String,
-    pub size: u64,
-    /// Git's hash of it.
-    oid: String,
-    lfs: Option<LargeFile>,
-}
-
-#[derive(Deserialize)]
-struct LargeFile {
-    /// The SHA-256 of its contents.
-    oid: String,
-}
-
 #[derive(Deserialize)]
 struct Revision {
     sha: String,
 }
 
-impl Entry {
-    /// Only large files have one.
-    pub fn sha256(&self) -> Option<&str> {
-        self.lfs.as_ref().map(|large| large.oid.as_str())
-    }
-
-    /// What the cache names its contents by.
-    pub fn hash(&self) -> &str {
-        self.sha256().unwrap_or(&self.oid)
-    }
-}
-
 impl Api {
-    pub fn new(id: &ModelId, cancel: CancelToken) -> Result<Self> {
-        Ok(Self { client: Client::new()?, cancel, id: id.clone() })
-    }
-
-    pub fn id(&self) -> &ModelId {
-        &self.id
+    pub fn new(id: &ModelId) -> Result<Self> {
+        Ok(Self { client: Arc::new(Client::new()?), id: id.clone() })
     }
 
     /// The commit that a branch, a tag or a hash stands for.
-    pub fn commit(&self, revision: &str) -> Result<Commit> {
+    pub fn commit(&self, revision: &str, retries: &mut Retries, observer: &mut Observer) -> Result<Commit> {
         let model = self.client.url(&format!("api/models/{}", self.id));
-        let Revision { sha } = self.page(&format!("{model}/revision/{}", escaped(revision)))?.contents;
+        let url = format!("{model}/revision/{}", escaped(revision));
+        let Revision { sha } = self.page(&url, retries, observer)?.contents;
+        if !is_hash(&sha) {
+            let message = format!("the hub gave \"{sha:.60}\" as its commit; check HF_ENDPOINT");
+            return Err(ErrorKind::Hub.because(message));
+        }
 
         let mut files = Vec::new();
-        let mut url = format!("{model}/tree/{}?recursive=true", escaped(&sha));
+        let mut url = format!("{model}/tree/{sha}?recursive=true");
         for _ in 0..MAX_PAGES {
-            let page: Page<Vec<Entry>> = self.page(&url)?;
-            let is_usable = |entry: &Entry| entry.kind == "file" && stays_inside(&entry.path);
-            files.extend(page.contents.into_iter().filter(is_usable));
+            let page: Page<Vec<Entry>> = self.page(&url, retries, observer)?;
+            files.extend(page.contents.into_iter().filter(Entry::is_usable));
             let Some(next) = page.next else { break };
             url = next;
         }
         Ok(Commit { hash: sha, files })
     }
 
-    fn page<T: DeserializeOwned + Send + 'static>(&self, url: &str) -> Result<Page<T>> {
-        patiently(&self.cancel, || self.ask(url, Client::page))
-    }
-
-    pub fn file_url(&self, commit: &str, path: &str) -> String {
-        let parts: Vec<String> = path.split('/').map(escaped).collect();
-        self.client.url(&format!("{}/resolve/{commit}/{}", self.id, parts.join("/")))
-    }
-
-    /// A part of a file that is small enough to hold.
-    pub fn read(&self, url: &str, offset: u64, len: usize) -> Result<Vec<u8>> {
-        let read = move |client: &Client, url: &str| {
-            let mut body = client.part(url, offset..offset + len as u64)?;
-            let mut bytes = vec![0; len];
-            body.read_exact(&mut bytes).map_err(broken)?;
-            Ok(bytes)
-        };
-        patiently(&self.cancel, || self.ask(url, read))
-    }
-
-    /// Starts to stream a part of a file, and returns its first piece and the rest. Only a try that gives no byte at all
-    /// counts as failed.
-    pub fn stream(&self, url: &str, bytes: Range<u64>) -> Result<(Vec<u8>, Incoming)> {
-        let Range { start, end } = bytes;
-        patiently(&self.cancel, || {
-            let body = self.ask(url, move |client, url| client.part(url, start..end))?;
-            let incoming = Incoming::start(&self.cancel, body)?;
-            match incoming.next_piece()? {
-                Some(Ok(first)) => Ok((first, incoming)),
-                Some(Err(cause)) => Err(broken(cause)),
-                None => Err(broken("it ended early")),
-            }
-        })
-    }
-
-    /// Makes one try of a request.
-    fn ask<T: Send + 'static>(
+    fn page<T: DeserializeOwned + Send + 'static>(
         &self,
         url: &str,
-        request: impl FnOnce(&Client, &str) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let client = self.client.clone();
-        let url = url.to_owned();
-        for_answer(&self.cancel, move || request(&client, &url))
+        retries: &mut Retries,
+        observer: &mut Observer,
+    ) -> Result<Page<T>> {
+        loop {
+            let (client, url) = (Arc::clone(&self.client), url.to_owned());
+            match for_answer(&observer.cancel, move || client.page(&url))? {
+                Ok(page) => {
+                    retries.note_progress();
+                    return Ok(page);
+                }
+                Err(fault) => retries.wait_after(fault, observer)?,
+            }
+        }
+    }
+
+    /// Gives `take` these bytes of a file, piece by piece. After a break it goes on from the byte where that was.
+    pub fn fetch(
+        &self,
+        commit: &str,
+        file: &Entry,
+        mut bytes: Range<u64>,
+        observer: &mut Observer,
+        mut take: impl FnMut(&[u8], &mut Observer) -> Result<()>,
+    ) -> Result<()> {
+        let parts: Vec<String> = file.path.split('/').map(escaped).collect();
+        let url = self.client.url(&format!("{}/resolve/{commit}/{}", self.id, parts.join("/")));
+
+        let mut retries = Retries::new(Patience::default());
+        while !bytes.is_empty() {
+            let outcome = self.stream(&url, file, &mut bytes, observer, |piece, observer| {
+                retries.note_progress();
+                take(piece, observer)
+            });
+            if let Err(fault) = outcome {
+                retries.wait_after(fault, observer)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes one try, and takes what has arrived off the start of `bytes`.
+    fn stream(
+        &self,
+        url: &str,
+        file: &Entry,
+        bytes: &mut Range<u64>,
+        observer: &mut Observer,
+        mut take: impl FnMut(&[u8], &mut Observer) -> Result<()>,
+    ) -> Try<()> {
+        let start = bytes.start;
+        let (client, url, entry, wanted) =
+            (Arc::clone(&self.client), url.to_owned(), file.clone(), bytes.clone());
+        let body = for_answer(&observer.cancel, move || client.part(&url, &entry, wanted))??;
+
+        let incoming = Incoming::start(&observer.cancel, body)?;
+        while let Some(piece) = incoming.next_piece()? {
+            let piece = match piece {
+                Ok(piece) => piece,
+                Err(_) if bytes.is_empty() => break,
+                Err(cause) => return Err(self.client.connections.broken(cause)),
+            };
+            if piece.len() as u64 > bytes.end - bytes.start {
+                let message =
+                    format!("more arrives than the {} bytes that the hub lists; run again", file.size);
+                return Err(ErrorKind::SourceChanged.because(message).into());
+            }
+            take(&piece, observer)?;
+            bytes.start += piece.len() as u64;
+        }
+        if bytes.start == start {
+            return Err(wrong_size(file, "fewer"));
+        }
+        Ok(())
     }
 }
 
 fn escaped(part: &str) -> String {
     utf8_percent_encode(part, RESERVED).to_string()
-}
-
-/// Names from the hub and the user become paths in the cache, and must not lead out of it.
-pub fn stays_inside(path: &str) -> bool {
-    path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains(['\\', ':']))
-}
-
-/// Whether it is a SHA-1 or a SHA-256, in hexadecimal.
-pub fn is_hash(text: &str) -> bool {
-    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

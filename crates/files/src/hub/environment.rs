@@ -1,13 +1,17 @@
 //! The variables that Hugging Face's own tools go by.
 
 use std::path::PathBuf;
+use std::time::Duration;
 use std::{env, fs};
 
 use crate::error::{ErrorKind, Result};
 
+/// So long without a byte is a stall, unless a variable says otherwise.
+const STALL_SECONDS: u32 = 30;
+
 /// The hub's address, without a slash at its end.
 pub fn endpoint() -> Result<String> {
-    let given = env::var("HF_ENDPOINT").ok().filter(|endpoint| !endpoint.is_empty());
+    let given = value_of("HF_ENDPOINT");
     let endpoint = given.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
     if !endpoint.starts_with("https://") && !endpoint.starts_with("http://") {
         let message = format!("HF_ENDPOINT is \"{endpoint}\", but must start with https:// or http://");
@@ -16,9 +20,12 @@ pub fn endpoint() -> Result<String> {
     Ok(endpoint.to_owned())
 }
 
-/// From the variable, or else the one that `hf auth login` saved.
+/// From a variable, or else the one that `hf auth login` saved.
 pub fn token() -> Result<Option<String>> {
-    let given = env::var("HF_TOKEN").ok().and_then(trimmed);
+    if withholds_token() {
+        return Ok(None);
+    }
+    let given = value_of("HF_TOKEN").or_else(|| value_of("HUGGING_FACE_HUB_TOKEN")).and_then(trimmed);
     let Some(token) = given.or_else(saved_token) else { return Ok(None) };
     if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(
@@ -26,6 +33,11 @@ pub fn token() -> Result<Option<String>> {
         );
     }
     Ok(Some(token))
+}
+
+/// To Hugging Face's tools, a token from a variable is as implicit as a saved one.
+pub fn withholds_token() -> bool {
+    is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")
 }
 
 fn saved_token() -> Option<String> {
@@ -38,9 +50,22 @@ fn trimmed(token: String) -> Option<String> {
     (!token.is_empty()).then(|| token.to_owned())
 }
 
-pub fn is_offline() -> bool {
-    let value = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_ascii_lowercase();
-    matches!(value.as_str(), "1" | "on" | "yes" | "true")
+/// The variable that forbids asking the hub, if one does. The first that has a value decides.
+pub fn offline_by() -> Option<&'static str> {
+    let deciding =
+        ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().find(|name| value_of(name).is_some());
+    deciding.filter(|name| is_on(name))
+}
+
+/// How long a connection may be silent.
+pub fn stall() -> Duration {
+    let given = value_of("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.trim().parse::<u32>().ok());
+    Duration::from_secs(given.filter(|&seconds| seconds > 0).unwrap_or(STALL_SECONDS).into())
+}
+
+#[cfg(unix)]
+pub fn avoids_symlinks() -> bool {
+    is_on("HF_HUB_DISABLE_SYMLINKS")
 }
 
 /// The folder that holds all models.
@@ -60,13 +85,37 @@ fn home() -> Option<PathBuf> {
     Some(caches.join("huggingface"))
 }
 
+/// An empty variable counts as unset.
+fn value_of(variable: &str) -> Option<String> {
+    env::var(variable).ok().filter(|value| !value.is_empty())
+}
+
+fn is_on(variable: &str) -> bool {
+    let value = value_of(variable).unwrap_or_default().to_ascii_lowercase();
+    matches!(value.as_str(), "1" | "on" | "yes" | "true")
+}
+
+/// Python expands `~` and variables in these paths, so people leave them in files that no shell reads.
 fn path_in(variable: &str) -> Option<PathBuf> {
-    let path = PathBuf::from(env::var_os(variable).filter(|value| !value.is_empty())?);
-    // Python expands this, so people leave it in files that no shell reads.
+    let value = env::var_os(variable).filter(|value| !value.is_empty())?;
+    let path = value.to_str().map_or_else(|| PathBuf::from(&value), |text| expanded(text).into());
     if let Ok(rest) = path.strip_prefix("~")
         && let Some(home) = env::home_dir()
     {
         return Some(home.join(rest));
     }
     Some(path)
+}
+
+/// Replaces each `$NAME` and `${NAME}` that is set.
+fn expanded(text: &str) -> String {
+    let mut pieces = text.split('$');
+    let mut result = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let braced = piece.strip_prefix('{').and_then(|piece| piece.split_once('}'));
+        let end = piece.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+        let (name, rest) = braced.unwrap_or_else(|| piece.split_at(end.unwrap_or(piece.len())));
+        result += &env::var(name).map_or_else(|_| format!("${piece}"), |value| value + rest);
+    }
+    result
 }

@@ -1,24 +1,29 @@
-//! Single, blocking requests to the hub, and what its refusals mean.
+//! Single, blocking tries to get something from the hub, and what its refusals mean.
 
 use std::fmt::Display;
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read};
 use std::ops::Range;
-use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use ureq::http::{Response, StatusCode, header};
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::Body;
+use ureq::http::{Response, StatusCode};
 
-use super::environment;
-use crate::error::{Error, ErrorKind, Result};
+use super::connection::{Connections, origin};
+use super::entry::Entry;
+use super::patience::Fault;
+use super::{environment, headers, web_page};
+use crate::error::{ErrorKind, Result};
 
 /// A download takes one or two. More than this are taken for a loop.
 const MAX_REDIRECTS: usize = 8;
 
-#[derive(Clone)]
+/// A page of a listing has a thousand files, and far fewer bytes than this.
+const MAX_PAGE_BYTES: u64 = 1 << 24;
+
+pub type Try<T> = std::result::Result<T, Fault>;
+
 pub struct Client {
-    agent: Agent,
+    pub connections: Connections,
     endpoint: String,
     token: Option<String>,
 }
@@ -31,18 +36,8 @@ pub struct Page<T> {
 
 impl Client {
     pub fn new() -> Result<Self> {
-        let config = Agent::config_builder()
-            // Companies add their own certificate authority to the system's.
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-            .user_agent(concat!("fewbits/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_connect(Some(Duration::from_secs(10)))
-            .timeout_recv_response(Some(Duration::from_secs(120)))
-            // This ends a stalled download. One that is only long goes on in a new request.
-            .timeout_recv_body(Some(Duration::from_secs(300)));
         Ok(Self {
-            agent: config.build().into(),
+            connections: Connections::new(),
             endpoint: environment::endpoint()?,
             token: environment::token()?,
         })
@@ -52,82 +47,101 @@ impl Client {
         format!("{}/{path}", self.endpoint)
     }
 
-    pub fn page<T: DeserializeOwned>(&self, url: &str) -> Result<Page<T>> {
-        let mut response = self.get(url, None)?;
-        let next = next_link(&response).map(str::to_owned);
-        let json = response.body_mut().read_to_vec().map_err(broken)?;
+    pub fn page<T: DeserializeOwned>(&self, url: &str) -> Try<Page<T>> {
+        let response = self.get(url, None)?;
+        let next = headers::next_link(response.headers()).map(str::to_owned);
+        let json = self.start_of(&mut response.into_body().into_reader(), MAX_PAGE_BYTES)?;
+        if web_page::stands_in_for("listing.json", &json) {
+            return Err(intercepted());
+        }
         let contents = serde_json::from_slice(&json).map_err(|error| {
-            let endpoint = &self.endpoint;
-            ErrorKind::Hub
-                .because(format!("{endpoint} does not answer as the hub does ({error}); check HF_ENDPOINT"))
+            Fault::Doubtful(format!(
+                "{} does not answer as the hub does ({error}; check HF_ENDPOINT)",
+                self.endpoint
+            ))
         })?;
         Ok(Page { contents, next })
     }
 
-    /// A part of a file, also from a server that can only send all of it.
-    pub fn part(&self, url: &str, bytes: Range<u64>) -> Result<impl Read + Send + use<>> {
+    /// A part of `file`, also from a server that can only send all of it. After the file's last part comes one more
+    /// byte if the server has too many.
+    pub fn part(&self, url: &str, file: &Entry, bytes: Range<u64>) -> Try<impl Read + Send + use<>> {
         let Range { start, end } = bytes;
-        // HTTP names the last byte, and has no way to ask for none.
-        let last = end.saturating_sub(1).max(start);
-        let response = self.get(url, Some(&format!("bytes={start}-{last}")))?;
-
+        let response = self.get(url, Some(format!("bytes={start}-{}", end - 1)))?;
         let is_part = response.status() == StatusCode::PARTIAL_CONTENT;
-        let sent_range = header_text(&response, header::CONTENT_RANGE.as_str());
+        let sent_range = headers::text(response.headers(), "content-range");
         if is_part && !sent_range.starts_with(&format!("bytes {start}-")) {
-            return Err(ErrorKind::Hub.because("the hub sent another part of the file than was asked for"));
+            return Err(ErrorKind::Hub
+                .because("the hub sent another part of the file than was asked for")
+                .into());
         }
+
+        let size = headers::file_size(response.headers(), is_part);
         let mut body = response.into_body().into_reader();
-        if !is_part {
-            io::copy(&mut body.by_ref().take(start), &mut io::sink()).map_err(broken)?;
+        let is_suspect = size != Some(file.size) && (start == 0 || !is_part);
+        let first = self.start_of(&mut body, if is_suspect { web_page::TELLING_BYTES } else { 0 })?;
+        if web_page::stands_in_for(&file.path, &first) {
+            return Err(intercepted());
         }
-        Ok(body.take(end - start))
+        if let Some(size) = size.filter(|&size| size != file.size) {
+            return Err(wrong_size(file, size));
+        }
+
+        let mut body = Cursor::new(first).chain(body);
+        if !is_part {
+            let skipped = io::copy(&mut body.by_ref().take(start), &mut io::sink());
+            skipped.map_err(|cause| self.connections.broken(cause))?;
+        }
+        Ok(body.take((end - start).saturating_add(u64::from(end == file.size))))
+    }
+
+    fn start_of(&self, body: &mut impl Read, count: u64) -> Try<Vec<u8>> {
+        let mut bytes = Vec::new();
+        body.take(count).read_to_end(&mut bytes).map_err(|cause| self.connections.broken(cause))?;
+        Ok(bytes)
     }
 
     /// Follows redirects itself, so that the token goes to the hub's own origin and nowhere else.
-    fn get(&self, url: &str, range: Option<&str>) -> Result<Response<Body>> {
+    fn get(&self, url: &str, range: Option<String>) -> Try<Response<Body>> {
         let mut url = url.to_owned();
         for _ in 0..MAX_REDIRECTS {
-            let response = self.send(&url, range)?;
+            let token = self.token.as_ref().filter(|_| origin(&url) == origin(&self.endpoint));
+            let mut sent = Vec::from_iter(token.map(|token| ("authorization", format!("Bearer {token}"))));
+            sent.extend(range.clone().map(|range| ("range", range)));
+
+            let response = self.connections.get(&url, &sent)?;
             if response.status().is_success() {
                 return Ok(response);
             }
             if !response.status().is_redirection() {
                 return Err(self.refusal(&response));
             }
-            let location = header_text(&response, header::LOCATION.as_str());
+            let location = headers::text(response.headers(), "location");
             url = if location.starts_with('/') {
                 format!("{}{location}", origin(&url))
             } else {
                 location.to_owned()
             };
         }
-        Err(ErrorKind::Hub.because("the hub redirects without end"))
+        Err(Fault::Doubtful("the hub redirects without end".to_owned()))
     }
 
-    fn send(&self, url: &str, range: Option<&str>) -> Result<Response<Body>> {
-        let mut request = self.agent.get(url);
-        if let Some(token) = &self.token
-            && origin(url) == origin(&self.endpoint)
-        {
-            request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
-        }
-        if let Some(range) = range {
-            request = request.header(header::RANGE, range);
-        }
-        request.call().map_err(|error| {
-            ErrorKind::HubUnavailable.because(format!("{} cannot be reached ({error})", origin(url)))
-        })
-    }
-
-    fn refusal(&self, response: &Response<Body>) -> Error {
+    fn refusal(&self, response: &Response<Body>) -> Fault {
         let status = response.status();
+        let is_web_page = headers::text(response.headers(), "content-type").starts_with("text/html");
         let sign_in = match self.token {
             Some(_) => "check that your token (HF_TOKEN) is valid and may read it",
+            None if environment::withholds_token() => {
+                "unset HF_HUB_DISABLE_IMPLICIT_TOKEN, so that a token is sent"
+            }
             None => "set HF_TOKEN to a token that may read it",
         };
-        match (header_text(response, "x-error-code"), status.as_u16()) {
-            (_, 408 | 429 | 500..) => {
-                ErrorKind::HubUnavailable.because(format!("the hub is busy or down (status {status})"))
+        Fault::Lasting(match (headers::text(response.headers(), "x-error-code"), status.as_u16()) {
+            (_, 511) => return intercepted(),
+            ("", 403 | 451) if is_web_page => return intercepted(),
+            (_, 408 | 429 | 500 | 502..) => {
+                let cause = format!("the hub is busy or down (status {status})");
+                return Fault::Passing { cause, demand: headers::demanded_wait(response.headers()) };
             }
             ("GatedRepo", _) => ErrorKind::Hub.because(format!(
                 "the model is gated: accept its terms on its page at {}, and {sign_in}",
@@ -140,32 +154,18 @@ impl Client {
                  private or gated, {sign_in}"
             )),
             _ => ErrorKind::Hub.because(format!("the hub answers with status {status}")),
-        }
+        })
     }
 }
 
-/// The error for a body that did not arrive whole.
-pub fn broken(cause: impl Display) -> Error {
-    ErrorKind::HubUnavailable.because(format!("the connection to the hub broke ({cause})"))
+fn intercepted() -> Fault {
+    Fault::Doubtful(web_page::CAUSE.to_owned())
 }
 
-/// Empty if there is no such header.
-fn header_text<'a>(response: &'a Response<Body>, name: &str) -> &'a str {
-    response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
-}
-
-/// The address in a header of the form `Link: <address>; rel="next", ...`.
-fn next_link(response: &Response<Body>) -> Option<&str> {
-    header_text(response, header::LINK.as_str())
-        .split(',')
-        .filter(|link| link.contains("rel=\"next\""))
-        .find_map(|link| link.split(['<', '>']).nth(1))
-}
-
-/// The scheme, the host and the port: all before the third slash.
-fn origin(url: &str) -> &str {
-    match url.match_indices('/').nth(2) {
-        Some((slash, _)) => &url[..slash],
-        None => url,
-    }
+/// The fault for a file that arrives with `size` bytes.
+pub fn wrong_size(file: &Entry, size: impl Display) -> Fault {
+    let listed = file.size;
+    Fault::Doubtful(format!(
+        "the hub lists {listed} bytes, but {size} arrive (a proxy or a mirror may be at fault)"
+    ))
 }

@@ -1,59 +1,107 @@
 //! Models by their id on Hugging Face. A file is downloaded, into the cache that its own tools use, only when all
 //! of it is needed.
 
-mod api;
-mod cache;
-mod download;
+// Each module imports only from the groups above its own.
+mod entry;
 mod environment;
-mod http;
-mod repository;
+mod fallback;
+mod headers;
+mod patience;
+mod proxy;
+mod web_page;
+
+mod connection;
 mod waiting;
+
+mod cache;
+mod http;
+
+mod api;
+
+mod download;
+
+mod repository;
 
 pub use repository::Repository;
 
-use fewbits_model::ModelId;
+use fewbits_model::ModelLink;
 
-use api::{Api, is_hash, stays_inside};
+use api::Api;
 use cache::Cache;
+use entry::stays_inside;
+use fallback::Shortfall;
+use patience::Patience;
+use waiting::Retries;
 
-use crate::disk::Listing;
 use crate::error::{ErrorKind, Result};
+use crate::listing::Listing;
 use crate::observer::Observer;
 
-/// Lists a model's files. If the hub cannot be asked, they are those in the cache, and there is no repository to
-/// fetch more from.
-pub fn find(id: &ModelId, revision: &str, observer: &mut Observer) -> Result<(Listing, Option<Repository>)> {
+/// The model that `text` names, on the hub or on the mirror that is set.
+pub fn link_in(text: &str) -> Option<ModelLink> {
+    ModelLink::parse_at(text, &environment::endpoint().unwrap_or_default())
+}
+
+/// Gives a model's files to `open`. If the hub cannot be asked, they are those in the cache, and there is no
+/// repository to fetch more from.
+pub fn open<T>(
+    link: &ModelLink,
+    revision: &str,
+    observer: &mut Observer,
+    open: impl Fn(Listing, Option<Repository>, &mut Observer) -> Result<T>,
+) -> Result<T> {
+    check_names(link, revision)?;
+    let id = link.id();
+    let cache = Cache::of(id)?;
+    let cached = cache.recall(revision).map(|commit| cache.snapshot(&commit));
+    let from_cache = |cause: &str, observer: &mut Observer| {
+        let open = |listing, observer: &mut Observer| open(listing, None, observer);
+        fallback::open_snapshot(cached.as_deref(), link, cause, observer, open)
+    };
+    if let Some(variable) = environment::offline_by() {
+        let cause = format!("{variable} is set");
+        let explain = |shortfall: Shortfall| shortfall.explain(id, &cause, "unset it to download the model");
+        return from_cache(&cause, observer).map_err(explain)?;
+    }
+
+    let api = Api::new(id)?;
+    let mut retries = Retries::new(if cached.is_some() { Patience::brief() } else { Patience::default() });
+    let mut answer = api.commit(revision, &mut retries, observer);
+    let mut shortfall = Shortfall::NoSnapshot;
+    if let Err(error) = &answer
+        && error.kind() == ErrorKind::HubUnavailable
+        && cached.is_some()
+    {
+        match from_cache(&error.to_string(), observer) {
+            Ok(outcome) => return outcome,
+            Err(lack) => shortfall = lack,
+        }
+        answer = answer.or_else(|error| {
+            retries.insist(error, observer)?;
+            api.commit(revision, &mut retries, observer)
+        });
+    }
+    let commit = answer.map_err(|error| match error.kind() {
+        ErrorKind::HubUnavailable => {
+            shortfall.explain(id, &error.to_string(), "if you are offline, connect, or else run again later")
+        }
+        _ => error.prefixed(format!("{id} is not a file or a folder here, and ")),
+    })?;
+
+    // A revision that already has a snapshot only moves once a job has gone well with the new one.
+    if cached.is_none() {
+        cache.remember(revision, &commit.hash);
+    }
+    let repository = Repository::new(api, cache, link, revision, commit);
+    open(repository.listing()?, Some(repository), observer)
+}
+
+fn check_names(link: &ModelLink, revision: &str) -> Result<()> {
     if !stays_inside(revision) {
         return Err(ErrorKind::Hub.because(format!("\"{revision}\" cannot be a branch, a tag or a commit")));
     }
-    let cache = Cache::of(id)?;
-    let cancel = observer.cancel.clone();
-    let mut from_cache = |cause: &str, advice: &str| {
-        let Some(folder) = cache.recall(revision) else {
-            let message = format!("{id} is not in the cache, and {cause}; {advice}");
-            return Err(ErrorKind::HubUnavailable.because(message));
-        };
-        observer.warn(&[format!("{cause}, so only the files of {id} that are in the cache are used")]);
-        Ok((Listing::of(&folder)?, None))
-    };
-    if environment::is_offline() {
-        return from_cache("HF_HUB_OFFLINE is set", "unset it to download the model");
+    match link.path().filter(|path| !stays_inside(path)) {
+        Some(path) => Err(ErrorKind::Hub.because(format!("\"{path}\" cannot be a file of a model"))),
+        None => Ok(()),
     }
-
-    let api = Api::new(id, cancel)?;
-    let commit = match api.commit(revision) {
-        Ok(commit) => commit,
-        Err(error) if error.kind() == ErrorKind::HubUnavailable => {
-            return from_cache(&error.to_string(), "if you are offline, connect and run again");
-        }
-        Err(error) => return Err(error.prefixed(format!("{id} is not a file or a folder here, and "))),
-    };
-    if !is_hash(&commit.hash) {
-        let message =
-            format!("the hub gave \"{:.60}\" as the commit of {id}; check HF_ENDPOINT", commit.hash);
-        return Err(ErrorKind::Hub.because(message));
-    }
-    cache.remember(revision, &commit.hash);
-    let repository = Repository::new(api, cache, commit);
-    Ok((repository.listing()?, Some(repository)))
 }

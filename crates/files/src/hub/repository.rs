@@ -1,26 +1,34 @@
 //! One commit of a model, whose files are fetched as they are needed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
-use fewbits_model::{Extent, Opener, SourceFile};
+use fewbits_model::{Extent, ModelLink, Opener, SourceFile};
 use sha2::{Digest, Sha256};
 
-use super::api::{Api, Commit, Entry, is_hash};
+use super::api::{Api, Commit};
 use super::cache::Cache;
 use super::download;
-use crate::disk::{Files, Listing};
+use super::entry::Entry;
 use crate::error::{Error, ErrorKind, Result};
+use crate::input::Input;
+use crate::listing::{Listed, Listing};
 use crate::observer::Observer;
+use crate::reader::Files;
 
 pub struct Repository {
     api: Api,
     cache: Cache,
-    commit: Commit,
+    link: ModelLink,
+    revision: String,
+    commit: String,
+    /// By the paths that they have once they are fetched.
+    entries: BTreeMap<PathBuf, Entry>,
     glimpses: Vec<Glimpse>,
 }
 
-/// A part of a header that was read from the hub before its file was downloaded. The plan rests on it, so the
-/// download must agree.
+/// A part of a file that was read from the hub before the file was downloaded. Nothing could check it, so it is not
+/// cached. The plan rests on it, so the download must agree.
 struct Glimpse {
     extent: Extent,
     sha256: [u8; 32],
@@ -37,37 +45,75 @@ impl Glimpse {
 }
 
 impl Repository {
-    pub(super) fn new(api: Api, cache: Cache, commit: Commit) -> Self {
-        Self { api, cache, commit, glimpses: Vec::new() }
+    pub(super) fn new(api: Api, cache: Cache, link: &ModelLink, revision: &str, commit: Commit) -> Self {
+        let snapshot = cache.snapshot(&commit.hash);
+        Self {
+            api,
+            cache,
+            link: link.clone(),
+            revision: revision.to_owned(),
+            commit: commit.hash,
+            entries: commit.files.into_iter().map(|file| (snapshot.join(&file.path), file)).collect(),
+            glimpses: Vec::new(),
+        }
     }
 
-    /// Its files, at the paths that they have once they are fetched.
+    /// Of the file or the folder that the link names.
     pub(super) fn listing(&self) -> Result<Listing> {
-        let id = self.api.id();
-        let snapshot = self.cache.snapshot(&self.commit.hash);
-        let paths = self.commit.files.iter().map(|file| snapshot.join(&file.path)).collect();
-        let describe = |file: &Entry| SourceFile::new(format!("{id}/{}", file.path), file.size);
-        let opener = Opener::folder(self.commit.files.iter().map(describe).collect())
-            .map_err(|error| Error::from(error).prefixed(format!("{id}: ")))?;
-        Ok(Listing { files: Files::new(paths), opener: opener.named_after(id) })
+        let id = self.link.id();
+        let path = self.link.path().unwrap_or_default();
+        let listing = match self.entries.values().position(|file| file.path == path) {
+            Some(chosen) => Listing::of_file(self.files_under(""), chosen)?,
+            None if path.is_empty() => {
+                Listing::of_folder(self.files_under("")).map_err(|error| error.prefixed(format!("{id}: ")))?
+            }
+            None => {
+                let files = self.files_under(&format!("{path}/"));
+                if files.is_empty() {
+                    let message =
+                        format!("{id} has no file or folder \"{path}\" in {}; check the link", self.revision);
+                    return Err(ErrorKind::Hub.because(message));
+                }
+                Listing::of_folder(files).map_err(|error| error.prefixed(format!("{id}/{path}: ")))?
+            }
+        };
+        Ok(listing.with(|opener| opener.named_after(id)))
+    }
+
+    /// At any depth, since a repository may keep its model in a subfolder.
+    fn files_under(&self, folder: &str) -> Vec<Listed> {
+        let listed = |(place, file): (&PathBuf, &Entry)| {
+            let subfolder = file.path.strip_prefix(folder)?.split_once('/').map(|(subfolder, _)| subfolder);
+            Some(Listed {
+                input: Input::expected(place.clone()),
+                described: SourceFile::new(format!("{}/{}", self.link.id(), file.path), file.size),
+                // Module 0 of sentence-transformers is the model itself.
+                is_addition: subfolder
+                    .is_some_and(|name| Opener::looks_into(name) && !name.starts_with("0_")),
+            })
+        };
+        self.entries.iter().filter_map(listed).collect()
     }
 
     /// Reads for an opener. A whole file goes through the cache; a part of one that is not there comes from the hub.
     pub fn read(&mut self, extent: Extent, files: &mut Files, observer: &mut Observer) -> Result<Vec<u8>> {
-        let file = &self.commit.files[extent.file];
-        if extent.len as u64 == file.size || self.cache.has(&self.commit.hash, file) {
+        let file = self.entry(extent.file, files);
+        if extent.len as u64 == file.size || self.cache.adopt(&self.commit, file) {
             self.fetch(file, observer)?;
             return files.read(extent);
         }
-        let bytes = self
-            .api
-            .read(&self.url(file), extent.offset, extent.len)
-            .map_err(|error| self.failed(file, error))?;
+        let mut bytes = Vec::with_capacity(extent.len);
+        let wanted = extent.offset..extent.offset + extent.len as u64;
+        let fetched = self.api.fetch(&self.commit, file, wanted, observer, |piece, _| {
+            bytes.extend_from_slice(piece);
+            Ok(())
+        });
+        fetched.map_err(|error| self.failed(file, error))?;
         self.glimpses.push(Glimpse::of(extent, &bytes));
         Ok(bytes)
     }
 
-    /// Downloads the `wanted` files, and checks that they have the headers that were read before.
+    /// Downloads the `wanted` files, and checks that they have the parts that were read before.
     pub fn fetch_all(
         &self,
         wanted: &BTreeSet<usize>,
@@ -75,11 +121,12 @@ impl Repository {
         observer: &mut Observer,
     ) -> Result<()> {
         for &number in wanted {
-            self.fetch(&self.commit.files[number], observer)?;
+            self.fetch(self.entry(number, files), observer)?;
         }
         for glimpse in &self.glimpses {
+            observer.cancel.check()?;
             if !glimpse.matches(&files.read(glimpse.extent)?) {
-                let path = &self.commit.files[glimpse.extent.file].path;
+                let path = &self.entry(glimpse.extent.file, files).path;
                 let name = path.rsplit('/').next().unwrap_or(path);
                 let message = format!("{name} changed on the hub while it was read; run again");
                 return Err(ErrorKind::SourceChanged.because(message));
@@ -88,26 +135,49 @@ impl Repository {
         Ok(())
     }
 
+    /// Has the revision stand for this commit offline too, unless that would take a file away from offline runs.
+    pub fn approve(&self, observer: &mut Observer) {
+        let Some(earlier) = self.cache.recall(&self.revision).filter(|earlier| *earlier != self.commit)
+        else {
+            return;
+        };
+        match self.cache.paths_in(&earlier).iter().find(|path| !self.makes_up_for(path)) {
+            None => self.cache.remember(&self.revision, &self.commit),
+            Some(lacking) => observer.warn(&[format!(
+                "offline, {} stays at the earlier commit {earlier:.8}, because the cache lacks {lacking} of the new \
+                 one; `hf download` brings it up to date",
+                self.link.id()
+            )]),
+        }
+    }
+
+    /// Whether this commit's snapshot serves whoever needs `path` of an earlier one.
+    fn makes_up_for(&self, path: &str) -> bool {
+        let is_there = match self.entries.get(&self.cache.snapshot(&self.commit).join(path)) {
+            Some(file) => self.cache.adopt(&self.commit, file),
+            // The weights were cut into other shards, which the job has fetched.
+            None => path.contains(".safetensors") && self.link.path().is_none(),
+        };
+        // Nothing loads a model card, and most commits change it.
+        is_there || path.ends_with(".md") || path.starts_with('.')
+    }
+
+    fn entry(&self, number: usize, files: &Files) -> &Entry {
+        &self.entries[&files.input(number).path]
+    }
+
     fn fetch(&self, file: &Entry, observer: &mut Observer) -> Result<()> {
-        if self.cache.has(&self.commit.hash, file) {
+        if self.cache.has(&self.commit, file) {
             return Ok(());
         }
-        if !is_hash(file.hash()) {
-            let cause = "the hub hides its checksum; if the model is gated, ask for access and set HF_TOKEN";
-            return Err(self.failed(file, ErrorKind::Hub.because(cause)));
-        }
-        let cancel = observer.cancel.clone();
-        let added = self.cache.add(&self.commit.hash, file, &cancel, |partial| {
-            download::complete(&self.api, &self.url(file), file, partial, observer)
+        let added = self.cache.add(&self.commit, file, observer, |partial, observer| {
+            download::complete(&self.api, &self.commit, file, partial, observer)
         });
         added.map_err(|error| self.failed(file, error))
     }
 
-    fn url(&self, file: &Entry) -> String {
-        self.api.file_url(&self.commit.hash, &file.path)
-    }
-
     fn failed(&self, file: &Entry, error: Error) -> Error {
-        error.prefixed(format!("cannot download {} of {}: ", file.path, self.api.id()))
+        let advice = if error.kind() == ErrorKind::HubUnavailable { "; run again later" } else { "" };
+        error.prefixed(format!("cannot download {} of {}: ", file.path, self.link.id())).followed_by(advice)
     }
 }

@@ -9,29 +9,55 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::patience::{Fault, Patience, Wait};
 use crate::cancel::CancelToken;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
+use crate::observer::Observer;
 
 /// How often the token is looked at: soon enough for a cancel to feel immediate.
 pub const GLANCE: Duration = Duration::from_millis(50);
-
-/// The waits between the tries of a request.
-const BACKOFF: [Duration; 3] =
-    [Duration::from_millis(250), Duration::from_millis(500), Duration::from_secs(1)];
 
 /// A download is read ahead by at most so many pieces of at most this size.
 const PIECES_AHEAD: usize = 4;
 const PIECE_BYTES: usize = 1 << 18;
 
-/// Tries again for as long as the hub is unavailable, and [`BACKOFF`] lasts.
-pub fn patiently<T>(cancel: &CancelToken, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
-    for wait in BACKOFF {
-        match attempt() {
-            Err(error) if error.kind() == ErrorKind::HubUnavailable => pause(cancel, wait)?,
-            outcome => return outcome,
-        }
+/// The tries since the last progress.
+pub struct Retries {
+    patience: Patience,
+    since: Instant,
+    /// The last fault, if it was one that passes.
+    passing: Option<Fault>,
+}
+
+impl Retries {
+    pub fn new(patience: Patience) -> Self {
+        Self { patience, since: Instant::now(), passing: None }
     }
-    attempt()
+
+    /// Starts the count anew, so that a long job outlasts any number of breaks.
+    pub fn note_progress(&mut self) {
+        *self = Self::new(self.patience.renewed());
+    }
+
+    /// After brief tries have ended in `error`: waits with full patience after all, if that can help.
+    pub fn insist(&mut self, error: Error, observer: &mut Observer) -> Result<()> {
+        let fault = self.passing.take().ok_or(error)?;
+        *self = Self::new(Patience::default());
+        self.wait_after(fault, observer)
+    }
+
+    /// Returns when it is time for the next try, and fails if there is to be none.
+    pub fn wait_after(&mut self, fault: Fault, observer: &mut Observer) -> Result<()> {
+        self.passing = match &fault {
+            Fault::Passing { cause, demand } => {
+                Some(Fault::Passing { cause: cause.clone(), demand: *demand })
+            }
+            _ => None,
+        };
+        let Wait { duration, notice } = self.patience.after(fault, self.since.elapsed())?;
+        observer.warn(notice.as_slice());
+        pause(&observer.cancel, duration)
+    }
 }
 
 pub fn pause(cancel: &CancelToken, duration: Duration) -> Result<()> {
@@ -46,7 +72,7 @@ pub fn pause(cancel: &CancelToken, duration: Duration) -> Result<()> {
 /// Has a helper thread make a request.
 pub fn for_answer<T: Send + 'static>(
     cancel: &CancelToken,
-    request: impl FnOnce() -> Result<T> + Send + 'static,
+    request: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
     cancel.check()?;
     let (sender, answer) = sync_channel(1);
@@ -54,7 +80,7 @@ pub fn for_answer<T: Send + 'static>(
         // After a cancel, nobody listens.
         let _ = sender.send(request());
     })?;
-    receive(cancel, &answer)?.expect("a request does not panic")
+    Ok(receive(cancel, &answer)?.expect("a request does not panic"))
 }
 
 /// The body of a response, which a helper thread reads.
