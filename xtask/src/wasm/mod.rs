@@ -31,7 +31,7 @@ const SIZE_FLAGS: &str = "-Zunstable-options -Cpanic=immediate-abort -Cpasses=sl
 /// For the engine: a standard library that is built with those flags, and with atomics where there are threads.
 const REBUILD_STD: [&str; 2] = ["-Zbuild-std=std,panic_abort", "-Zbuild-std-features=optimize_for_size"];
 
-/// For `fewbits/decode`, which must stay under 30 kB: there the core is built for size too.
+/// For `fewbits/decode`, which must stay under 30 kB: there the core is built for size too, and panics have no places.
 const DECODER_SETTINGS: [&str; 3] = [
     "--config=profile.web.opt-level='s'",
     "--config=profile.web.package.fewbits.opt-level='s'",
@@ -126,7 +126,8 @@ pub fn build(rust: &Rust, package: &str, arguments: &[&str], folder: &Path) -> R
 pub fn build_decoders(rust: &Rust, folder: &Path) -> Result<()> {
     const PACKAGE: &str = "fewbits-decoders";
     announce(format_args!("Building {PACKAGE} for WebAssembly"));
-    Module::Single.cargo(rust, "build", PACKAGE).args(DECODER_SETTINGS).prepare()?;
+    let flags = format!("{} -Zlocation-detail=none", Module::Single.flags());
+    Module::Single.cargo(rust, "build", PACKAGE).env("RUSTFLAGS", flags).args(DECODER_SETTINGS).prepare()?;
     bind(&Module::Single.built(rust, PACKAGE), &folder.join("decoders"))
 }
 
