@@ -1,11 +1,12 @@
 // The npm package, loaded without a bundler.
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
 import { launch } from "../support/browser.js";
-import { fewbits, fromCommand, sample, save, saveModel, wave } from "../support/models.js";
+import { fewbits, fromCommand, sample, save, saveModel, saveRaw, wave } from "../support/models.js";
 import { root, serve } from "../support/server.js";
 
 const browser = await launch();
@@ -312,13 +313,65 @@ for (const [fault, [serving, reason]] of Object.entries(faults)) {
 
 test("a crash rejects its call, and the next one gets a new worker", async (t) => {
   const trap = replacing(
-    "job.run()",
-    "(input.listing.files[0].name !== 'trap' ? job : Object.assign(job, { __wbg_ptr: 2 ** 31 })).run()",
+    "await runStep(job,",
+    "await runStep(input.listing.files[0].name !== 'trap' ? job : Object.assign(job, { __wbg_ptr: 2 ** 31 }),",
   );
   const { page } = await openEngine(t, { files: [sample], edit: { "/worker/drive.js": trap } });
   assert.equal(await page.evaluate(() => outcome(engine.quantizeModel(new File(files, "trap")))), "crashed");
   assert.equal(await quantizedHash(page), await fromCommand(sample));
   assert.equal(await page.evaluate(() => engine.threads), 2);
+});
+
+test("a job that runs out of memory says so, and harms no layer", async (t) => {
+  const tensors = Object.fromEntries(
+    Array.from({ length: 60_000 }, (_, index) => [
+      `t${index}`,
+      { dtype: "F32", shape: [0, 64], data_offsets: [0, 0] },
+    ]),
+  );
+  // As on a device that grants 32 MiB.
+  const edit = { "/wasm/threads/fewbits.js": replacing("maximum:16384", "maximum:512") };
+  const { page } = await openEngine(t, { files: [saveRaw("many.safetensors", tensors)], edit });
+  const results = await page.evaluate(async () => {
+    const layer = await engine.createLinear(Float32Array.of(1, 1), { shape: [1, 2] });
+    const { code, message } = await engine.plan(files).catch((error) => error);
+    return [code, /out of memory/.test(message), await outcome(layer.forward(Float32Array.of(1, 2)))];
+  });
+  assert.deepEqual(results, ["too-large", true, "resolved"]);
+});
+
+test("storage that was cleared harms no later job, and an output that cannot be written is found first", async (t) => {
+  const { page, server } = await openEngine(t, { files: [sample] });
+  const results = await page.evaluate(async () => {
+    await engine.quantizeModel(files);
+    const storage = await navigator.storage.getDirectory();
+    const folder = await storage.getDirectoryHandle("gone", { create: true });
+    const output = await folder.getFileHandle("out.safetensors", { create: true });
+    for (const name of ["fewbits", "gone"]) await storage.removeEntry(name, { recursive: true });
+    return [
+      await outcome(engine.quantizeModel(files)),
+      await outcome(engine.quantizeModel("./asked.gguf", { output })),
+    ];
+  });
+  assert.deepEqual(results, ["resolved", "write-failed"]);
+  assert.ok(!server.requests.includes("/asked.gguf"));
+});
+
+test("a file on the page's own site goes before an id without an owner", async (t) => {
+  const site = await serve({
+    "/files/": dirname(save("site/weights", readFileSync(sample))),
+    "/": join(root, "web/dist"),
+  });
+  t.after(site.close);
+  const page = await browser.context.newPage();
+  t.after(() => page.close());
+  await page.goto(`${site.url}/blank`);
+  await page.setContent('<base href="/files/">');
+  const { files } = await page.evaluate(async () => {
+    const engine = await (await import("/index.js")).createEngine({ threads: 1 });
+    return engine.inspect("weights", { endpoint: location.origin });
+  });
+  assert.equal(files[0].name, "files/weights");
 });
 
 test("thousands of short reads all come back", async (t) => {

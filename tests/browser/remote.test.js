@@ -1,51 +1,25 @@
-// URLs and model ids as sources, in Node and in each browser.
+// URLs and model ids as sources, and sources that change, in Node and in each browser.
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { readFileSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { after, before, describe, test } from "node:test";
 
-import { createEngine } from "fewbits";
-
-import { BROWSERS, launch } from "../support/browser.js";
+import { CLIENTS, startClient } from "../support/clients.js";
 import { serveHub } from "../support/hub.js";
-import { fromCommand, fromCommandAs, saveLlama } from "../support/models.js";
-import { root, serve } from "../support/server.js";
+import { fromCommand, fromCommandAs, saveLlama, saveShards } from "../support/models.js";
+import { assertRidesOut } from "../support/outage.js";
+import { answerRange, closedAddress, listen } from "../support/server.js";
 
 const llama = saveLlama("model");
 const gguf = await fromCommandAs("gguf", llama, "--name=owner/tiny");
 const nf4 = await fromCommand(llama);
 
-/** The output's SHA-256, or the error's code and message. It runs in a page too. */
-async function quantize([source, options], engine = globalThis.engine) {
-  try {
-    const { file } = await engine.quantizeModel(source, options);
-    const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", await file.arrayBuffer()));
-    return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
-  } catch (error) {
-    return `${error.code}: ${error.message}`;
-  }
-}
-
-async function inNode() {
-  const engine = await createEngine();
-  return { run: (...call) => quantize(call, engine), close: () => engine.close() };
-}
-
-async function inBrowser(name) {
-  const browser = await launch(name);
-  const server = await serve({ "/": join(root, "web/dist") });
-  const page = await browser.context.newPage();
-  await page.goto(`${server.url}/blank`);
-  await page.evaluate(
-    async () => void (globalThis.engine = await (await import("/index.js")).createEngine()),
-  );
-  return { run: (...call) => page.evaluate(quantize, call), close: () => browser.close().then(server.close) };
-}
-
-for (const [name, options] of [["Node", {}], ...BROWSERS]) {
+for (const [name, options] of CLIENTS) {
   describe(name, options, () => {
-    let run, close;
-    before(async () => ({ run, close } = await (name === "Node" ? inNode() : inBrowser(name))));
-    after(() => close());
+    let client;
+    before(async () => (client = await startClient(name)));
+    after(() => client.close());
+    const run = (...call) => client.run(...call);
 
     test("an id gives the command's bytes, and its small files are fetched once", async (t) => {
       const hub = await serveHub(t, llama);
@@ -83,16 +57,123 @@ for (const [name, options] of [["Node", {}], ...BROWSERS]) {
       assert.deepEqual([...seen], ["hub Bearer secret", "storage undefined"]);
     });
 
-    test("a busy server and broken connections are borne, but not for ever", async (t) => {
+    test("a busy server and broken connections are borne, also where CORS hides what it demands", async (t) => {
       const hub = await serveHub(t, llama);
-      const url = `${hub.storage}/model.safetensors`;
-      Object.assign(hub.faults, { busy: 2, cut: 400_000 });
-      assert.equal(await run(url, {}), nf4);
-      hub.requests.length = 0;
-      hub.faults.busy = Infinity;
-      assert.match(await run(url, {}), /^unreachable: model\.safetensors: the server is busy/);
-      assert.equal(hub.requests.length, 4);
+      const demand = name === "Node" ? {} : { "Retry-After": "3600" };
+      Object.assign(hub.faults, { busy: 2, demand, cut: 700_000, hidesHeaders: true });
+      assert.equal(await run(`${hub.storage}/model.safetensors`, {}), nf4);
     });
+
+    test("a job rides out a 429 with Retry-After and a cut, says why it waits, and fetches nothing twice", (t) =>
+      assertRidesOut(t, client, { demand: 1, seconds: 3 }));
+
+    test("a wait can be cancelled, and one of over ten minutes is refused", async (t) => {
+      const hub = await serveHub(t, llama);
+      Object.assign(hub.faults, { busy: Infinity, demand: { RateLimit: '"api";r=0;t=290' } });
+      const { outcome, waits } = await client.watch("owner/tiny", { endpoint: hub.url, givesUp: true });
+      assert.match(outcome, /^cancelled: owner\/tiny: the server is busy/);
+      assert.deepEqual([waits[0].seconds, waits.slice(1)], [290, [null]]);
+      hub.faults.demand = { "Retry-After": "3600" };
+      assert.match(await run("owner/tiny", { endpoint: hub.url }), /^unreachable: .*a wait of 60 minutes/);
+      assert.equal(hub.requests.length, 2);
+    });
+
+    test("a host for weights that never answers is named, though the hub does", async (t) => {
+      const hub = await serveHub(t, llama);
+      hub.faults.storage = await closedAddress();
+      assert.match(await run("owner/tiny", { endpoint: hub.url }), /^unreachable: .*the hub answers, but/);
+    });
+
+    test("a model whose ETag or commit changes is refused", async (t) => {
+      for (const fault of [{ changes: true }, { commit: "f".repeat(40) }]) {
+        const hub = await serveHub(t, llama);
+        Object.assign(hub.faults, fault);
+        assert.match(
+          await run("owner/tiny", { endpoint: hub.url }),
+          /^read-failed: owner\/tiny\/.*file changed/,
+        );
+      }
+    });
+
+    test("small files are held against the listing's digests, and a damaged one is not kept", async (t) => {
+      const options = { format: "gguf" };
+      for (const [file, before, after] of [
+        ["config.json", '"num_attention_heads":4', '"num_attention_heads":2'],
+        ["tokenizer.json", '"a":0,"b":1', '"a":1,"b":0'],
+      ]) {
+        const hub = await serveHub(t, llama);
+        const whole = hub.files.get(file);
+        hub.files.set(file, Buffer.from(whole.toString().replace(before, after)));
+        const outcome = await run("owner/tiny", { ...options, endpoint: hub.url });
+        assert.match(outcome, new RegExp(`^read-failed: owner/tiny/${file}: the file arrived damaged`));
+        hub.files.set(file, whole);
+        hub.faults.noDigests = true;
+        assert.equal(await run("owner/tiny", { ...options, endpoint: hub.url }), gguf);
+      }
+    });
+
+    test("a captive portal is named, whatever it answers for", async (t) => {
+      for (const portal of [/./, /config\.json/, /safetensors/]) {
+        const hub = await serveHub(t, llama);
+        Object.assign(hub.faults, { portal, noDigests: true });
+        assert.match(
+          await run("owner/tiny", { endpoint: hub.url, format: "gguf" }),
+          /^read-failed: .*web page.*captive portal/,
+        );
+      }
+      const hub = await serveHub(t, llama);
+      hub.faults.portal = /./;
+      assert.match(await run(`${hub.storage}/model.safetensors`), /^read-failed: .*captive portal/);
+    });
+
+    test("an id without an owner, and links to a model or its file, name the model", async (t) => {
+      const { url: endpoint } = await serveHub(t, llama);
+      assert.equal(await run("tiny", { endpoint }), nf4);
+      for (const source of [
+        "owner/tiny/",
+        "huggingface.co/owner/tiny",
+        `${endpoint}/owner/tiny/tree/refs%2Fpr%2F1`,
+        `${endpoint}/owner/tiny/blob/main/model.safetensors`,
+        `${endpoint}/owner/tiny/resolve/main/config.json?download=true`,
+      ]) {
+        assert.equal(await run(source, { endpoint, format: "gguf" }), gguf, source);
+      }
+      assert.match(await run(`${endpoint}/owner/tiny/tree/v9`, { endpoint }), /no such revision/);
+      assert.match(
+        await run(`${endpoint}/owner/tiny/blob/main/a.gguf`, { endpoint }),
+        /^not-found: .*no such file/,
+      );
+    });
+
+    if (name !== "Node") {
+      test("a File that is rewritten or truncated during a job fails it", async (t) => {
+        for (const change of [(bytes) => bytes.fill(0, 1000), (bytes) => bytes.subarray(0, 1000)]) {
+          const [first, second] = saveShards("shards");
+          const bytes = readFileSync(second);
+          // The second shard is at a URL, whose server makes the change once the first has been read.
+          const server = await listen((request, response) => {
+            const part = answerRange(request, response, bytes, { "Access-Control-Allow-Origin": "*" });
+            if (part.length > 1000 && request.method === "GET")
+              writeFileSync(first, change(readFileSync(first)));
+            response.end(part);
+          });
+          t.after(server.close);
+          await client.page.evaluate(() => (document.body.innerHTML = '<input type="file">'));
+          await client.page.setInputFiles("input", first);
+          const outcome = await client.page.evaluate(
+            (url) => {
+              const source = [...document.querySelector("input").files, url];
+              return globalThis.engine.quantizeModel(source).then(
+                () => "resolved",
+                ({ code, file }) => `${code} ${file}`,
+              );
+            },
+            `${server.url}/${basename(second)}`,
+          );
+          assert.equal(outcome, `read-failed ${basename(first)}`);
+        }
+      });
+    }
 
     test("what is wrong with a server is named", async (t) => {
       const hub = await serveHub(t, llama);

@@ -9,7 +9,7 @@ import { FewbitsError, open } from "fewbits/decode";
 
 import { serveHub } from "../support/hub.js";
 import { fewbits, place, sample, save, saveModel, wave } from "../support/models.js";
-import { root } from "../support/server.js";
+import { closedAddress, root } from "../support/server.js";
 
 const engine = await createEngine();
 after(() => engine.close());
@@ -102,6 +102,32 @@ test("every kind of source opens, and of a URL only the tensor is fetched", asyn
     .map(({ range }) => range.match(/\d+/g))
     .reduce((sum, [first, last]) => sum + (last - first + 1), 0);
   assert.ok(fetched < 1500 && bytes.length > 150_000, `${fetched} bytes`);
+});
+
+test("a URL whose server ignores Range is fetched whole, with patience", async (t) => {
+  const path = quantized(source, "whole/weights.safetensors");
+  const hub = await serveHub(t, place("whole"));
+  Object.assign(hub.faults, { ignoresRanges: true, busy: 1 });
+  const url = `${hub.storage}/weights.safetensors`;
+  const waits = [];
+  const weights = await open(url, { onWait: (wait) => waits.push(wait?.seconds) });
+  assert.deepEqual(await weights.get("large"), await (await open(path)).get("large"));
+  assert.deepEqual(waits, [0.25, undefined]);
+  hub.faults.portal = /./;
+  await assert.rejects(open(url), { code: "read-failed", message: /captive portal/ });
+});
+
+test("a file that is replaced after it was opened gives no values", async () => {
+  const weights = await open(saveModel("replaced.safetensors", { a: wave(64) }));
+  saveModel("replaced.safetensors", { other: wave(128) });
+  await assert.rejects(weights.get("a"), { code: "read-failed", message: /changed/ });
+});
+
+test("bad arguments give a code", async () => {
+  const url = await closedAddress();
+  await assert.rejects(open(url, { signal: new AbortController() }), { code: "invalid-option" });
+  await assert.rejects(open("file://elsewhere/a.safetensors"), { code: "invalid-option" });
+  assert.equal((await open(source, null)).tensors.length, 3);
 });
 
 test("damage gives a code, and an unknown scheme fails its tensor alone", async () => {

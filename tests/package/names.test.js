@@ -1,13 +1,22 @@
 // What the names of outputs and the ids of models mean, above all where the package takes more than the command.
 import assert from "node:assert/strict";
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { extname } from "node:path";
 import { after, test } from "node:test";
 
 import { createEngine } from "fewbits";
 
 import { serveHub } from "../support/hub.js";
-import { fewbits, fromCommand, fromCommandAs, place, saveLlama, sha256 } from "../support/models.js";
+import {
+  fewbits,
+  fromCommand,
+  fromCommandAs,
+  place,
+  saveLlama,
+  saveModel,
+  sha256,
+  wave,
+} from "../support/models.js";
 import { listen } from "../support/server.js";
 
 const engine = await createEngine({ threads: 1 });
@@ -88,11 +97,26 @@ test("a file that the engine keeps has its format's extension", async () => {
   }
 });
 
-test("dequantizeModel writes safetensors under any name", async () => {
+test("a name that promises a format we do not write is refused, and a doubtful one is warned of", async () => {
+  for (const call of ["plan", "quantizeModel"]) {
+    const warningsFor = async (name, options) =>
+      (await engine[call](llama, { ...options, output: place(name) })).warnings;
+    await assert.rejects(warningsFor("x.onnx"), { code: "invalid-option", message: /promises ONNX/ });
+    assert.match((await warningsFor("asked.onnx", { format: "fewbits" })).join(), /promises ONNX, but/);
+    assert.match((await warningsFor("x.ggfu")).join(), /tells no format/);
+    assert.deepEqual(await warningsFor("x.safetensors"), []);
+  }
+  assert.ok(!existsSync(place("x.onnx")));
+});
+
+test("dequantizeModel writes safetensors, under any name that promises nothing else", async () => {
   await written("packed.safetensors");
-  await engine.dequantizeModel(place("packed.safetensors"), { output: place("plain.gguf") });
+  const restore = (name) => engine.dequantizeModel(place("packed.safetensors"), { output: place(name) });
+  await assert.rejects(restore("plain.gguf"), { code: "invalid-option", message: /writes safetensors/ });
+  assert.ok(!existsSync(place("plain.gguf")));
+  assert.match((await restore("plain.bin")).warnings.join(), /writes safetensors/);
   fewbits("dequantize", place("packed.safetensors"), "-o", place("plain.safetensors"));
-  assert.equal(await sha256(place("plain.gguf")), await sha256(place("plain.safetensors")));
+  assert.equal(await sha256(place("plain.bin")), await sha256(place("plain.safetensors")));
 });
 
 test("a model is named after its id, which on a mirror may have -- in it", async (t) => {
@@ -110,13 +134,40 @@ test("a model is named after its id, which on a mirror may have -- in it", async
 test("what is not an id is a path, and takes no revision", async (t) => {
   const { endpoint, requests } = await serveMirror(t);
   workAmongModels(t);
-  for (const path of ["tiny", "a/b/c", "./a", "-a/b", "a/.b", "a/b c", "a/b.GGUF", "a/b.index.json"]) {
+  for (const path of ["tiny.bin", "a/b/c", "./a", "-a/b", "a/.b", "a/b c", "a/b.GGUF", "a/b.index.json"]) {
     await assert.rejects(engine.inspect(path, { endpoint }), { code: "not-found", file: place(path) });
     await assert.rejects(engine.inspect(path, { endpoint, revision: "main" }), /needs a model id/);
   }
   await assert.rejects(engine.inspect(["owner/tiny"], { endpoint }), { code: "not-found" });
   await assert.rejects(engine.inspect("http://", { endpoint }), { code: "invalid-option" });
   assert.deepEqual(requests, []);
+});
+
+test("a mistyped path that could be an id is named as both", async (t) => {
+  const hub = await serveHub(t, llama);
+  workAmongModels(t);
+  await assert.rejects(engine.inspect("lama", { endpoint: hub.url }), {
+    code: "not-found",
+    message: /the hub has no such model.*nor is there a file or folder .*lama/,
+  });
+});
+
+test("a link can name a subfolder, and a file's link needs no API", async (t) => {
+  saveLlama("nested/text");
+  saveModel("nested/model.safetensors", { w: wave(64) });
+  const hub = await serveHub(t, place("nested"));
+  const options = { endpoint: hub.url };
+  const link = `${hub.url}/owner/tiny/tree/main/text`;
+  assert.deepEqual(await engine.parseLink(link, options), {
+    id: "owner/tiny",
+    revision: "main",
+    path: "text",
+  });
+  assert.equal((await engine.inspect(link, options)).architecture, "llama");
+  hub.faults.noApi = true;
+  const file = `${hub.url}/owner/tiny/resolve/main/model.safetensors`;
+  for (const source of [file, new URL(file), [file.replace("resolve", "blob")]])
+    assert.equal((await engine.inspect(source, options)).weights, 64);
 });
 
 test("a folder goes before an id of the same name", async (t) => {

@@ -104,7 +104,7 @@ test("it runs a threaded job in a webpack build", async (t) => {
   assert.equal(await visitBuilt(t, join(folder, "dist")), expected);
 });
 
-test("it runs a threaded job in Node, and its types need no DOM there", () => {
+test("it runs a threaded job in Node, and its types need no DOM there and allow `await using`", () => {
   const folder = project("node");
   assert.equal(run(process.execPath, ["main.js"], folder).trim(), expected);
   const readme = readFileSync(join(folder, "node_modules/fewbits/README.md"), "utf8");
@@ -112,6 +112,11 @@ test("it runs a threaded job in Node, and its types need no DOM there", () => {
     save(`node/readme-${index}.ts`, code),
   );
   assert.ok(examples.length > 0);
+  const disposal = `import { createEngine } from "fewbits";
+    await using engine = await createEngine();
+    await using layer = await engine.createLinear(new Float32Array(4), { shape: [2, 2] });
+    await using compressor = await engine.createCompressor({ shape: [2, 2] });`;
+  examples.push(save("node/disposal.ts", disposal));
   const types = ["--types", "node", "--typeRoots", join(root, "node_modules/@types")];
   tool(
     "tsc",

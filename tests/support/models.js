@@ -110,6 +110,13 @@ export function saveLlama(name) {
   return place(name);
 }
 
+/** The paths of two shards in one folder. */
+export function saveShards(name) {
+  return ["a", "b"].map((tensor, index) =>
+    saveModel(`${name}/model-0000${index + 1}-of-00002.safetensors`, { [tensor]: wave(6400) }),
+  );
+}
+
 export const filesIn = (folder) => readdirSync(folder).map((name) => join(folder, name));
 
 export async function sha256(path) {

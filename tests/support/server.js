@@ -54,6 +54,13 @@ export async function listen(handler) {
   };
 }
 
+/** An address on this machine where nothing listens. */
+export async function closedAddress() {
+  const server = await listen(() => undefined);
+  server.close();
+  return server.url;
+}
+
 /** Writes the head of the answer, and returns the part of `body` that belongs to it. */
 export function answerRange(request, response, body, headers) {
   const [, first, last] = /^bytes=(\d+)-(\d+)$/.exec(request.headers.range) ?? [];

@@ -97,7 +97,10 @@ function claimsOfMember(owner, member) {
     return [{ about: `new ${owner}`, code }];
   }
   const key = nameOf(member);
-  const current = `${owner}["${key}"]`;
+  const index = ts.isComputedPropertyName(member.name)
+    ? `typeof ${member.name.expression.getText()}`
+    : `"${key}"`;
+  const current = `${owner}[${index}]`;
   const claim = (code) => ({ about: `${owner}.${key}`, code });
   if (ts.isMethodSignature(member) || ts.isMethodDeclaration(member))
     return [claim(fits(current, functionType(member)))];

@@ -4,6 +4,7 @@
 mod executor;
 mod failure;
 mod job;
+mod memory;
 mod model;
 mod opener;
 mod request;
@@ -17,9 +18,10 @@ use wasm_bindgen::prelude::*;
 pub use wasm_bindgen_rayon::init_thread_pool;
 
 pub use job::Job;
+pub use memory::has_room;
 pub use model::{Comparison, Model, Plan, Preview};
-pub use opener::{Opener, is_model_id};
-pub use request::Recipe;
+pub use opener::{Opener, looks_into, parse_link};
+pub use request::{Recipe, check_dequantized_name};
 pub use stateful::{Compressor, Linear};
 
 /// The backend, the formats and the schemes, as JSON.

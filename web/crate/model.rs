@@ -34,8 +34,7 @@ impl Model {
     /// Plans to quantize it. A folder is zipped if its name asks for that, or if the output can only be a file.
     pub fn quantize(self, recipe: &Recipe, may_be_folder: bool) -> Result<Plan, Failure> {
         let plan = inner::Plan::quantize(&self.0, &recipe.inner)?;
-        let zipped = recipe.wants_archive || !may_be_folder;
-        Ok(Plan(if zipped { plan.zipped() } else { plan }))
+        Ok(Plan(if recipe.writes_folder(may_be_folder) { plan } else { plan.zipped() }))
     }
 
     /// Plans to decode it. `options` is JSON: the dtype if one is wanted, and the patterns to skip.

@@ -2,16 +2,24 @@
 
 use fewbits_model::{self as inner, ModelId, ModelLink, SourceFile};
 use serde::Deserialize;
+use serde_json::json;
 use wasm_bindgen::prelude::*;
 
 use crate::failure::Failure;
 use crate::job::numbers;
 use crate::model::Model;
 
-/// Whether a source has the form of a model's id on the hub.
-#[wasm_bindgen(js_name = isModelId)]
-pub fn is_model_id(text: &str) -> bool {
-    text.contains('/') && ModelLink::parse(text).is_some_and(|link| link.id().as_str() == text)
+/// The id, the revision and the path that a source names on the hub at `endpoint`, or else null, as JSON.
+#[wasm_bindgen(js_name = parseLink)]
+pub fn parse_link(text: &str, endpoint: &str) -> String {
+    let describe = |link: ModelLink| json!({ "id": link.id().as_str(), "revision": link.revision(), "path": link.path() });
+    ModelLink::parse_at(text, endpoint).map(describe).unwrap_or_default().to_string()
+}
+
+/// Whether the files of a subfolder with this name can belong to the model above it.
+#[wasm_bindgen(js_name = looksInto)]
+pub fn looks_into(subfolder: &str) -> bool {
+    inner::Opener::looks_into(subfolder)
 }
 
 /// What `open` in `src/worker/drive.ts` writes.

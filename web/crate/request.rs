@@ -61,7 +61,9 @@ pub struct Recipe {
     /// The schemes of a comparison.
     pub(crate) compared: Vec<&'static Scheme>,
     /// Whether the output's name asks for a folder to be zipped.
-    pub(crate) wants_archive: bool,
+    wants_archive: bool,
+    /// About the call, and not about the model.
+    warnings: Vec<String>,
 }
 
 #[wasm_bindgen]
@@ -72,12 +74,30 @@ impl Recipe {
         let mut request: Request = serde_json::from_str(json)?;
         let schemes = request.schemes.take();
         let output = OutputName::new(&output_name.unwrap_or_default());
-        let inner = output.complete(request.into_recipe()?);
+        let given = request.into_recipe()?;
+        let mut warnings = Vec::from_iter(output.check(&given)?);
+        if schemes.is_some() {
+            // A comparison has no warnings, so only the other calls show this.
+            warnings
+                .push("the option \"schemes\" is for compare, and was ignored; use \"scheme\"".to_owned());
+        }
+        let inner = output.complete(given);
         let compared = match schemes {
             Some(names) => names.iter().map(|name| find_scheme(name)).collect::<Result<_, _>>()?,
             None => inner.output_format().schemes().collect(),
         };
-        Ok(Self { inner, compared, wants_archive: output.is_archive() })
+        Ok(Self { inner, compared, wants_archive: output.is_archive(), warnings })
+    }
+
+    /// What is doubtful about its options and its output's name, as a list in JSON.
+    pub fn warnings(&self) -> Result<String, Failure> {
+        Ok(serde_json::to_string(&self.warnings)?)
+    }
+
+    /// Whether its output is a folder, and not zipped.
+    #[wasm_bindgen(js_name = writesFolder)]
+    pub fn writes_folder(&self, may_be_folder: bool) -> bool {
+        may_be_folder && !self.wants_archive && self.inner.output_format().is_folder()
     }
 
     /// How many bytes of an importance matrix are worth reading: one more than its limit shows that it is past it.
@@ -110,6 +130,13 @@ impl Recipe {
         }
         Ok(serde_json::to_string(&names)?)
     }
+}
+
+/// Refuses a name that promises another format than dequantizing writes. Gives the warnings, as a list in JSON.
+#[wasm_bindgen(js_name = checkDequantizedName)]
+pub fn check_dequantized_name(name: &str) -> Result<String, Failure> {
+    let warning = OutputName::new(name).check_dequantized()?;
+    Ok(serde_json::to_string(&Vec::from_iter(warning))?)
 }
 
 fn find_scheme(name: &str) -> Result<&'static Scheme, Failure> {

@@ -74,6 +74,10 @@ export function readFailed(file: string, cause: unknown): FewbitsError {
   );
 }
 
+export function changed(file: string): FewbitsError {
+  return inFile(file, "read-failed", "the file changed while it was read; try again once it is at rest");
+}
+
 /** An error of our own stays as it is. */
 export function writeFailed(cause: unknown): FewbitsError {
   if (cause instanceof FewbitsError) return cause;

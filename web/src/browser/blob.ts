@@ -1,8 +1,12 @@
-import { readFailed } from "../errors.js";
+import { changed, readFailed } from "../errors.js";
 import type { Readable } from "../io/readable.js";
 
 /** The most bytes that one read of the stream takes. */
 const MAX_PIECE = 4 << 20;
+
+/** So many pieces of a file, of so many bytes, stand for all of it. */
+const SAMPLES = 16;
+const SAMPLE_BYTES = 256;
 
 /** A pending read does not keep its stream alive in Chromium, which would collect the whole call that waits for it. */
 const reading = new Set<BlobFile>();
@@ -52,10 +56,39 @@ export class BlobFile implements Readable {
     }
   }
 
+  /**
+   * Chromium refuses to read a file that has changed, but goes on with a stream that is open. Firefox reads whatever
+   * is there, so only the bytes can tell.
+   */
+  async watch(): Promise<() => Promise<void>> {
+    const before = await this.#sample();
+    return async () => {
+      const now = await this.#sample();
+      if (now.length !== before.length || now.some((byte, index) => byte !== before[index])) {
+        throw changed(this.name);
+      }
+    };
+  }
+
   close(): void {
     this.#cancel();
     this.#stream = undefined;
     this.#spare = undefined;
+  }
+
+  /** From the first bytes to the last. */
+  async #sample(): Promise<Uint8Array> {
+    const stride = (this.size - SAMPLE_BYTES) / (SAMPLES - 1);
+    const starts = Array.from({ length: SAMPLES }, (_, index) => Math.round(index * stride));
+    const isSmall = this.size <= SAMPLES * SAMPLE_BYTES;
+    const pieces = isSmall
+      ? [this.#blob]
+      : starts.map((start) => this.#blob.slice(start, start + SAMPLE_BYTES));
+    try {
+      return new Uint8Array(await new Blob(pieces).arrayBuffer());
+    } catch (error) {
+      throw readFailed(this.name, error);
+    }
   }
 
   #cancel(): void {

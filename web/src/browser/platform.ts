@@ -11,6 +11,9 @@ export const platform: Platform = {
   cores: () => navigator.hardwareConcurrency,
   obstacle: () => (globalThis.crossOriginIsolated ? undefined : NOT_ISOLATED),
   hub: () => ({}),
+  showError(error) {
+    reportError(error);
+  },
   openStore: () => sweep().then(() => new Scratch()),
   // Only a request could tell, so a relative URL never goes before an id.
   exists: () => false,

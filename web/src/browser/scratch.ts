@@ -7,20 +7,29 @@ import { invalid, writeFailed } from "../errors.js";
 const PARENT = "fewbits";
 
 export class Scratch implements Store {
-  #folder: Promise<FileSystemDirectoryHandle> | undefined;
+  /** That of the folder, once its lock has been asked for. */
+  #name: Promise<string> | undefined;
   #unlock: (() => void) | undefined;
   readonly #kept = new WeakSet<File>();
 
   /** The browser itself makes a caller's file whole or nothing. */
-  writeTo<T>(output: unknown, write: Write<T>): Promise<T> {
-    if (output instanceof FileSystemFileHandle) return write(output);
-    throw invalid("the output must be a FileSystemFileHandle, because it is not written in order");
+  async writeTo<T>(output: unknown, _isFolder: boolean, write: Write<T>): Promise<T> {
+    // The class is missing from a page that is not served over HTTPS.
+    if (!isSecureContext || !(output instanceof FileSystemFileHandle)) {
+      throw invalid("the output must be a FileSystemFileHandle, because it is not written in order");
+    }
+    try {
+      // A missing permission shows now, before anything is downloaded.
+      const trial = await output.createWritable();
+      await trial.abort();
+    } catch (error) {
+      throw writeFailed(error);
+    }
+    return write(output);
   }
 
   async keep<T>(extension: string, write: Write<T>): Promise<Kept<T>> {
-    this.#folder ??= this.#open();
-    const folder = await this.#folder.catch((error: unknown) => {
-      this.#folder = undefined;
+    const folder = await this.#open().catch((error: unknown) => {
       throw writeFailed(error);
     });
     const name = crypto.randomUUID() + extension;
@@ -37,26 +46,37 @@ export class Scratch implements Store {
   }
 
   async release(file: File): Promise<void> {
-    if (this.#folder && this.#kept.delete(file)) await remove(await this.#folder, file.name);
+    if (!this.#name || !this.#kept.delete(file)) return;
+    const folder = await this.#open().catch(() => undefined);
+    if (folder) await remove(folder, file.name);
   }
 
   async close(): Promise<void> {
-    const folder = await this.#folder?.catch(() => undefined);
-    this.#folder = undefined;
-    if (folder) await remove(await parent(), folder.name);
+    const name = await this.#name?.catch(() => undefined);
+    this.#name = undefined;
+    if (name) await remove(await parent(), name);
     this.#unlock?.();
   }
 
-  /** The folder's name is also a lock, which tells other tabs that it is in use. */
+  /** Makes the folder again if the site's data has been cleared. */
   async #open(): Promise<FileSystemDirectoryHandle> {
     const folders = await parent();
+    this.#name ??= this.#lock().catch((error: unknown) => {
+      this.#name = undefined;
+      throw error;
+    });
+    return folders.getDirectoryHandle(await this.#name, { create: true });
+  }
+
+  /** The folder's name is also a lock, which tells other tabs that it is in use. */
+  async #lock(): Promise<string> {
     const name = crypto.randomUUID();
     this.#unlock = await new Promise<() => void>((locked, failed) => {
       // The lock is held until this promise resolves, so its `resolve` is the function that unlocks.
       const hold = (): Promise<void> => new Promise(locked);
       navigator.locks.request(`${PARENT}/${name}`, hold).catch(failed);
     });
-    return folders.getDirectoryHandle(name, { create: true });
+    return name;
   }
 }
 

@@ -2,6 +2,7 @@
 
 import { type Failure, FewbitsError } from "../errors.js";
 import type { Platform, Thread } from "./platform.js";
+import { Reporter } from "./progress.js";
 import {
   type Answer,
   type Calls,
@@ -17,12 +18,14 @@ export interface Watchers extends ProgressOptions {
 }
 
 export class Bridge {
+  readonly #platform: Platform;
   readonly #worker: Thread;
   /** Set while a call is under way. */
   #receive: ((message: Reply) => void) | undefined;
   #ended: Failure | undefined;
 
   constructor(platform: Platform) {
+    this.#platform = platform;
     this.#worker = platform.spawn({
       onMessage: (message) => {
         this.#onMessage(message);
@@ -46,6 +49,7 @@ export class Bridge {
     const { signal, onProgress } = watchers;
     signal?.throwIfAborted();
     if (this.#ended) throw new FewbitsError(this.#ended);
+    const reporter = new Reporter(onProgress, this.#platform.showError);
     const cancel = (): void => {
       this.#worker.post("cancel", []);
     };
@@ -55,7 +59,7 @@ export class Bridge {
         this.#receive = (message) => {
           if ("answer" in message) resolve(message.answer as Answer<Name>);
           else if ("failure" in message) reject(new FewbitsError(message.failure));
-          else if (!signal?.aborted) onProgress?.(message.progress);
+          else if (!signal?.aborted) reporter.report(message.progress);
         };
         this.#worker.setBusy?.(true);
         this.#worker.post({ call, request }, transferred(request));
@@ -67,6 +71,7 @@ export class Bridge {
       this.#receive = undefined;
       this.#worker.setBusy?.(false);
       signal?.removeEventListener("abort", cancel);
+      reporter.finish();
     }
   }
 
@@ -80,8 +85,8 @@ export class Bridge {
   #onMessage(message: FromWorker): void {
     if ("poolThread" in message) {
       if (!this.ended) this.#worker.addPoolThread(message.poolThread);
-    } else if ("failure" in message && message.failure.code === "crashed") {
-      this.end(message.failure);
+    } else if ("fatal" in message) {
+      this.end(message.fatal);
     } else {
       this.#receive?.(message);
     }

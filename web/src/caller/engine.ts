@@ -1,14 +1,22 @@
 // The public API. It only passes messages, so the caller's thread never waits for a kernel.
 
 import { invalid } from "../errors.js";
-import type { Destination, Reading } from "../protocol/messages.js";
+import type { Destination, OutputForm, Reading } from "../protocol/messages.js";
 import type * as api from "../public.js";
-import { packedData } from "./arrays.js";
+import { checkOptions, fromArguments, toWatchers } from "./arguments.js";
+import { packedTensor } from "./arrays.js";
 import type { Watchers } from "./bridge.js";
-import { refuseOthers, toJob, toRecipe, toTensorRequest, withOptionKeys } from "./options.js";
+import {
+  refuseOthers,
+  toComparison,
+  toJob,
+  toRestoring,
+  toTensorRequest,
+  withOptionKeys,
+} from "./options.js";
 import type { Platform, Store } from "./platform.js";
 import { type Call, Queue } from "./queue.js";
-import { toReading } from "./sources.js";
+import { toHub, toReading } from "./sources.js";
 import { start } from "./start.js";
 import { createCompressor, createLinear } from "./stateful.js";
 
@@ -17,24 +25,23 @@ const MAX_THREADS = 64;
 
 type Written = api.Report & { file?: File };
 
-/** The options of a call on a model, sorted by who needs them. */
-interface Sorted<Options> {
-  reading: Reading;
-  watchers: Watchers;
-  rest: Omit<Options, keyof api.SourceOptions | keyof Watchers | "imatrix">;
-}
+type ModelCallOptions = api.SourceOptions & Watchers & Pick<api.ModelOptions, "imatrix">;
+
+/** Those of the options that are neither about the source nor about watching the call. */
+type Rest<Options> = Omit<Options, keyof ModelCallOptions>;
 
 /** A call that writes an output. */
 interface Writing {
-  /** How to end the name of a file that the engine keeps. */
-  extension(call: Call): Promise<string>;
+  form(call: Call): Promise<OutputForm>;
   run(call: Call, output: Destination): Promise<api.Report>;
 }
 
 export async function startEngine(platform: Platform, options: api.EngineOptions): Promise<api.Engine> {
-  const { threads = Math.min(platform.cores(), MAX_DEFAULT_THREADS) } = options;
+  const { threads = Math.min(platform.cores(), MAX_DEFAULT_THREADS) } = checkOptions(options);
   if (!Number.isInteger(threads) || threads < 1 || threads > MAX_THREADS) {
-    throw invalid(`threads is ${threads}, but must be a whole number from 1 to ${MAX_THREADS}`);
+    throw fromArguments(() =>
+      invalid(`threads is ${threads}, but must be a whole number from 1 to ${MAX_THREADS}`),
+    );
   }
   const [started, store] = await Promise.all([start(platform, threads), platform.openStore()]);
   return new WorkerEngine(platform, new Queue(platform, started), store);
@@ -67,41 +74,57 @@ class WorkerEngine implements api.Engine {
 
   async quantize(
     values: Float32Array | Uint16Array,
-    { signal, ...options }: api.TensorOptions = {},
+    options: api.TensorOptions = {},
   ): Promise<api.PackedTensor> {
-    const { report, data } = await this.#queue.call("quantize", toTensorRequest(values, options), { signal });
+    const { signal, ...rest } = checkOptions(options);
+    const request = fromArguments(() => toTensorRequest(values, rest));
+    const { report, data } = await this.#queue.call("quantize", request, toWatchers({ signal }));
     const [{ scheme, shape }] = report.tensors as [api.TensorReport & { scheme: api.SchemeName }];
     return { scheme, shape, bytes: new Uint8Array(data) };
   }
 
   async dequantize(packed: Pick<api.PackedTensor, "bytes">): Promise<Float32Array> {
-    const { data } = await this.#queue.call("dequantize", { data: packedData(packed.bytes) });
+    const { data } = await this.#queue.call("dequantize", { data: packedTensor(packed) });
     return new Float32Array(data);
   }
 
-  async inspect(source: api.Source, options: api.SourceOptions = {}): Promise<api.Inspection> {
-    const { reading, watchers, rest } = this.#sort(source, options);
-    refuseOthers(rest);
-    return this.#queue.call("inspect", reading, watchers);
+  async parseLink(
+    text: string,
+    options: Pick<api.SourceOptions, "endpoint"> = {},
+  ): Promise<api.ModelLink | null> {
+    if (typeof text !== "string") throw invalid("the link must be a string");
+    const { endpoint } = toHub(this.#platform, checkOptions(options));
+    return this.#queue.call("parseLink", { text, endpoint });
+  }
+
+  async inspect(
+    source: api.Source,
+    options: api.SourceOptions & api.ProgressOptions = {},
+  ): Promise<api.Inspection> {
+    const { request, watchers } = this.#prepare(source, options, (rest) => {
+      refuseOthers(rest);
+      return {};
+    });
+    return this.#queue.call("inspect", request, watchers);
   }
 
   async plan(source: api.Source, options: api.JobOptions = {}): Promise<api.Report> {
-    const { reading, watchers, rest } = this.#sort(source, options);
-    return this.#queue.call("plan", { ...reading, ...toJob(rest) }, watchers);
+    const { request, watchers } = this.#prepare(source, options, toJob);
+    return this.#queue.call("plan", request, watchers);
   }
 
   async compare(source: api.Source, options: api.CompareOptions = {}): Promise<api.Candidate[]> {
-    const { reading, watchers, rest } = this.#sort(source, options);
-    const { sample = Infinity, ...recipe } = rest;
-    // In this form, it refuses NaN too.
-    if (!(sample >= 1)) throw invalid(`sample is ${sample}, but must be a number of values`);
-    return this.#queue.call("compare", { ...reading, recipe: toRecipe(recipe), sample }, watchers);
+    const { request, watchers } = this.#prepare(source, options, toComparison);
+    return this.#queue.call("compare", request, watchers);
   }
 
-  async preview(source: api.Source, tensor: string, options: api.ModelOptions = {}): Promise<api.Preview> {
+  async preview(
+    source: api.Source,
+    tensor: string,
+    options: api.ModelOptions & api.ProgressOptions = {},
+  ): Promise<api.Preview> {
     if (typeof tensor !== "string") throw invalid("the tensor must be given by its name");
-    const { reading, watchers, rest } = this.#sort(source, options);
-    const request = { ...reading, ...toJob(rest), tensor };
+    const { request, watchers } = this.#prepare(source, options, (rest) => ({ ...toJob(rest), tensor }));
     const { data, ...layout } = await this.#queue.call("preview", request, watchers);
     const both = new Float32Array(data);
     const middle = both.length / 2;
@@ -110,23 +133,20 @@ class WorkerEngine implements api.Engine {
 
   quantizeModel(source: api.Source, options?: api.JobOptions): Promise<api.Report & { file: File }>;
   async quantizeModel(source: api.Source, options: api.JobOptions = {}): Promise<Written> {
-    const { reading, watchers, rest } = this.#sort(source, options);
-    const job = toJob(rest);
+    const { request, watchers } = this.#prepare(source, options, toJob);
+    const { recipe, outputName, mayBeFolder } = request;
     return this.#write(options.output, watchers, {
-      extension: (call) => call("extension", { recipe: job.recipe }),
-      run: (call, output) => call("quantizeModel", { ...reading, ...job, output }),
+      form: (call) => call("describeOutput", { recipe, outputName, mayBeFolder }),
+      run: (call, output) => call("quantizeModel", { ...request, output }),
     });
   }
 
   dequantizeModel(source: api.Source, options?: api.RestoreOptions): Promise<api.Report & { file: File }>;
   async dequantizeModel(source: api.Source, options: api.RestoreOptions = {}): Promise<Written> {
-    const { reading, watchers, rest } = this.#sort(source, options);
-    const { dtype, skip = [], output, ...others } = rest;
-    refuseOthers(others);
-    const request = { ...reading, options: JSON.stringify({ dtype: dtype?.toUpperCase(), skip }) };
-    return this.#write(output, watchers, {
+    const { request, watchers } = this.#prepare(source, options, toRestoring);
+    return this.#write(options.output, watchers, {
       // Decoding has no formats to choose from.
-      extension: () => Promise.resolve(".safetensors"),
+      form: () => Promise.resolve({ isFolder: false, extension: ".safetensors" }),
       run: (call, output) => call("dequantizeModel", { ...request, output }),
     });
   }
@@ -151,21 +171,29 @@ class WorkerEngine implements api.Engine {
     await this.#store.close();
   }
 
-  #sort<Options extends api.SourceOptions & Watchers & Pick<api.ModelOptions, "imatrix">>(
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** Reads the arguments of a call on a model. `toRequest` gets the options that are the call's own. */
+  #prepare<Options extends ModelCallOptions, Own>(
     source: api.Source,
     options: Options,
-  ): Sorted<Options> {
-    const { signal, onProgress, revision, token, endpoint, imatrix, ...rest } = options;
-    const reading = toReading(this.#platform, source, { revision, token, endpoint, imatrix });
-    return { reading, watchers: { signal, onProgress }, rest };
+    toRequest: (rest: Rest<Options>) => Own,
+  ): { request: Reading & Own; watchers: Watchers } {
+    return fromArguments(() => {
+      const { signal, onProgress, revision, token, endpoint, imatrix, ...rest } = checkOptions(options);
+      const reading = toReading(this.#platform, source, { revision, token, endpoint, imatrix });
+      return { request: { ...reading, ...toRequest(rest) }, watchers: toWatchers({ signal, onProgress }) };
+    });
   }
 
   /** Writes to `output`, or without one to a file that the engine keeps. */
   #write(output: api.Output | undefined, watchers: Watchers, writing: Writing): Promise<Written> {
     return this.#queue.inTurn(watchers, async (call) => {
       const write = (destination: Destination): Promise<api.Report> => writing.run(call, destination);
-      if (output !== undefined) return this.#store.writeTo(output, write);
-      const extension = await writing.extension(call);
+      const { isFolder, extension } = await writing.form(call);
+      if (output !== undefined) return this.#store.writeTo(output, isFolder, write);
       const { result, file } = await this.#store.keep(extension, write);
       return { ...result, file };
     });

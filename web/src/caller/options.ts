@@ -2,8 +2,16 @@
 
 import { invalid } from "../errors.js";
 import type { OutputKind, Recipe, Request } from "../protocol/messages.js";
-import type { CompareOptions, JobOptions, ModelOptions, Output, TensorOptions } from "../types/options.js";
+import type {
+  CompareOptions,
+  JobOptions,
+  ModelOptions,
+  Output,
+  RestoreOptions,
+  TensorOptions,
+} from "../types/options.js";
 import type { SchemeInfo } from "../types/results.js";
+import { optionalText, toShape } from "./arguments.js";
 import { copied } from "./arrays.js";
 
 /** Whatever is not listed here is a scheme's setting, so that a misspelt option is an error. */
@@ -13,8 +21,33 @@ export function toRecipe(options: ModelOptions & CompareOptions): string {
     kebabCase(key),
     value instanceof Float32Array ? Array.from(value) : value,
   ]);
-  const general = { format, scheme, schemes, name, preTokenizer, requantize, keep, set: Object.entries(set) };
+  const general = { format, scheme, schemes, name, preTokenizer, requantize, keep, set: toPairs(set) };
   return JSON.stringify({ ...general, settings: Object.fromEntries(settings) });
+}
+
+function toPairs(set: unknown): unknown[] {
+  if (set instanceof Map) return [...set];
+  if (set === null) throw invalid("set must be an object or a Map, from patterns to schemes");
+  return Object.entries(set as object);
+}
+
+export function toComparison({ sample = Infinity, ...options }: CompareOptions): Recipe & { sample: number } {
+  // In this form, it refuses NaN too.
+  if (!(sample >= 1)) throw invalid(`sample is ${sample}, but must be a number of values`);
+  const { scheme, schemes } = options;
+  const compared = !scheme || schemes?.includes(scheme) ? schemes : [...(schemes ?? []), scheme];
+  return { recipe: toRecipe({ ...options, schemes: compared }), sample: Math.floor(sample) };
+}
+
+export function toRestoring({
+  dtype,
+  skip = [],
+  output,
+  ...rest
+}: RestoreOptions): OutputKind & { options: string } {
+  refuseOthers(rest);
+  const options = JSON.stringify({ dtype: optionalText(dtype, "dtype")?.toUpperCase(), skip });
+  return { options, ...toOutputKind(output) };
 }
 
 export function toJob({
@@ -22,7 +55,7 @@ export function toJob({
   measure = true,
   ...options
 }: JobOptions): Recipe & OutputKind & { measure: boolean } {
-  return { recipe: toRecipe(options), ...toOutputKind(output), measure };
+  return { recipe: toRecipe(options), ...toOutputKind(output), measure: Boolean(measure as unknown) };
 }
 
 /** Only a path can become a folder. The store refuses an output of the wrong type, if it comes to writing. */
@@ -64,9 +97,14 @@ export function toTensorRequest(
   if (!(values instanceof Expected)) {
     throw invalid('the values must be a Float32Array, or a Uint16Array with the dtype "f16" or "bf16"');
   }
-  const shape = [...(givenShape ?? [values.length])];
+  const shape = toShape(givenShape ?? [values.length]);
   if (shape.reduce((count, extent) => count * extent, 1) !== values.length) {
     throw invalid(`the shape [${shape.join(", ")}] does not fit ${values.length} values`);
   }
-  return { data: copied(values), dtype: dtype.toUpperCase(), shape, recipe: toRecipe(rest) };
+  return {
+    data: copied(values),
+    dtype: optionalText(dtype, "dtype")?.toUpperCase() ?? "",
+    shape,
+    recipe: toRecipe(rest),
+  };
 }

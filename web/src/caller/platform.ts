@@ -1,5 +1,6 @@
 // What differs between a browser and Node, on the caller's side. `worker/host.ts` has the worker's side.
 
+import type { Hub } from "../io/gateway.js";
 import type { Destination, Entry, FromWorker, PoolStart, ToWorker } from "../protocol/messages.js";
 
 export interface Platform {
@@ -11,7 +12,9 @@ export interface Platform {
   locate(place: string | URL): Entry | undefined;
   /** Whether there certainly is a file or a folder at this path. */
   exists(path: string): boolean;
-  hub(): { endpoint?: string | undefined; token?: string | undefined };
+  hub(): Partial<Hub>;
+  /** Shows an error of the caller's own code, without ending anything. */
+  showError: (error: unknown) => void;
   openStore(): Promise<Store>;
 }
 
@@ -39,7 +42,8 @@ export interface Kept<T> {
 
 /** Where outputs go. If `write` fails, nothing is left of them. */
 export interface Store {
-  writeTo<T>(output: unknown, write: Write<T>): Promise<T>;
+  /** Fails before `write` if the output cannot be written. */
+  writeTo<T>(output: unknown, isFolder: boolean, write: Write<T>): Promise<T>;
   /** Into a new file of the store's own. */
   keep<T>(extension: string, write: Write<T>): Promise<Kept<T>>;
   release(file: File): Promise<void>;

@@ -1,9 +1,9 @@
-// Gives calls to the worker one at a time, and replaces a worker that has crashed.
+// Gives calls to the workers one at a time, and replaces a worker that has crashed.
 
-import type { Watchers } from "./bridge.js";
+import type { Bridge, Watchers } from "./bridge.js";
 import { FewbitsError } from "../errors.js";
 import type { Platform } from "./platform.js";
-import type { Answer, Calls, Request } from "../protocol/messages.js";
+import { type Answer, type Calls, type Request, isStateful } from "../protocol/messages.js";
 import { type Started, start } from "./start.js";
 
 const CLOSED = { code: "closed", message: "the engine is closed" } as const;
@@ -13,13 +13,19 @@ export type Call = <Name extends keyof Calls>(name: Name, request: Request<Name>
 export class Queue {
   readonly #platform: Platform;
   readonly #closing = new AbortController();
+  /** The worker that was started last. */
   started: Started;
+  /** A job's need of memory cannot be told beforehand, so it never shares a worker with layers and compressors. */
+  readonly #bridges: { jobs?: Bridge; objects?: Bridge } = {};
+  /** The first worker, until a call of either kind takes it. */
+  #spare: Bridge | undefined;
   /** Settles when every call so far has. */
   #idle: Promise<unknown> = Promise.resolve();
 
   constructor(platform: Platform, started: Started) {
     this.#platform = platform;
     this.started = started;
+    this.#spare = started.bridge;
   }
 
   call<Name extends keyof Calls>(
@@ -34,12 +40,8 @@ export class Queue {
   async inTurn<T>({ signal: own, onProgress }: Watchers, work: (call: Call) => Promise<T>): Promise<T> {
     const signal = AbortSignal.any(own ? [own, this.#closing.signal] : [this.#closing.signal]);
     const call: Call = async (name, request) => {
-      // A crash fails the call that it happened in, and not those after it.
-      if (this.started.bridge.ended) {
-        const again = await start(this.#platform, this.started.threads);
-        this.started = { ...again, fallback: again.fallback ?? this.started.fallback };
-      }
-      return this.started.bridge.call(name, request, { signal, onProgress });
+      const bridge = await this.#bridgeFor(isStateful(name) ? "objects" : "jobs");
+      return bridge.call(name, request, { signal, onProgress });
     };
     const earlier = this.#idle;
     const result = unlessAborted(earlier, signal).then(() => work(call));
@@ -51,7 +53,20 @@ export class Queue {
   async close(): Promise<void> {
     this.#closing.abort(new FewbitsError(CLOSED));
     await this.#idle;
-    this.started.bridge.end(CLOSED);
+    for (const bridge of [this.#spare, ...Object.values(this.#bridges)]) bridge?.end(CLOSED);
+  }
+
+  async #bridgeFor(kind: "jobs" | "objects"): Promise<Bridge> {
+    let bridge = this.#bridges[kind] ?? this.#spare;
+    this.#spare = undefined;
+    // A crash fails the call that it happened in, and not those after it.
+    if (!bridge || bridge.ended) {
+      const again = await start(this.#platform, this.started.threads);
+      this.started = { ...again, fallback: again.fallback ?? this.started.fallback };
+      bridge = again.bridge;
+    }
+    this.#bridges[kind] = bridge;
+    return bridge;
   }
 }
 

@@ -1,9 +1,10 @@
 // Turns the caller's source into what the worker needs to read it.
 
 import { invalid } from "../errors.js";
-import type { Hub } from "../io/http.js";
+import type { Hub } from "../io/gateway.js";
 import { type Entry, type Reading, notAFile } from "../protocol/messages.js";
-import type { ModelOptions, Source } from "../types/options.js";
+import type { ModelOptions, Source, SourceOptions } from "../types/options.js";
+import { optionalText } from "./arguments.js";
 import type { Platform } from "./platform.js";
 
 export function toReading(platform: Platform, source: Source, options: ModelOptions): Reading {
@@ -20,14 +21,18 @@ export function toReading(platform: Platform, source: Source, options: ModelOpti
     return { name, blob: blobs.length - 1 };
   };
 
+  if (ArrayBuffer.isView(source) || source instanceof ArrayBuffer) {
+    throw invalid("a source cannot be bytes as they are; pass `new Blob([bytes])`");
+  }
+  const text = typeof source === "string" || source instanceof URL ? String(source) : undefined;
   const isList = typeof source !== "string" && Symbol.iterator in Object(source);
   const files: unknown[] = isList ? [...(source as Iterable<unknown>)] : [source];
   // The model crate takes files that are named like this as the shards of one model.
   const shardName = (index: number): string => `blob-${index + 1}-of-${files.length}.safetensors`;
   return {
     // A file that exists goes before an id of the same name.
-    possibleId: typeof source === "string" && !platform.exists(source) ? source : undefined,
-    revision: options.revision,
+    possibleLink: text !== undefined && !platform.exists(text) ? text : undefined,
+    revision: optionalText(options.revision, "revision"),
     imatrix: options.imatrix === undefined ? undefined : toEntry(options.imatrix, "imatrix"),
     hub: toHub(platform, options),
     entries: files.map((file, index) => toEntry(file, shardName(index))),
@@ -35,16 +40,23 @@ export function toReading(platform: Platform, source: Source, options: ModelOpti
   };
 }
 
-function toHub(platform: Platform, options: ModelOptions): Hub {
+export function toHub(platform: Platform, options: SourceOptions): Hub {
   const defaults = platform.hub();
-  const endpoint = options.endpoint ?? defaults.endpoint ?? "https://huggingface.co";
+  const endpoint =
+    optionalText(options.endpoint, "endpoint") ?? defaults.endpoint ?? "https://huggingface.co";
   if (!/^https?:\/\//.test(endpoint) || !URL.canParse(endpoint)) {
     throw invalid(
       `the endpoint is ${JSON.stringify(endpoint)}, but must be a URL that starts with https:// or http://`,
     );
   }
-  const token = (options.token ?? defaults.token)?.trim();
+  const ownToken = optionalText(options.token, "token");
+  const token = (ownToken ?? defaults.token)?.trim();
   // It goes into a header, so it must be visible ASCII.
   if (token && /[^!-~]/.test(token)) throw invalid("the token has a space or a special character in it");
-  return { endpoint: endpoint.replace(/\/+$/, ""), token };
+  return {
+    endpoint: endpoint.replace(/\/+$/, ""),
+    token,
+    isTokenSaved: ownToken === undefined && defaults.isTokenSaved,
+    offlineCache: defaults.offlineCache,
+  };
 }

@@ -5,7 +5,8 @@ import { checkHeld } from "../protocol/limits.js";
 import type { Compressor, Linear } from "../types/engine.js";
 import type { CompressorOptions, LinearOptions } from "../types/options.js";
 import type { PackedTensor } from "../types/results.js";
-import { copied, packedData } from "./arrays.js";
+import { checkOptions, fromArguments, toShape } from "./arguments.js";
+import { copied, packedData, packedTensor } from "./arrays.js";
 import { refuseOthers } from "./options.js";
 import type { Queue } from "./queue.js";
 
@@ -15,14 +16,13 @@ let nextId = 0;
 export async function createLinear(
   queue: Queue,
   weights: Float32Array | Pick<PackedTensor, "bytes">,
-  { shape, bias, ...rest }: LinearOptions & { shape?: readonly number[] },
+  options: LinearOptions & { shape?: readonly number[] },
 ): Promise<Linear> {
+  const { shape, bias, ...rest } = checkOptions(options);
   refuseOthers(rest);
   const id = nextId++;
-  const matrix = ArrayBuffer.isView(weights)
-    ? { data: floats(weights, "the weights", count(shape, "the layer")), inputs: shape?.[1] }
-    : { data: packedData(weights.bytes) };
-  const request = { id, ...matrix, bias: bias && new Float32Array(floats(bias, "the bias")) };
+  const matrix = ArrayBuffer.isView(weights) ? floatMatrix(weights, shape) : { data: packedTensor(weights) };
+  const request = { id, ...matrix, bias: bias ? new Float32Array(floats(bias, "the bias")) : undefined };
   const { outputs, inputs } = await queue.call("createLinear", request);
   return {
     inputs,
@@ -33,20 +33,33 @@ export async function createLinear(
       const answer = await queue.call("forward", { id, data });
       return new Float32Array(answer.data);
     },
-    close: () => free(queue, id),
+    ...closing(queue, id),
   };
 }
 
+function floatMatrix(weights: unknown, shape: unknown): { data: ArrayBuffer; inputs: number } {
+  const [outputs, inputs] = matrixShape(shape, "the layer");
+  return { data: floats(weights, "the weights", outputs * inputs), inputs };
+}
+
 export async function createCompressor(queue: Queue, options: CompressorOptions): Promise<Compressor> {
-  const { shape, bits = 1, zeroThreshold = false, ...rest } = options;
+  const { shape, bits = 1, zeroThreshold = false, ...rest } = checkOptions(options);
   refuseOthers(rest);
-  if (![1, 2, 4, 8].includes(bits)) throw invalid(`bits is ${bits}, but must be 1, 2, 4 or 8`);
-  const length = count(shape, "the matrix");
-  const [rows, columns] = shape;
+  if (![1, 2, 4, 8].includes(bits)) {
+    throw fromArguments(() => invalid(`bits is ${bits}, but must be 1, 2, 4 or 8`));
+  }
+  const [rows, columns] = matrixShape(shape, "the matrix");
+  const length = rows * columns;
   // A row takes three words at the least, however short it is.
   checkHeld(3 * rows, "the packed matrix");
   const id = nextId++;
-  await queue.call("createCompressor", { id, bits, rows, columns, zeroThreshold });
+  await queue.call("createCompressor", {
+    id,
+    bits,
+    rows,
+    columns,
+    zeroThreshold: Boolean(zeroThreshold as unknown),
+  });
   return {
     async compress(values) {
       const answer = await queue.call("compress", { id, data: floats(values, "the values", length) });
@@ -60,23 +73,27 @@ export async function createCompressor(queue: Queue, options: CompressorOptions)
       const answer = await queue.call("residual", { id });
       return new Float32Array(answer.data);
     },
-    close: () => free(queue, id),
+    ...closing(queue, id),
   };
 }
 
-/** An engine that is closed has freed everything. */
-async function free(queue: Queue, id: number): Promise<void> {
-  await queue.call("free", { id }).catch(() => undefined);
+function closing(queue: Queue, id: number): Pick<Linear, "close" | typeof Symbol.asyncDispose> {
+  const close = async (): Promise<void> => {
+    // An engine that is closed has freed everything.
+    await queue.call("free", { id }).catch(() => undefined);
+  };
+  return { close, [Symbol.asyncDispose]: close };
 }
 
-/** The number of values in a matrix of this shape. `what` names it in errors. */
-function count(shape: readonly number[] | undefined, what: string): number {
-  if (shape?.length !== 2 || !shape.every((extent) => Number.isInteger(extent) && extent > 0)) {
+/** `what` names the matrix in errors. */
+function matrixShape(shape: unknown, what: string): [rows: number, columns: number] {
+  const extents = toShape(shape ?? []);
+  const [rows = 0, columns = 0] = extents;
+  if (extents.length !== 2 || !extents.every((extent) => Number.isInteger(extent) && extent > 0)) {
     throw invalid(`${what} needs a shape of two whole numbers above 0`);
   }
-  const product = shape.reduce((rows, columns) => rows * columns);
-  checkHeld(product, what);
-  return product;
+  checkHeld(rows * columns, what);
+  return [rows, columns];
 }
 
 /** A checked copy for the worker. */

@@ -1,9 +1,15 @@
-/** A file's bytes, a File or a Blob, a URL whose server takes Range requests, or in Node a path. */
+import type { Wait } from "../types/progress.js";
+
+export type { Wait };
+
+/** A file's bytes, a File or a Blob, a URL, or in Node a path. Without Range requests, a URL is fetched whole. */
 export type WeightsSource = ArrayBuffer | ArrayBufferView | Blob | URL | string;
 
 export interface OpenOptions {
   /** Cancels the opening of a URL, and every later `get` from it. */
   signal?: AbortSignal | undefined;
+  /** Called before each wait for a URL's server, and without an argument when the waiting is over. */
+  onWait?: ((wait?: Wait) => void) | undefined;
 }
 
 /** An open `fewbits` or plain safetensors file. It holds nothing that needs closing. */

@@ -1,6 +1,8 @@
 import { FewbitsError, invalid, messageOf, readFailed } from "../errors.js";
+import { Exchange } from "../io/http.js";
+import { patiently } from "../io/patience.js";
 import { type Readable, bufferFile } from "../io/readable.js";
-import { RemoteFile } from "../io/remote.js";
+import { RemoteFile, findRemote, nameOf } from "../io/remote.js";
 import * as wasm from "../wasm/decoders/fewbits.js";
 import { type Header, readHeader } from "./header.js";
 import { Parts } from "./parts.js";
@@ -85,26 +87,42 @@ async function load(surroundings: Surroundings): Promise<void> {
 async function toFile(
   surroundings: Surroundings,
   source: WeightsSource,
-  { signal }: OpenOptions,
+  options: OpenOptions,
 ): Promise<Readable> {
   if (source instanceof ArrayBuffer) return bufferFile("buffer", new Uint8Array(source));
   if (ArrayBuffer.isView(source)) {
     return bufferFile("buffer", new Uint8Array(source.buffer, source.byteOffset, source.byteLength));
   }
-  if (source instanceof Blob) return blobFile(source);
+  if (source instanceof Blob) return blobFile(source instanceof File ? source.name : "blob", source);
   const place = typeof source === "string" || source instanceof URL ? surroundings.locate(source) : undefined;
   if (!place) {
     throw invalid("the source must be an ArrayBuffer, a typed array, a Blob, a URL or, in Node, a path");
   }
-  return typeof place === "string" ? RemoteFile.open(place, { signal, readsAhead: false }) : place;
+  return typeof place === "string" ? urlFile(place, { ...options }) : place;
+}
+
+async function urlFile(url: string, { signal, onWait }: OpenOptions): Promise<Readable> {
+  if (signal && !("aborted" in Object(signal))) throw invalid("signal must be an AbortSignal");
+  const access = { signal, onWait, reached: new Set<string>() };
+  try {
+    return new RemoteFile(await findRemote(url, access), access);
+  } catch (error) {
+    if (!(error instanceof FewbitsError && error.code === "no-ranges")) throw error;
+  }
+  const name = nameOf(url);
+  return patiently(access, async () => {
+    const exchange = new Exchange(name, access);
+    await exchange.send(url);
+    return blobFile(name, await exchange.rest());
+  });
 }
 
 /** Takes a slice for each read, because tensors are read in any order. */
-function blobFile(blob: Blob): Readable {
-  const name = blob instanceof File ? blob.name : "blob";
+function blobFile(name: string, blob: Blob): Readable {
   const read = async (offset: number, target: Uint8Array): Promise<void> => {
     try {
       const bytes = await blob.slice(offset, offset + target.length).arrayBuffer();
+      if (bytes.byteLength < target.length) throw new Error("it ended early");
       target.set(new Uint8Array(bytes));
     } catch (error) {
       throw readFailed(name, error);

@@ -1,19 +1,26 @@
 // Lists the files of a model on Hugging Face.
 
-import { inFile } from "../errors.js";
-import { type Access, Exchange, type Hub, patiently } from "./http.js";
-import type { Listing } from "./listing.js";
-import { RemoteFile } from "./remote.js";
+import { FewbitsError, changed, inFile } from "../errors.js";
+import type { ModelLink } from "../types/results.js";
+import { type Digests, checkWhole } from "./digest.js";
+import { type Access, Exchange, type Send, isWebPage, webPage } from "./http.js";
+import { HeaderCache, type Listing } from "./listing.js";
+import { patiently } from "./patience.js";
+import type { Readable } from "./readable.js";
+import { type Remote, RemoteFile } from "./remote.js";
 
 /** More files than the hub allows. */
 const MAX_PAGES = 100;
+const COMMIT = /^[\da-f]{40}$/;
 
 /** A file or a folder, as the hub lists it. */
-interface TreeEntry {
+interface TreeEntry extends Digests {
   type: string;
   path: string;
   size: number;
 }
+
+type HubFile = Remote & TreeEntry;
 
 interface Page<Json> {
   json: Json;
@@ -22,27 +29,67 @@ interface Page<Json> {
 }
 
 /** The last commit that was listed. A commit never changes, and an app asks about the same one many times. */
-let last: { key: string; entries: TreeEntry[]; headers: Map<string, Uint8Array> } | undefined;
+let last: { root: string; files: HubFile[]; headers: HeaderCache } | undefined;
+/** The hub that was listed last. An outage that begins between two calls is an outage all the same. */
+let known: { endpoint: string; reached: Set<string> } | undefined;
 
-export async function listModel(
-  id: string,
-  revision: string,
-  access: Access & { hub: Hub },
-): Promise<Listing> {
-  const { endpoint } = access.hub;
+export async function listModel(link: ModelLink, endpoint: string, access: Access): Promise<Listing> {
+  const { id, path } = link;
+  if (known?.endpoint === endpoint) for (const origin of known.reached) access.reached.add(origin);
   const api = `${endpoint}/api/models/${id}`;
-  const { json } = await fetchPage(id, `${api}/revision/${encodeURIComponent(revision)}`, access, isRevision);
+  const revision = encodeURIComponent(link.revision ?? "main");
+  const { json } = await fetchPage(id, `${api}/revision/${revision}`, access, isRevision);
+  known = { endpoint, reached: access.reached };
   const commit = encodeURIComponent(json.sha);
-  const key = `${endpoint}/${id}/${commit}`;
-  if (last?.key !== key) {
+  const root = `${endpoint}/${id}/resolve/${commit}`;
+  if (last?.root !== root) {
     const entries = await listFiles(id, `${api}/tree/${commit}?recursive=true`, access);
-    last = { key, entries, headers: new Map() };
+    const files = entries.map((entry) => {
+      const escaped = entry.path.split("/").map(encodeURIComponent).join("/");
+      return { ...entry, url: `${root}/${escaped}`, name: `${id}/${entry.path}`, version: undefined };
+    });
+    last = { root, files, headers: new HeaderCache() };
   }
-  const files = last.entries.map(({ path, size }) => {
-    const escaped = path.split("/").map(encodeURIComponent).join("/");
-    return new RemoteFile(`${endpoint}/${id}/resolve/${commit}/${escaped}`, `${id}/${path}`, size, access);
-  });
-  return { files, id, headers: last.headers };
+  const pinned = { ...access, send: pinnedTo(commit, access.send ?? fetch) };
+  const { files, chosen } = narrow(last.files, id, path);
+  return { files: files.map((file) => checkedFile(file, pinned)), chosen, id, headers: last.headers };
+}
+
+/** A link to a file chooses it, and one to a subfolder leaves out all else. */
+function narrow(all: HubFile[], id: string, path: string | null): { files: HubFile[]; chosen?: number } {
+  if (path === null) return { files: all };
+  const chosen = all.findIndex((file) => file.path === path);
+  if (chosen >= 0) return { files: all, chosen };
+  const files = all.filter((file) => file.path.startsWith(`${path}/`));
+  if (files.length > 0) return { files };
+  throw inFile(`${id}/${path}`, "not-found", "the model has no such file or folder; check the link");
+}
+
+/** A mirror may send its newest files, whatever commit is asked for. */
+function pinnedTo(commit: string, send: Send): Send {
+  return async (url, init, name) => {
+    const response = await send(url, init, name);
+    const sent = response.headers.get("X-Repo-Commit") ?? "";
+    if (sent !== commit && COMMIT.test(sent) && COMMIT.test(commit)) throw changed(name);
+    return response;
+  };
+}
+
+/** Configs and tokenizers are read in one piece, and so can be held against their digests. */
+function checkedFile(listed: HubFile, access: Access): Readable {
+  const { name, size } = listed;
+  const file = new RemoteFile(listed, access);
+  const read = async (offset: number, target: Uint8Array): Promise<void> => {
+    try {
+      await file.read(offset, target);
+      if (target.length === size) await checkWhole(name, target, listed);
+    } catch (error) {
+      // What was kept of this commit may be just as wrong, and would fail the next try too.
+      if (error instanceof FewbitsError && error.code !== "unreachable") last = undefined;
+      throw error;
+    }
+  };
+  return { name, size, read, close: file.close.bind(file) };
 }
 
 async function listFiles(id: string, firstPage: string, access: Access): Promise<TreeEntry[]> {
@@ -66,9 +113,10 @@ function fetchPage<Json>(
     const exchange = new Exchange(id, access);
     const response = await exchange.send(url);
     // Read first and parsed afterwards, because only a broken connection is worth another try.
-    const body = await exchange.awaited(response.blob());
+    const body = await exchange.rest();
     const json: unknown = await new Response(body).json().catch(() => null);
     if (!isValid(json)) {
+      if (isWebPage(new Uint8Array(await body.arrayBuffer()))) throw webPage(id);
       throw inFile(id, "read-failed", "the server does not answer as the hub does; check the endpoint");
     }
     const links = response.headers.get("Link") ?? "";

@@ -4,6 +4,8 @@ export interface Readable {
   readonly size: number;
   /** Fills `target`, which may be in shared memory. */
   read(offset: number, target: Uint8Array): Promise<void> | void;
+  /** Called before a job. Gives a function for after it, which fails if the file has changed. */
+  watch?(): Promise<() => Promise<void>> | (() => Promise<void>);
   /** Lets go of streams and handles. It can be read again afterwards. */
   close?(): void;
 }

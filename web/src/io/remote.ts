@@ -1,16 +1,27 @@
 // A file on a server, read with Range requests.
 
-import { type FewbitsError, inFile } from "../errors.js";
-import { type Access, Exchange, patiently } from "./http.js";
+import { type FewbitsError, changed, inFile } from "../errors.js";
+import { type Access, Exchange, isWebPage, webPage } from "./http.js";
+import { Setback, patiently } from "./patience.js";
 import type { Readable } from "./readable.js";
 
 /** While reads follow each other, each request asks for more than the last, up to this. */
 const MAX_WINDOW = 64 << 20;
 
+export const FIRST_BYTE = { start: 0, end: 1 };
+
+/** What is known of a file on a server. */
+export interface Remote {
+  readonly url: string;
+  readonly name: string;
+  readonly size: number;
+  /** What tells this state of the file from another, from the first answer that shows it. */
+  version?: string | undefined;
+}
+
 /** The range of the file that one request has asked for. */
 interface Window {
   exchange: Exchange;
-  reader: ReadableStreamDefaultReader<Uint8Array>;
   length: number;
   end: number;
   /** What has arrived and not been read, and where that starts. */
@@ -18,46 +29,38 @@ interface Window {
   offset: number;
 }
 
+/** Asks the server for a file's size and version. */
+export function findRemote(url: string, access: Access): Promise<Remote> {
+  const name = nameOf(url);
+  return patiently(access, async () => {
+    const exchange = new Exchange(name, access);
+    try {
+      const response = await exchange.send(url, FIRST_BYTE);
+      if (response.status !== 206) throw isWebPage(await exchange.next()) ? webPage(name) : noRanges(name);
+      // Another origin's Content-Range is hidden unless it is exposed, and its Content-Length never is.
+      const size = sizeOf(response) ?? sizeOf(await exchange.send(url, undefined, "HEAD"));
+      if (!size) {
+        throw inFile(name, "no-ranges", "the server does not tell the size; it must expose Content-Range");
+      }
+      return { url, name, size: Number(size), version: versionOf(response) };
+    } finally {
+      exchange.end();
+    }
+  });
+}
+
 export class RemoteFile implements Readable {
   readonly name: string;
   readonly size: number;
-  readonly #url: string;
+  readonly #remote: Remote;
   readonly #access: Access;
-  /** What tells this state of the file from another, where it can change and the server shows that. */
-  readonly #version: string | undefined;
   #window: Window | undefined;
 
-  constructor(url: string, name: string, size: number, access: Access, version?: string) {
-    this.#url = url;
-    this.name = name;
-    this.size = size;
+  constructor(remote: Remote, access: Access) {
+    this.name = remote.name;
+    this.size = remote.size;
+    this.#remote = remote;
     this.#access = access;
-    this.#version = version;
-  }
-
-  /** Asks the server for the size. */
-  static open(url: string, access: Access): Promise<RemoteFile> {
-    const name = nameOf(url);
-    return patiently(access, async () => {
-      const exchange = new Exchange(name, access);
-      try {
-        const response = await exchange.send(url, { start: 0, end: 1 });
-        if (response.status !== 206) throw ignoresRanges(name);
-        let size = totalOf(response);
-        if (!size) {
-          // Another origin's Content-Range is hidden unless it is exposed, and its Content-Length never is.
-          const { headers } = await exchange.send(url, undefined, "HEAD");
-          size = headers.get("Content-Length") ?? undefined;
-        }
-        if (!size) {
-          const cause = "the server does not tell the file's size; it must expose Content-Range";
-          throw inFile(name, "no-ranges", cause);
-        }
-        return new RemoteFile(url, name, Number(size), access, versionOf(response));
-      } finally {
-        exchange.end();
-      }
-    });
   }
 
   async read(offset: number, target: Uint8Array): Promise<void> {
@@ -81,17 +84,15 @@ export class RemoteFile implements Readable {
     let window = this.#window;
     if (window?.offset !== offset || offset === window.end) {
       // Only a read that goes on where the last window ended gets a larger one.
-      const ahead = window?.offset === offset && this.#access.readsAhead !== false ? 2 * window.length : 0;
+      const ahead = window?.offset === offset && this.#access.readsAhead ? 2 * window.length : 0;
       const length = Math.max(target.length, Math.min(ahead, MAX_WINDOW));
       this.close();
       window = await this.#request(offset, Math.min(offset + length, this.size));
       this.#window = window;
     }
     while (window.waiting.length === 0) {
-      const { value } = await window.exchange.awaited(window.reader.read());
-      if (!value) {
-        throw inFile(this.name, "unreachable", "the server's answer ended early; check the connection");
-      }
+      const value = await window.exchange.next();
+      if (!value) throw new Setback(this.name, "the server's answer ended early", "check the connection");
       window.waiting = value;
     }
     const piece = window.waiting.subarray(0, Math.min(target.length, window.end - offset));
@@ -102,50 +103,42 @@ export class RemoteFile implements Readable {
   }
 
   async #request(offset: number, end: number): Promise<Window> {
-    const exchange = new Exchange(this.name, this.#access);
-    const response = await exchange.send(this.#url, { start: offset, end });
+    const { url, name, size, version } = this.#remote;
+    const exchange = new Exchange(name, this.#access);
+    const response = await exchange.send(url, { start: offset, end });
     const range = response.headers.get("Content-Range");
     // A server may answer a request for the whole file without a range.
     const isAsked =
-      response.status === 206 ? (range?.startsWith(`bytes ${offset}-`) ?? true) : end - offset === this.size;
-    const isSame =
-      Number(totalOf(response) ?? this.size) === this.size &&
-      (!this.#version || this.#version === versionOf(response));
-    if (!isAsked || !isSame || !response.body) {
-      exchange.end();
-      throw isSame
-        ? ignoresRanges(this.name)
-        : inFile(this.name, "read-failed", "the file changed on the server while it was read; try again");
+      response.status === 206 ? (range?.startsWith(`bytes ${offset}-`) ?? true) : end - offset === size;
+    const isSame = Number(sizeOf(response) ?? size) === size && (!version || version === versionOf(response));
+    if (isAsked && isSame) {
+      this.#remote.version = versionOf(response);
+      return { exchange, length: end - offset, end, waiting: new Uint8Array(), offset };
     }
-    return {
-      exchange,
-      reader: response.body.getReader(),
-      length: end - offset,
-      end,
-      waiting: new Uint8Array(),
-      offset,
-    };
+    const start = await exchange.next();
+    exchange.end();
+    if (isWebPage(start)) throw webPage(name);
+    throw isSame ? noRanges(name) : changed(name);
   }
 }
 
 /** A URL's path, for messages. `decodeURIComponent` would throw on escapes that are not UTF-8. */
-function nameOf(url: string): string {
+export function nameOf(url: string): string {
   const unescape = (escapes: string): string => new URLSearchParams(`=${escapes}`).get("") ?? "";
   return new URL(url).pathname.slice(1).replace(/(%[\da-f]{2})+/gi, unescape);
 }
 
-function totalOf({ headers }: Response): string | undefined {
-  return /\/(\d+)$/.exec(headers.get("Content-Range") ?? "")?.[1];
+/** Of the whole file. */
+export function sizeOf({ status, headers }: Response): string | null | undefined {
+  if (status === 206) return /\/(\d+)$/.exec(headers.get("Content-Range") ?? "")?.[1];
+  return headers.has("Content-Encoding") ? undefined : headers.get("Content-Length");
 }
 
-function versionOf({ headers }: Response): string | undefined {
-  return headers.get("ETag") ?? headers.get("Last-Modified") ?? undefined;
+/** A cache on the way may mark the same tag as weak. */
+export function versionOf({ headers }: Response): string | undefined {
+  return headers.get("ETag")?.replace("W/", "") ?? headers.get("Last-Modified") ?? undefined;
 }
 
-function ignoresRanges(name: string): FewbitsError {
-  return inFile(
-    name,
-    "no-ranges",
-    "the server ignores Range requests; use another, or download the file and pass that",
-  );
+function noRanges(name: string): FewbitsError {
+  return inFile(name, "no-ranges", "the server ignores Range requests; use another, or download the file");
 }

@@ -1,10 +1,10 @@
-// Source files on disk.
+// A source file on disk.
 
-import { type FileHandle, open, readdir, realpath, stat } from "node:fs/promises";
-import { dirname, join, sep } from "node:path";
+import type { BigIntStats } from "node:fs";
+import { type FileHandle, open, stat } from "node:fs/promises";
+import { sep } from "node:path";
 
-import { inFile, readFailed } from "../errors.js";
-import type { Listing } from "../io/listing.js";
+import { changed, inFile, readFailed } from "../errors.js";
 import type { Readable } from "../io/readable.js";
 
 /** Node refuses to read 2 GiB at once. */
@@ -14,16 +14,19 @@ export class DiskFile implements Readable {
   readonly path: string;
   readonly name: string;
   readonly size: number;
+  /** As it was last seen. */
+  #stats: BigIntStats;
   #handle: Promise<FileHandle> | undefined;
 
-  constructor(path: string, size: number) {
+  constructor(path: string, stats: BigIntStats) {
     this.path = path;
     this.name = path.replaceAll(sep, "/");
-    this.size = size;
+    this.size = Number(stats.size);
+    this.#stats = stats;
   }
 
   static async at(path: string): Promise<DiskFile> {
-    const stats = await stat(path).catch((error: unknown) => {
+    const stats = await stat(path, { bigint: true }).catch((error: unknown) => {
       const isAbsent = (error as NodeJS.ErrnoException).code === "ENOENT";
       throw isAbsent ? inFile(path, "not-found", "there is no such file or folder") : readFailed(path, error);
     });
@@ -34,7 +37,7 @@ export class DiskFile implements Readable {
         "this is not a file; a model is read out of order, so save it to one first",
       );
     }
-    return new DiskFile(path, stats.size);
+    return new DiskFile(path, stats);
   }
 
   async read(offset: number, target: Uint8Array): Promise<void> {
@@ -49,46 +52,37 @@ export class DiskFile implements Readable {
       }
     } catch (error) {
       throw readFailed(this.name, error);
+    } finally {
+      // Afterwards, so that it covers these bytes. A change also explains a failure best.
+      await this.#check();
     }
+  }
+
+  watch(): () => Promise<void> {
+    return () => this.#check();
   }
 
   close(): void {
     this.#handle?.then((handle) => handle.close()).catch(() => undefined);
     this.#handle = undefined;
   }
+
+  async #check(): Promise<void> {
+    const now = await stat(this.path, { bigint: true }).catch((error: unknown) => {
+      throw readFailed(this.name, error);
+    });
+    if (!isUnchanged(this.#stats, now)) throw changed(this.name);
+    this.#stats = now;
+  }
 }
 
-/** A folder's files, or a file with its neighbours, which may be its shards and configs. */
-export async function list(path: string): Promise<Listing> {
-  const stats = await stat(path).catch(() => undefined);
-  return stats?.isDirectory() ? listFolder(path) : listAround(path);
+export function isSameFile(a: BigIntStats, b: BigIntStats): boolean {
+  return a.dev === b.dev && a.ino === b.ino;
 }
 
-async function listFolder(folder: string): Promise<Listing> {
-  const paths = await pathsIn(folder).catch((error: unknown) => {
-    throw readFailed(folder, error);
-  });
-  return { files: await filesAt(paths), folder: await realpath(folder) };
-}
-
-async function listAround(path: string): Promise<Listing> {
-  const file = await DiskFile.at(path);
-  const folder = dirname(path);
-  // It can be read without its neighbours.
-  const paths = await pathsIn(folder).catch(() => []);
-  const neighbours = await filesAt(paths.filter((other) => other !== path));
-  return { files: [file, ...neighbours], chosen: 0, folder: await realpath(folder) };
-}
-
-async function pathsIn(folder: string): Promise<string[]> {
-  const names = await readdir(folder);
-  return names.sort().map((name) => join(folder, name));
-}
-
-/** Leaves out what cannot be read. Of a subfolder, only the config can belong to the model. */
-async function filesAt(paths: string[]): Promise<DiskFile[]> {
-  const fileOrConfig = (path: string): Promise<DiskFile> =>
-    DiskFile.at(path).catch(() => DiskFile.at(join(path, "config.json")));
-  const outcomes = await Promise.allSettled(paths.map(fileOrConfig));
-  return outcomes.filter((outcome) => outcome.status === "fulfilled").map(({ value }) => value);
+function isUnchanged(before: BigIntStats, now: BigIntStats): boolean {
+  if (!isSameFile(before, now) || before.size !== now.size || before.mtimeNs !== now.mtimeNs) return false;
+  // A copy can set `mtime` back, but not `ctime`. That also moves for a new link, mode or owner, which do no harm.
+  const harmless = ["nlink", "mode", "uid", "gid"] as const;
+  return before.ctimeNs === now.ctimeNs || harmless.some((key) => before[key] !== now[key]);
 }

@@ -5,6 +5,15 @@ import { fileURLToPath } from "node:url";
 export function locate(place: string | URL): { url: string } | { path: string } | undefined {
   const text = String(place);
   if (/^https?:\/\//i.test(text)) return URL.canParse(text) ? { url: text } : undefined;
-  if (text.startsWith("file://")) return { path: fileURLToPath(text) };
+  if (text.startsWith("file://")) return pathOf(text);
   return place instanceof URL ? undefined : { path: resolve(text) };
+}
+
+function pathOf(url: string): { path: string } | undefined {
+  try {
+    return { path: fileURLToPath(url) };
+  } catch {
+    // It names another host, or is malformed.
+    return undefined;
+  }
 }

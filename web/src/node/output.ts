@@ -1,6 +1,6 @@
 // Writes a file, or the files of a folder, at a draft's path.
 
-import { type FileHandle, mkdir, open, readdir, stat } from "node:fs/promises";
+import { type FileHandle, mkdir, open, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 
 import { invalid } from "../errors.js";
@@ -8,14 +8,18 @@ import type { FileOutput } from "../io/output.js";
 import type { Readable } from "../io/readable.js";
 import type { DraftPath } from "../protocol/messages.js";
 import type { Report } from "../types/results.js";
-import { DiskFile } from "./files.js";
+import { DiskFile, isSameFile } from "./files.js";
 
 export async function createDraft(
   { draft, target }: DraftPath,
   { files }: Report,
   sources: Iterable<Readable>,
 ): Promise<FileOutput> {
-  await checkTarget(target, files !== undefined, sources);
+  for (const source of sources) {
+    if (source instanceof DiskFile && (await areSame(target, source.path))) {
+      throw invalid(`the output ${target} is the source; choose another name`);
+    }
+  }
   const paths = files ? files.map(({ name }) => join(draft, name)) : [draft];
   const handles: FileHandle[] = [];
   const close = async (): Promise<void> => {
@@ -43,25 +47,8 @@ export async function createDraft(
   };
 }
 
-/** A file replaces a file, but not the source. A folder only replaces an empty one. */
-async function checkTarget(target: string, isFolder: boolean, sources: Iterable<Readable>): Promise<void> {
-  const existing = await stat(target, { bigint: true }).catch(() => undefined);
-  if (!existing) return;
-  const isReplaceable = isFolder ? existing.isDirectory() && (await isEmpty(target)) : existing.isFile();
-  if (!isReplaceable) {
-    const wanted = isFolder ? "an empty folder" : "a file";
-    throw invalid(`the output ${target} exists and is not ${wanted}; choose another name`);
-  }
-  for (const file of sources) {
-    if (!(file instanceof DiskFile)) continue;
-    const { dev, ino } = await stat(file.path, { bigint: true });
-    if (dev === existing.dev && ino === existing.ino) {
-      throw invalid(`the output ${target} is the source; choose another name`);
-    }
-  }
-}
-
-async function isEmpty(folder: string): Promise<boolean> {
-  const names = await readdir(folder);
-  return names.length === 0;
+/** Under any names. */
+async function areSame(...paths: [string, string]): Promise<boolean> {
+  const [a, b] = await Promise.all(paths.map((path) => stat(path, { bigint: true }).catch(() => undefined)));
+  return a !== undefined && b !== undefined && isSameFile(a, b);
 }

@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { env } from "node:process";
+import process from "node:process";
+import { inspect } from "node:util";
 import { Worker } from "node:worker_threads";
 
 import type { Platform } from "../caller/platform.js";
 import { messageOf } from "../errors.js";
 import type { FromWorker, PoolStart, Reading } from "../protocol/messages.js";
+import { hubOfEnvironment } from "./environment.js";
 import type { Asking, Lending, Lent } from "./lending.js";
 import { locate } from "./locate.js";
 import { DiskStore } from "./store.js";
@@ -13,7 +15,13 @@ import { DiskStore } from "./store.js";
 export const platform: Platform = {
   cores: availableParallelism,
   obstacle: () => undefined,
-  hub: () => ({ endpoint: env.HF_ENDPOINT === "" ? undefined : env.HF_ENDPOINT, token: env.HF_TOKEN }),
+  hub: hubOfEnvironment,
+  showError(error) {
+    process.emitWarning("onProgress has thrown, and the call goes on", {
+      type: "FewbitsWarning",
+      detail: inspect(error),
+    });
+  },
   openStore: () => Promise.resolve(new DiskStore()),
   locate,
   exists: existsSync,

@@ -1,49 +1,30 @@
 // Outputs on disk. This thread makes and renames them, so that a crashed worker leaves nothing.
 
 import { randomUUID } from "node:crypto";
-import { openAsBlob, rmSync } from "node:fs";
-import { mkdtemp, rename, rm } from "node:fs/promises";
+import { openAsBlob } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
-import process from "node:process";
+import { join, resolve } from "node:path";
 
 import type { Kept, Store, Write } from "../caller/platform.js";
 import { invalid, writeFailed } from "../errors.js";
-
-/** The temporary folders of all engines. */
-const temporary = new Set<string>();
-
-process.on("exit", () => {
-  for (const folder of temporary) rmSync(folder, { recursive: true, force: true });
-});
-
-async function makeTemporary(prefix: string): Promise<string> {
-  const folder = await mkdtemp(prefix).catch(fail);
-  temporary.add(folder);
-  return folder;
-}
-
-async function removeTemporary(folder: string): Promise<void> {
-  await rm(folder, { recursive: true, force: true });
-  temporary.delete(folder);
-}
-
-function fail(error: unknown): never {
-  throw writeFailed(error);
-}
+import { DRAFT_PREFIX, checkTarget } from "./target.js";
+import { makeTemporary, removeTemporary } from "./temporary.js";
 
 export class DiskStore implements Store {
-  #folder: string | undefined;
-  readonly #kept = new WeakMap<File, string>();
+  /** Each file has a folder of its own, because a cleaner may remove one that has lain for long. */
+  readonly #folders = new Map<File, string>();
 
-  async writeTo<T>(output: unknown, write: Write<T>): Promise<T> {
+  async writeTo<T>(output: unknown, isFolder: boolean, write: Write<T>): Promise<T> {
     if (typeof output !== "string" || output === "") throw invalid("the output must be a path");
-    const target = resolve(output);
-    const folder = await makeTemporary(join(dirname(target), ".fewbits-"));
+    const path = writing(() => resolve(output));
+    const target = writing(() => checkTarget(path, isFolder));
+    const folder = writing(() => makeTemporary(join(target.workplace, DRAFT_PREFIX)));
     try {
       const draft = join(folder, "partial");
-      const result = await write({ draft, target });
-      await rename(draft, target).catch(fail);
+      const result = await write({ draft, target: path });
+      writing(() => {
+        target.put(draft);
+      });
       return result;
     } finally {
       await removeTemporary(folder);
@@ -51,21 +32,36 @@ export class DiskStore implements Store {
   }
 
   async keep<T>(extension: string, write: Write<T>): Promise<Kept<T>> {
-    this.#folder ??= await makeTemporary(join(tmpdir(), "fewbits-"));
-    const name = randomUUID() + extension;
-    const path = join(this.#folder, name);
-    const result = await this.writeTo(path, write);
-    const file = new File([await openAsBlob(path)], name);
-    this.#kept.set(file, path);
-    return { result, file };
+    const folder = writing(() => makeTemporary(join(tmpdir(), "fewbits-")));
+    try {
+      const name = randomUUID() + extension;
+      const path = join(folder, name);
+      const result = await this.writeTo(path, false, write);
+      const file = new File([await writing(() => openAsBlob(path))], name);
+      this.#folders.set(file, folder);
+      return { result, file };
+    } catch (error) {
+      await removeTemporary(folder);
+      throw error;
+    }
   }
 
   async release(file: File): Promise<void> {
-    const path = this.#kept.get(file);
-    if (path) await rm(path, { force: true });
+    const folder = this.#folders.get(file);
+    this.#folders.delete(file);
+    if (folder) await removeTemporary(folder);
   }
 
   async close(): Promise<void> {
-    if (this.#folder) await removeTemporary(this.#folder);
+    await Promise.all([...this.#folders.keys()].map((file) => this.release(file)));
+  }
+}
+
+/** Whatever `action` throws becomes a failure to write. */
+function writing<T>(action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    throw writeFailed(error);
   }
 }

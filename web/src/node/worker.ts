@@ -7,7 +7,8 @@ import { readFailed } from "../errors.js";
 import type { Readable } from "../io/readable.js";
 import type { DraftPath, ToWorker } from "../protocol/messages.js";
 import { serve } from "../worker/serve.js";
-import { list } from "./files.js";
+import { findCached } from "./cache.js";
+import { list } from "./folders.js";
 import type { Asking, Lending, Lent } from "./lending.js";
 import { createDraft } from "./output.js";
 
@@ -24,13 +25,16 @@ function lentFile(name: string, { index, size }: Lent): Readable {
     if (bytes.byteLength !== target.length) throw readFailed(name, "it ended early");
     target.set(new Uint8Array(bytes));
   };
-  return { name, size, read };
+  // Node refuses to read a Blob whose file has changed.
+  const check = (): Promise<void> => read(0, new Uint8Array(Math.min(size, 1)));
+  return { name, size, read, watch: () => check };
 }
 
 const receive = serve({
   readModule: (name) => readFile(new URL(`../wasm/${name}/fewbits_bg.wasm`, import.meta.url)),
   send: (message, transfer) => parentPort?.postMessage(message, transfer),
   list,
+  findCached,
   create: (destination, plan, sources) => createDraft(destination as DraftPath, plan, sources),
   openBlob: (name, blob) => lentFile(name, blob as Lent),
 });

@@ -1,9 +1,9 @@
 // The messages between the caller's thread and the engine's worker.
 
 import { type Failure, type FewbitsError, invalid } from "../errors.js";
-import type { Hub } from "../io/http.js";
+import type { Hub } from "../io/gateway.js";
 import type { Progress } from "../types/progress.js";
-import type { Candidate, FormatInfo, Inspection, Report, SchemeInfo } from "../types/results.js";
+import type { Candidate, FormatInfo, Inspection, ModelLink, Report, SchemeInfo } from "../types/results.js";
 
 /** One file. */
 export type Entry =
@@ -20,8 +20,8 @@ export function notAFile(): FewbitsError {
 
 /** What a call reads. */
 export interface Reading {
-  /** A source that is one text. If the model crate takes it for a model's id, `entries` do not count. */
-  possibleId: string | undefined;
+  /** A source that is one text. If the model crate takes it for a model's id or link, that goes before `entries`. */
+  possibleLink: string | undefined;
   revision: string | undefined;
   entries: Entry[];
   imatrix: Entry | undefined;
@@ -67,6 +67,11 @@ export interface OutputKind {
   mayBeFolder: boolean;
 }
 
+export interface OutputForm {
+  isFolder: boolean;
+  extension: string;
+}
+
 export type Planning = Reading & Recipe & Partial<OutputKind>;
 
 interface Data {
@@ -79,22 +84,26 @@ interface Handle {
 }
 
 /** What each call takes and gives. */
-export interface Calls {
+export interface Calls extends StatefulCalls {
   start(request: { threads: number }): Capabilities;
 
   quantize(request: Data & Recipe & { dtype: string; shape: number[] }): Data & { report: Report };
   dequantize(request: Data): Data;
 
+  parseLink(request: { text: string; endpoint: string }): ModelLink | null;
   inspect(request: Reading): Inspection;
-  /** How the name of a file with this recipe's output should end. */
-  extension(request: Recipe): string;
+  /** What a recipe writes: a folder, or a file whose name should have this ending. */
+  describeOutput(request: Recipe & OutputKind): OutputForm;
   plan(request: Planning & OutputKind): Report;
   compare(request: Planning & { sample: number }): Candidate[];
   preview(request: Planning & { tensor: string }): Data & { columns: number; groupSize: number };
   quantizeModel(request: Planning & OutputKind & { measure: boolean; output: Destination }): Report;
   /** `options` is the JSON that `web/crate/model.rs` reads. */
-  dequantizeModel(request: Reading & { options: string; output: Destination }): Report;
+  dequantizeModel(request: Reading & OutputKind & { options: string; output: Destination }): Report;
+}
 
+/** Those on the objects that live in a worker. */
+export interface StatefulCalls {
   /** Without `inputs`, the data is a packed tensor. */
   createLinear(request: Handle & Data & { inputs?: number | undefined; bias: Float32Array | undefined }): {
     outputs: number;
@@ -110,6 +119,20 @@ export interface Calls {
   free(request: Handle): null;
 }
 
+const STATEFUL: Record<keyof StatefulCalls, true> = {
+  createLinear: true,
+  forward: true,
+  createCompressor: true,
+  compress: true,
+  decompress: true,
+  residual: true,
+  free: true,
+};
+
+export function isStateful(call: keyof Calls): boolean {
+  return call in STATEFUL;
+}
+
 export type Request<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
 export type Answer<Name extends keyof Calls> = ReturnType<Calls[Name]>;
 
@@ -117,8 +140,8 @@ export type ToWorker = { call: keyof Calls; request: object } | "cancel";
 
 export type Reply = { progress: Progress } | { answer: unknown } | { failure: Failure };
 
-/** `poolThread` asks for one more thread. */
-export type FromWorker = Reply | { poolThread: PoolStart };
+/** `poolThread` asks for one more thread. After `fatal`, the worker is of no more use. */
+export type FromWorker = Reply | { poolThread: PoolStart } | { fatal: Failure };
 
 /** Tensor data moves between the threads, and is not copied. */
 export function transferred(message: unknown): ArrayBuffer[] {

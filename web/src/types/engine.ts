@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
 import type {
   CompareOptions,
   CompressorOptions,
@@ -5,6 +7,7 @@ import type {
   LinearOptions,
   ModelOptions,
   Output,
+  ProgressOptions,
   RestoreOptions,
   Source,
   SourceOptions,
@@ -14,6 +17,7 @@ import type {
   Candidate,
   FormatInfo,
   Inspection,
+  ModelLink,
   PackedTensor,
   Preview,
   Report,
@@ -38,14 +42,16 @@ export interface Engine {
   /** Decodes what `quantize` made. */
   dequantize(packed: Pick<PackedTensor, "bytes">): Promise<Float32Array>;
 
+  /** The model on the hub that a text would name as a source, if any. It makes no request. */
+  parseLink(text: string, options?: Pick<SourceOptions, "endpoint">): Promise<ModelLink | null>;
   /** Lists a model's tensors and metadata, from headers alone. */
-  inspect(source: Source, options?: SourceOptions): Promise<Inspection>;
+  inspect(source: Source, options?: SourceOptions & ProgressOptions): Promise<Inspection>;
   /** Tells each tensor's treatment and the exact size of the output, from headers and configs alone. */
   plan(source: Source, options?: JobOptions): Promise<Report>;
   /** Measures the size and the error of several schemes, and writes nothing. */
   compare(source: Source, options?: CompareOptions): Promise<Candidate[]>;
   /** Gives the first rows of one tensor, before and after the options' scheme. */
-  preview(source: Source, tensor: string, options?: ModelOptions): Promise<Preview>;
+  preview(source: Source, tensor: string, options?: ModelOptions & ProgressOptions): Promise<Preview>;
 
   /** Quantizes a model into `output`, which is changed only if the job succeeds. */
   quantizeModel(source: Source, options: JobOptions & { output: Output }): Promise<Report>;
@@ -79,6 +85,8 @@ export interface Engine {
   release(file: File): Promise<void>;
   /** Cancels every call, ends the workers and deletes the reports' files. */
   close(): Promise<void>;
+  /** Closes it, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void>;
 }
 
 export interface EngineOptions {
@@ -94,6 +102,8 @@ export interface Linear {
   forward(batch: Float32Array): Promise<Float32Array>;
   /** Frees the weights. */
   close(): Promise<void>;
+  /** Closes it, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void>;
 }
 
 /** Compresses one matrix again and again, such as a gradient. What one step drops is sent in later ones. */
@@ -106,4 +116,6 @@ export interface Compressor {
   residual(): Promise<Float32Array>;
   /** Frees the residual. */
   close(): Promise<void>;
+  /** Closes it, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void>;
 }

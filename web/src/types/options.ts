@@ -1,7 +1,8 @@
 import type { Progress } from "./progress.js";
 
 /**
- * One safetensors or GGUF file, the files of a model's folder in any order, or a model id such as `owner/name`.
+ * One safetensors or GGUF file, the files of a model's folder in any order, a model id such as `owner/name` or
+ * `gpt2`, or a link to a model or its file on the hub.
  * In Node, a path may also be a folder or a shard index, and goes before an id of the same name.
  */
 export type Source = SourceFile | Iterable<SourceFile>;
@@ -71,7 +72,7 @@ export interface TensorOptions extends SchemeOptions {
 export interface SourceOptions {
   /** The branch, tag or commit of a model id; `main` by default. */
   revision?: string | undefined;
-  /** For gated and private models. It is sent to the origin of `endpoint` only. In Node, `HF_TOKEN` by default. */
+  /** For gated and private models. It is sent to the origin of `endpoint` only. In Node, by default that of Hugging Face's tools. */
   token?: string | undefined;
   /** The hub; by default Hugging Face, or in Node `HF_ENDPOINT`. */
   endpoint?: string | undefined;
@@ -95,11 +96,11 @@ export interface ModelOptions extends SchemeOptions, SourceOptions {
   /** Patterns, such as `*embed*`, of tensors to leave as they are. */
   keep?: readonly string[] | undefined;
   /** Other schemes for the tensors that match. Of several patterns that match, the last counts. */
-  set?: Readonly<Record<string, SchemeName>> | undefined;
+  set?: Readonly<Record<string, SchemeName>> | ReadonlyMap<string, SchemeName> | undefined;
 }
 
 export interface ProgressOptions {
-  /** Called some 25 times a second, and at the end. */
+  /** Called some 25 times a second, at the end, and around each wait for a server. If it throws, the call goes on. */
   onProgress?: ((progress: Progress) => void) | undefined;
 }
 
@@ -118,7 +119,9 @@ export interface RestoreOptions extends SourceOptions, ProgressOptions {
   skip?: readonly string[] | undefined;
 }
 
-export interface CompareOptions extends Omit<ModelOptions, "scheme">, ProgressOptions {
+export interface CompareOptions extends ModelOptions, ProgressOptions {
+  /** One more for `schemes`, or by itself the only one. */
+  scheme?: SchemeName | undefined;
   /** By default, all of the format. */
   schemes?: readonly SchemeName[] | undefined;
   /**

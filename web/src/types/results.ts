@@ -104,6 +104,16 @@ export interface Preview {
   groupSize: number;
 }
 
+/** A model on the hub, as a text names it. */
+export interface ModelLink {
+  /** Such as `owner/name`. */
+  id: string;
+  /** The branch, tag or commit in a link. */
+  revision: string | null;
+  /** The file or the subfolder in a link. */
+  path: string | null;
+}
+
 export interface FormatInfo {
   name: FormatName;
   summary: string;

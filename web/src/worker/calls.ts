@@ -2,15 +2,16 @@
 
 import { invalid } from "../errors.js";
 import { bufferOutput, writeFile } from "../io/output.js";
-import { readPart } from "../io/readable.js";
+import { type Readable, readPart } from "../io/readable.js";
 import type { Calls, Destination, Planning, Reading } from "../protocol/messages.js";
 import type { FormatName } from "../types/options.js";
 import type { Candidate, Inspection, Report } from "../types/results.js";
 import type { Model, Plan, Recipe } from "../wasm/single/fewbits.js";
 import type { Context, Handlers } from "./context.js";
 import { drive, open, run } from "./drive.js";
-import { Input, openEntry } from "./input.js";
+import { Input } from "./input.js";
 import { using } from "./owned.js";
+import { listSource, openEntry, parseLink } from "./source.js";
 import { statefulCalls } from "./stateful.js";
 
 export const calls: Handlers<Exclude<keyof Calls, "start">> = {
@@ -41,6 +42,8 @@ export const calls: Handlers<Exclude<keyof Calls, "start">> = {
     });
   },
 
+  parseLink: (context, { text, endpoint }) => parseLink(context, text, endpoint),
+
   inspect(context, request) {
     return withInput(context, request, async (input) => {
       const model = await open(context, input);
@@ -48,13 +51,17 @@ export const calls: Handlers<Exclude<keyof Calls, "start">> = {
     });
   },
 
-  extension(context, request) {
-    return using(new context.wasm.Recipe(request.recipe), (recipe) => Promise.resolve(recipe.extension()));
+  describeOutput(context, request) {
+    return using(new context.wasm.Recipe(request.recipe, request.outputName), (recipe) =>
+      Promise.resolve({ isFolder: recipe.writesFolder(request.mayBeFolder), extension: recipe.extension() }),
+    );
   },
 
   plan(context, request) {
     return withModel(context, request, (model, recipe) =>
-      withPlan(model.quantize(recipe, request.mayBeFolder), (_, report) => Promise.resolve(report)),
+      withPlan(model.quantize(recipe, request.mayBeFolder), (_, report) =>
+        Promise.resolve(warned(report, recipe.warnings())),
+      ),
     );
   },
 
@@ -79,20 +86,27 @@ export const calls: Handlers<Exclude<keyof Calls, "start">> = {
   },
 
   quantizeModel(context, request) {
-    return withModel(context, request, (model, recipe, input) => {
+    return withModel(context, request, async (model, recipe, input) => {
       const plan = model.quantize(recipe, request.mayBeFolder);
-      return runInto(context, plan, input, request.output, { measure: request.measure });
+      const report = await runInto(context, plan, input, request.output, { measure: request.measure });
+      return warned(report, recipe.warnings());
     });
   },
 
   dequantizeModel(context, request) {
+    const warnings = context.wasm.checkDequantizedName(request.outputName ?? "");
     return withInput(context, request, async (input) => {
       const model = await open(context, input, ["fewbits"]);
       const plan = model.dequantize(request.options);
-      return runInto(context, plan, input, request.output, { measure: false });
+      return warned(await runInto(context, plan, input, request.output, { measure: false }), warnings);
     });
   },
 };
+
+/** Adds the warnings about the call itself, which are a list in JSON. */
+function warned(report: Report, warnings: string): Report {
+  return { ...report, warnings: [...(JSON.parse(warnings) as string[]), ...report.warnings] };
+}
 
 /** Gives the last `wanted` bytes of an output of `size` bytes. */
 async function runInMemory(
@@ -127,7 +141,7 @@ async function withInput<T>(
   reading: Reading,
   use: (input: Input) => Promise<T>,
 ): Promise<T> {
-  const input = await Input.open(context, reading);
+  const input = new Input(await listSource(context, reading));
   try {
     return await use(input);
   } finally {
@@ -145,21 +159,23 @@ function withModel<T>(
   { comparing = false } = {},
 ): Promise<T> {
   return using(new context.wasm.Recipe(request.recipe, request.outputName), async (recipe) => {
-    await addImatrix(context, request, recipe);
+    const imatrix = await addImatrix(context, request, recipe);
     const formats = JSON.parse(recipe.formats(comparing)) as FormatName[];
     return withInput(context, request, async (input) => {
+      if (imatrix) input.used.add(imatrix);
       const model = await open(context, input, formats);
       return use(model, recipe, input);
     });
   });
 }
 
-async function addImatrix(context: Context, reading: Reading, recipe: Recipe): Promise<void> {
-  if (!reading.imatrix) return;
+async function addImatrix(context: Context, reading: Reading, recipe: Recipe): Promise<Readable | undefined> {
+  if (!reading.imatrix) return undefined;
   const file = await openEntry(context, reading, reading.imatrix);
   const length = Math.min(file.size, context.wasm.Recipe.imatrixBytes());
   const bytes = await readPart(file, 0, length).finally(() => file.close?.());
   recipe.setImatrix(file.name, bytes);
+  return file;
 }
 
 function withPlan<T>(plan: Plan, use: (plan: Plan, report: Report) => Promise<T>): Promise<T> {

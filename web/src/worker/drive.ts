@@ -54,23 +54,35 @@ export async function drive(context: Context, job: Job, input: Input, output?: O
     signal.throwIfAborted();
   };
   try {
+    const checkUnchanged = await input.watch();
     let lastPause = -Infinity;
     for (let reads = job.advance(); reads; reads = job.advance()) {
       for (const { file, offset, bytes } of regions(reads, memory)) {
         await input.file(file).read(offset, bytes);
       }
-      const writes = job.run();
+      const writes = await runStep(job, checkUnchanged);
       for (const { file, offset, bytes } of regions(writes, memory)) await output?.write(file, offset, bytes);
       if (performance.now() - lastPause > SLICE_MS) {
         await pause();
         lastPause = performance.now();
       }
     }
+    await checkUnchanged();
     await pause();
   } catch (error) {
     freeAndThrow(job, error);
   }
   return job;
+}
+
+/** Values that cannot be encoded may be those of a file that is being rewritten, which is then the fault to name. */
+async function runStep(job: Job, checkUnchanged: () => Promise<void>): Promise<Float64Array> {
+  try {
+    return job.run();
+  } catch (error) {
+    if (!(error instanceof WebAssembly.RuntimeError)) await checkUnchanged();
+    throw error;
+  }
 }
 
 /** Reads a list of regions, as `web/crate/job.rs` describes it. */

@@ -7,7 +7,16 @@ import * as threaded from "../wasm/threads/fewbits.js";
 /** The exports that the two modules share. */
 export type Bindings = Pick<
   typeof single,
-  "capabilities" | "Compressor" | "isModelId" | "Linear" | "Opener" | "Plan" | "Recipe"
+  | "capabilities"
+  | "checkDequantizedName"
+  | "Compressor"
+  | "hasRoom"
+  | "Linear"
+  | "looksInto"
+  | "Opener"
+  | "parseLink"
+  | "Plan"
+  | "Recipe"
 >;
 
 export interface Runtime {
