@@ -5,6 +5,7 @@ import { after, test } from "node:test";
 import axe from "axe-core";
 
 import { launch } from "../support/browser.js";
+import { serveHub } from "../support/hub.js";
 import {
   fewbits,
   fromCommand,
@@ -16,7 +17,7 @@ import {
   saveModel,
   wave,
 } from "../support/models.js";
-import { download, drop, openOptions, openSite, quantize } from "../support/site.js";
+import { choosePurpose, download, drop, openOptions, openSite, quantize } from "../support/site.js";
 
 const browser = await launch();
 after(browser.close);
@@ -109,6 +110,70 @@ test("the output can go straight to a picked file", async (t) => {
     return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
   });
   assert.equal(hash, await fromCommandAs("gguf", llama));
+});
+
+test("a warning that only the job has is shown with its result", async (t) => {
+  const pickOddName = () => {
+    window.showSaveFilePicker = async () =>
+      (await navigator.storage.getDirectory()).getFileHandle("odd.onnx", { create: true });
+  };
+  const page = await openSite(t, browser, { prepare: (page) => page.addInitScript(pickOddName) });
+  await drop(page, sample);
+  await page.getByRole("button", { name: "Quantize to a file" }).click();
+  await page.locator("#result").getByLabel("Warnings").getByText("promises ONNX").waitFor();
+});
+
+async function openFromHub(page, hub, text) {
+  if (await page.getByLabel("Mirror").isHidden()) await page.getByText("Revision, token or mirror").click();
+  await page.getByLabel("Mirror").fill(hub.url);
+  await page.getByLabel("Model id").fill(text);
+  await page.getByRole("button", { name: "Open" }).click();
+}
+
+test("the page takes the ids and links that the package does", async (t) => {
+  const page = await openSite(t, browser);
+  const hub = await serveHub(t, llama);
+  for (const [text, name] of [
+    ["tiny", "tiny"],
+    ["huggingface.co/owner/tiny/blob/main/model.safetensors", "model"],
+    ["owner/tiny/", "tiny"],
+  ]) {
+    await openFromHub(page, hub, text);
+    await page.getByRole("heading", { name, exact: true }).waitFor();
+  }
+  await openFromHub(page, hub, "a <b>small</b> model");
+  await page.getByRole("alert").getByText("“a <b>small</b> model” is neither a model id").waitFor();
+});
+
+test("the page says that it waits and why, when it opens a model and in a job", async (t) => {
+  const page = await openSite(t, browser);
+  const hub = await serveHub(t, llama);
+  const notice = page.getByText(/Waiting \d+ seconds? to try again.*status 429/);
+  Object.assign(hub.faults, { busy: 1, demand: { "Retry-After": 1 } });
+  await openFromHub(page, hub, "owner/tiny");
+  await notice.waitFor();
+  await page.locator("#tradeoff svg").first().waitFor();
+  await page.locator("#pictures[aria-busy=false]").waitFor();
+  assert.equal(await notice.count(), 0);
+
+  Object.assign(hub.faults, { busy: 1, demand: { "Retry-After": 300 } });
+  await page.click("#start");
+  await page.locator("#running").getByText("Waiting 300 seconds").waitFor();
+  await page.click("#cancel");
+  await page.locator("#start:enabled").waitFor();
+  assert.equal(await notice.count(), 0);
+});
+
+test("a model that is dropped in the hub's cache folder brings its own subfolders", async (t) => {
+  const snapshot = saveLlama("models--owner--tiny/snapshots/0123");
+  save(
+    "models--owner--tiny/snapshots/0123/1_Pooling/config.json",
+    JSON.stringify({ pooling_mode_mean_tokens: true }),
+  );
+  const page = await openSite(t, browser);
+  await drop(page, place("models--owner--tiny"));
+  await choosePurpose(page, "transformers");
+  assert.equal((await quantize(page)).hash, await fromCommandAs("zip", snapshot, "--format=transformers"));
 });
 
 test("a quota that is too small is named", async (t) => {

@@ -1,15 +1,18 @@
 // The model that the user has chosen.
 
-import type { Source, SourceOptions } from "fewbits";
+import type { Engine, ProgressOptions, Source, SourceOptions } from "fewbits";
 
 export interface Chosen {
   /** For the heading and the download's name. */
   name: string;
   source: Source;
-  hub?: SourceOptions;
+  /** For every call on it. */
+  hub?: SourceOptions & ProgressOptions;
   /** Whether to quantize it without being asked again. */
   startsAtOnce?: boolean;
 }
+
+export type Choose = (engine: Engine) => Promise<Chosen> | Chosen;
 
 /** Far enough for a Hugging Face cache, whose weights are in snapshots/REVISION. */
 const MAX_DEPTH = 3;
@@ -20,22 +23,16 @@ export async function builtInSample(): Promise<Chosen> {
   return { ...fromFiles([new File([await response.blob()], "sample.safetensors")]), startsAtOnce: true };
 }
 
-/** An id, the address of a model's page on the hub, or that of a file. */
-export function fromText(text: string, hub: SourceOptions = {}): Chosen {
-  const [, id, revision] =
-    /^https:\/\/huggingface\.co\/([^/]+\/[^/?#]+)(?:\/tree\/([^/?#]+))?\/?(?:[?#].*)?$/.exec(text) ?? [];
-  const source = id ?? text.replace(/^(https:\/\/huggingface\.co\/[^/]+\/[^/]+)\/blob\//, "$1/resolve/");
-  if (!/^(https?:\/\/.+|[\w.-]+\/[\w.-]+)$/.test(source)) {
+/** An id, a link to a model or its file on the hub, or the address of a file elsewhere. */
+export async function fromText(engine: Engine, text: string, hub: SourceOptions = {}): Promise<Chosen> {
+  const link = await engine.parseLink(text, hub);
+  if (!link && !/^https?:\/\/./i.test(text)) {
     throw new Error(
       `“${text}” is neither a model id, which looks like owner/name, nor the address of a file`,
     );
   }
-  const name =
-    source
-      .replace(/[?#].*/, "")
-      .split("/")
-      .at(-1) ?? "";
-  return { name: withoutExtension(name), source, hub: { ...hub, revision: hub.revision ?? revision } };
+  const path = link ? (link.path ?? link.id) : text.replace(/[?#].*/, "");
+  return { name: withoutExtension(path.split("/").at(-1) ?? ""), source: text, hub };
 }
 
 export function fromFiles(files: File[]): Chosen {
@@ -50,33 +47,53 @@ export async function fromDrop(items: DataTransferItem[]): Promise<Chosen> {
 }
 
 function withoutExtension(name: string): string {
-  return name.replace(/\.(safetensors|gguf)$/i, "");
+  return name.replace(/\.(safetensors(\.index\.json)?|gguf)$/i, "");
 }
 
 async function dropped(item: DataTransferItem): Promise<File[]> {
   const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-  if (entry?.isDirectory) return walk(entry, 0);
+  if (entry?.isDirectory) return walk(entry as FileSystemDirectoryEntry, 1);
   return file ? [file] : [];
 }
 
-async function walk(entry: FileSystemEntry, depth: number): Promise<File[]> {
-  if (entry.isFile) {
-    const file = await new Promise<File>((resolve, reject) => {
-      (entry as FileSystemFileEntry).file(resolve, reject);
-    });
-    // This refers to the file, and reads none of it.
-    return [new File([file], entry.fullPath.slice(1))];
-  }
-  const reader = (entry as FileSystemDirectoryEntry).createReader();
+/** The files of a folder at `depth`, counted from 1, and of its subfolders. */
+async function walk(folder: FileSystemDirectoryEntry, depth: number): Promise<File[]> {
+  const entries = await entriesOf(folder);
+  const hasWeights = entries.some(({ name }) => /\.safetensors$/i.test(name));
   const files: File[] = [];
-  while (depth < MAX_DEPTH) {
+  for (const entry of entries) {
+    if (entry.isFile) {
+      files.push(await fileOf(entry));
+    } else if (depth < MAX_DEPTH) {
+      files.push(...(await walk(entry as FileSystemDirectoryEntry, depth + 1)));
+    } else {
+      // Files this deep may belong to the model above them, but must not be taken for one.
+      const inner = await entriesOf(entry as FileSystemDirectoryEntry);
+      const wanted = inner.filter(({ isFile, name }) => isFile && (hasWeights || name === "config.json"));
+      files.push(...(await Promise.all(wanted.map(fileOf))));
+    }
+  }
+  return files;
+}
+
+/** Without the hidden ones. */
+async function entriesOf(folder: FileSystemDirectoryEntry): Promise<FileSystemEntry[]> {
+  const reader = folder.createReader();
+  const entries: FileSystemEntry[] = [];
+  for (;;) {
     // Entries come in batches, and an empty one is the end.
     const batch = await new Promise<FileSystemEntry[]>((resolve, reject) => {
       reader.readEntries(resolve, reject);
     });
-    if (batch.length === 0) break;
-    for (const child of batch.filter(({ name }) => !name.startsWith(".")))
-      files.push(...(await walk(child, depth + 1)));
+    if (batch.length === 0) return entries;
+    entries.push(...batch.filter(({ name }) => !name.startsWith(".")));
   }
-  return files;
+}
+
+async function fileOf(entry: FileSystemEntry): Promise<File> {
+  const file = await new Promise<File>((resolve, reject) => {
+    (entry as FileSystemFileEntry).file(resolve, reject);
+  });
+  // This refers to the file, and reads none of it.
+  return new File([file], entry.fullPath.slice(1));
 }

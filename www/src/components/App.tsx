@@ -1,24 +1,29 @@
-import type { Engine } from "fewbits";
+import type { Engine, Progress, Wait } from "fewbits";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 
 import { counted } from "../format.js";
 import { useAnswer } from "../hooks/useAnswer.js";
-import type { Chosen } from "../model.js";
+import type { Choose } from "../model.js";
 import { ModelPicker } from "./ModelPicker.js";
-import { Problem, Waiting } from "./Notices.js";
+import { Delay, Problem, Waiting } from "./Notices.js";
 import { Workbench } from "./Workbench.js";
 
 export function App({ starting }: { starting: Promise<Engine> }): VNode {
   const { value: engine, error: engineError } = useAnswer(() => starting, []);
-  const [choose, setChoose] = useState<() => Promise<Chosen> | Chosen>();
+  const [choose, setChoose] = useState<Choose>();
   const [busy, setBusy] = useState(false);
+  const [wait, setWait] = useState<Wait>();
+  const onProgress = ({ waiting }: Progress): void => {
+    setWait(waiting);
+  };
   const model = useAnswer(
     (signal) => {
       if (!engine || !choose) return undefined;
-      return Promise.resolve()
+      return Promise.resolve(engine)
         .then(choose)
-        .then(async (chosen) => {
+        .then(async (choice) => {
+          const chosen = { ...choice, hub: { ...choice.hub, onProgress } };
           return { chosen, inspection: await engine.inspect(chosen.source, { ...chosen.hub, signal }) };
         });
     },
@@ -34,6 +39,7 @@ export function App({ starting }: { starting: Promise<Engine> }): VNode {
             setChoose(() => next);
           }}
         />
+        <Delay wait={wait} />
         <Problem error={engineError ?? model.error} />
         {choose && !model.value && !model.error && <Waiting>Reading the model’s headers…</Waiting>}
         {engine && model.value && <Workbench engine={engine} {...model.value} onBusy={setBusy} />}

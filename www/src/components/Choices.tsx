@@ -61,6 +61,7 @@ export function Choices({
   const standIn = changed.latest?.offer === offer ? changed.latest.report : undefined;
   const report = finished?.recipe === recipe ? finished.report : (plan.value ?? standIn);
   const { format } = offer;
+  const warnings = plan.value?.warnings ?? [];
   return (
     <>
       <fieldset class="card" disabled={isRunning} aria-label="Output">
@@ -77,7 +78,7 @@ export function Choices({
           onChange={setRecipe}
         />
         <Problem error={plan.error} />
-        <Warnings warnings={plan.value?.warnings ?? []} />
+        <Warnings warnings={warnings} />
         <Launcher
           plan={plan.value}
           fileName={stemOf(chosen.name, recipe.scheme) + format.extension}
@@ -91,6 +92,7 @@ export function Choices({
       {finished && (
         <Result
           {...finished}
+          shown={warnings}
           stem={stemOf(chosen.name, finished.recipe.scheme)}
           extension={offerFor(finished.recipe).format.extension}
           architecture={inspection.architecture}

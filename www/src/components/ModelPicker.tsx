@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 
-import { type Chosen, builtInSample, fromDrop, fromFiles, fromText } from "../model.js";
+import { type Choose, builtInSample, fromDrop, fromFiles, fromText } from "../model.js";
 import { HubForm } from "./HubForm.js";
 
 const EXAMPLES = [
@@ -10,7 +10,7 @@ const EXAMPLES = [
   "sentence-transformers/all-MiniLM-L6-v2",
 ];
 
-type OnChoose = (choose: () => Promise<Chosen> | Chosen) => void;
+type OnChoose = (choose: Choose) => void;
 
 export function ModelPicker({
   disabled,
@@ -48,7 +48,7 @@ export function ModelPicker({
       </div>
       <HubForm
         onOpen={(text, hub) => {
-          onChoose(() => fromText(text, hub));
+          onChoose((engine) => fromText(engine, text, hub));
         }}
       />
       <p class="row examples">
@@ -58,7 +58,7 @@ export function ModelPicker({
             type="button"
             class="link"
             onClick={() => {
-              onChoose(() => fromText(id));
+              onChoose((engine) => fromText(engine, id));
             }}
           >
             {id.split("/")[1]}

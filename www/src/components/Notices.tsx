@@ -1,6 +1,7 @@
+import type { Wait } from "fewbits";
 import type { ComponentChildren, VNode } from "preact";
 
-import { messageOf } from "../format.js";
+import { counted, messageOf } from "../format.js";
 
 export function Problem({ error }: { error: unknown }): VNode | null {
   return error === undefined ? null : (
@@ -25,6 +26,14 @@ export function Waiting({ children }: { children: ComponentChildren }): VNode {
   return (
     <p class="waiting" role="status">
       {children}
+    </p>
+  );
+}
+
+export function Delay({ wait }: { wait: Wait | undefined }): VNode | null {
+  return wait === undefined ? null : (
+    <p class="notice delay" role="status">
+      Waiting {counted(Math.ceil(wait.seconds), "second")} to try again. {wait.reason}
     </p>
   );
 }

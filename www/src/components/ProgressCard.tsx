@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { bytes, duration, percent } from "../format.js";
 import { useFocus } from "../hooks/useFocus.js";
 import type { Running } from "../hooks/useJob.js";
-import { Figures } from "./Notices.js";
+import { Delay, Figures } from "./Notices.js";
 
 export function ProgressCard({
   progress,
@@ -11,8 +11,8 @@ export function ProgressCard({
   threads,
   onCancel,
 }: Running & { threads: number; onCancel: () => void }): VNode {
-  const { done, total, tensor } = progress;
-  const speed = seconds > 0.3 && done / seconds;
+  const { done, total, tensor, waiting } = progress;
+  const speed = !waiting && seconds > 0.3 && done / seconds;
   const figures = {
     Done: percent(done, total),
     Speed: speed ? `${bytes(speed)}/s` : "…",
@@ -23,6 +23,7 @@ export function ProgressCard({
     <section class="card" id="running" aria-label="Progress">
       <progress aria-label="Quantizing" max={Math.max(total, 1)} value={done} />
       <Figures figures={figures} />
+      <Delay wait={waiting} />
       <div class="action">
         <p class="activity">{tensor}</p>
         <button type="button" id="cancel" ref={useFocus<HTMLButtonElement>()} onClick={onCancel}>

@@ -5,10 +5,12 @@ import { bytes, decibels, duration, percent } from "../format.js";
 import { useFocus } from "../hooks/useFocus.js";
 import type { Finished } from "../hooks/useJob.js";
 import { loadingLines } from "../usage.js";
-import { Figures } from "./Notices.js";
+import { Figures, Warnings } from "./Notices.js";
 import { TryIt } from "./TryIt.js";
 
 interface Props extends Finished {
+  /** The warnings that are on the page already. */
+  shown: string[];
   stem: string;
   extension: string;
   architecture: string | null;
@@ -22,6 +24,7 @@ export function Result({
   seconds,
   file,
   isSaved,
+  shown,
   stem,
   extension,
   architecture,
@@ -71,6 +74,7 @@ export function Result({
         )}
       </div>
       <Figures figures={figures} />
+      <Warnings warnings={report.warnings.filter((warning) => !shown.includes(warning))} />
       <Snippet text={loadingLines(recipe.format, savedStem || stem, architecture)} />
       {recipe.format === "gguf" && <TryIt file={file} threads={threads} />}
     </section>
