@@ -53,7 +53,7 @@ impl Opener {
             opener = opener.located_in(&folder);
         }
         if let Some(id) = id.as_deref().and_then(ModelId::parse) {
-            opener = opener.named_after(&id);
+            opener = opener.named_after(&id).remote();
         }
         let formats = formats.iter().map(|name| name.parse()).collect::<Result<Vec<_>, _>>()?;
         Ok(Self(opener.only_for(&formats)))

@@ -12,10 +12,16 @@ use fewbits_tiny::{GgufFile, Tiny};
 
 #[track_caller]
 fn assert_refused(sandbox: &Sandbox, cause: &str) {
-    let script = "ulimit -v 524288; ulimit -t 30; exec \"$0\" quantize m -o out.gguf";
+    assert_refused_as(sandbox, "out.gguf", cause);
+}
+
+#[track_caller]
+fn assert_refused_as(sandbox: &Sandbox, output: &str, cause: &str) {
+    let script = "ulimit -v 524288; ulimit -t 30; exec \"$0\" quantize m -o \"$1\"";
     let mut shell = Command::new("sh");
-    let Outcome { status, stderr, .. } =
-        Outcome::of(shell.args(["-c", script, env!("CARGO_BIN_EXE_fewbits")]).current_dir(sandbox.path("")));
+    let Outcome { status, stderr, .. } = Outcome::of(
+        shell.args(["-c", script, env!("CARGO_BIN_EXE_fewbits"), output]).current_dir(sandbox.path("")),
+    );
     assert!(status == Some(1) && stderr.contains(cause) && stderr.len() < 4000, "{status:?}: {stderr:.4000}");
 }
 
@@ -106,4 +112,23 @@ fn a_gguf_header() {
         File::options().write(true).open(sandbox.path("m/model.gguf")).unwrap().set_len(1 << 34).unwrap();
         assert_refused(&sandbox, cause);
     }
+}
+
+#[test]
+fn a_model_with_more_tensors_than_the_outputs_header_can_list() {
+    const TENSORS: usize = 330_000;
+    let entry = |index: usize| {
+        let offsets = [256 * index, 256 * (index + 1)];
+        format!(r#""layers.{index}.weight":{{"dtype":"F16","shape":[2,64],"data_offsets":{offsets:?}}}"#)
+    };
+    let header = format!("{{{}}}", Vec::from_iter((0..TENSORS).map(entry)).join(","));
+    let sandbox = with_header(&header);
+    let size = 8 + header.len() + 256 * TENSORS;
+    File::options()
+        .write(true)
+        .open(sandbox.path("m/model.safetensors"))
+        .unwrap()
+        .set_len(size as u64)
+        .unwrap();
+    assert_refused_as(&sandbox, "out.safetensors", "the output's header would take at least");
 }

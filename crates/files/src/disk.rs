@@ -59,7 +59,11 @@ fn files_in(folder: &Path) -> Result<Vec<Listed>> {
         } else if path.file_name().is_some_and(|name| Opener::looks_into(&name.to_string_lossy())) {
             listed.extend(entries(&path)?.into_iter().filter_map(|inner| file_at(inner, true)));
         } else {
-            listed.extend(file_at(path.join(CONFIG), false));
+            listed.extend(
+                [CONFIG, "adapter_config.json"]
+                    .into_iter()
+                    .filter_map(|name| file_at(path.join(name), false)),
+            );
         }
     }
     Ok(listed)

@@ -33,6 +33,9 @@ impl Source {
         let open = |Listing { files, opener }, repository, observer: &mut Observer| {
             let mut source = Self { files, used: BTreeSet::new(), repository };
             let mut opener = opener.only_for(formats);
+            if source.repository.is_some() {
+                opener = opener.remote();
+            }
             while let Some(extent) = opener.wants() {
                 observer.cancel.check()?;
                 let bytes = match &mut source.repository {

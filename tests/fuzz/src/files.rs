@@ -129,15 +129,21 @@ pub fn tokenizer(input: &[u8]) -> bool {
 
 pub fn tokenizer_seeds() -> Vec<Vec<u8>> {
     let [tokenizer, settings, _, generation] = TEXTS;
-    let template = json!({"type": "TemplateProcessing", "single": [{"SpecialToken": {"id": "1"}}]});
+    let single = json!([{"SpecialToken": {"id": "1"}}, {"Sequence": {}}]);
+    let template =
+        json!({"type": "TemplateProcessing", "single": single, "special_tokens": {"1": {"ids": [1]}}});
     let rope = json!({"rope_type": "llama3", "factor": 8, "low_freq_factor": 1, "high_freq_factor": 4});
     let pieces = tiny()
         .with(tokenizer, "/pre_tokenizer", json!({"type": "Metaspace", "replacement": "\u{2581}"}))
         .with(tokenizer, "/model/byte_fallback", true)
+        .with(tokenizer, "/model/vocab/<0x0A>", 0)
         .with(tokenizer, "/model/unk_token", "2")
         .with(tokenizer, "/model/merges", json!(["1 1"]))
         .with(tokenizer, "/post_processor", json!({"type": "Sequence", "processors": [template]}))
         .with(settings, "/chat_template", json!([{"name": "tools", "template": "x"}]))
+        .with(settings, "/added_tokens_decoder", json!({"14": {"content": "<a>", "lstrip": true}}))
+        .with(settings, "/additional_special_tokens", json!(["3", "<b>"]))
+        .with(generation, "/do_sample", true)
         .with(generation, "/eos_token_id", json!([3, 4]))
         .configured("rope_scaling", rope);
     let seed = |model: Tiny| {

@@ -63,16 +63,20 @@ impl Sizes {
             }
             "bert" => {
                 add("", "embeddings.word_embeddings", &[vocabulary, hidden], None);
+                add("", "embeddings.position_embeddings", &[POSITIONS, hidden], None);
+                add("", "embeddings.token_type_embeddings", &[2, hidden], None);
+                add("", "embeddings.LayerNorm", &[hidden], Some(hidden));
                 add("", "pooler.dense", &[hidden, hidden], Some(hidden));
                 for layer in each_layer("encoder.layer") {
                     add(
                         &layer,
-                        "attention.self.query attention.output.dense",
+                        "attention.self.query attention.self.key attention.self.value attention.output.dense",
                         &[hidden, hidden],
                         Some(hidden),
                     );
+                    add(&layer, "intermediate.dense", &[inner, hidden], Some(inner));
                     add(&layer, "output.dense", &[hidden, inner], Some(hidden));
-                    add(&layer, "output.LayerNorm", &[hidden], Some(hidden));
+                    add(&layer, "attention.output.LayerNorm output.LayerNorm", &[hidden], Some(hidden));
                 }
             }
             _ => {

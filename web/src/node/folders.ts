@@ -6,6 +6,8 @@ import { basename, dirname, join } from "node:path";
 import { readFailed } from "../errors.js";
 import type { Listing } from "../io/listing.js";
 import type { LooksInto } from "../worker/host.js";
+
+const CONFIGS = ["config.json", "adapter_config.json"];
 import { DiskFile } from "./files.js";
 
 /** A folder's files, or a file with its neighbours, which may be its shards and configs. */
@@ -18,10 +20,7 @@ async function listFolder(folder: string, looksInto: LooksInto): Promise<Listing
   const paths = await pathsIn(folder).catch((error: unknown) => {
     throw readFailed(folder, error);
   });
-  // Where the folder has no such weights, those of a subfolder would be taken for the model.
-  const hasWeights = paths.some((path) => /^(?!\.|adapter_model\.).*\.safetensors$/i.test(basename(path)));
-  const files = await filesAt(paths, (name) => hasWeights && looksInto(name));
-  return { files, folder: await realpath(folder) };
+  return { files: await filesAt(paths, looksInto), folder: await realpath(folder) };
 }
 
 async function listAround(path: string, looksInto: LooksInto): Promise<Listing> {
@@ -42,7 +41,9 @@ async function pathsIn(folder: string): Promise<string[]> {
 async function filesAt(paths: string[], looksInto: LooksInto): Promise<DiskFile[]> {
   const within = async (folder: string): Promise<DiskFile[]> =>
     readable(
-      looksInto(basename(folder)) ? await pathsIn(folder).catch(() => []) : [join(folder, "config.json")],
+      looksInto(basename(folder))
+        ? await pathsIn(folder).catch(() => [])
+        : CONFIGS.map((name) => join(folder, name)),
     );
   const found = await Promise.all(paths.map((path) => DiskFile.at(path).catch(() => within(path))));
   return found.flat();

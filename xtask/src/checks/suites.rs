@@ -94,7 +94,10 @@ pub fn full(Context { rust, .. }: &Context) -> Result<()> {
     give_model(&mut memory)?;
     memory.env("FEWBITS_GENERATED_MB", "3000").run()?;
 
-    if let Some(peers) = setup::optional("the KL divergence", Peers::set_up())? {
+    if let Some(peers) = setup::optional("the slow tests against the peers", Peers::set_up())? {
+        announce("Real vocabularies, Ollama and transformers 4");
+        let mut pytest = peers.python_for_full_tests()?;
+        pytest.env("FEWBITS", rust.program("fewbits")).args(["-m", "pytest", "tests/interop/full"]).run()?;
         divergence(rust, &peers, &[])?;
     }
     if let Some(model) = setup::optional("the installs", SMOLLM2.folder())? {

@@ -1,5 +1,7 @@
 //! The three float types that the kernels read, chosen at run time.
 
+use std::mem::discriminant;
+
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
@@ -98,6 +100,24 @@ impl<'a> Floats<'a> {
     pub fn len(self) -> usize {
         let values = self;
         with_slice!(values => values.len())
+    }
+
+    pub fn get(self, index: usize) -> f32 {
+        match self {
+            Self::F32(values) => values[index],
+            Self::F16(values) => values[index].to_f32(),
+            Self::BF16(values) => values[index].to_f32(),
+        }
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = f32> {
+        (0..self.len()).map(move |index| self.get(index))
+    }
+
+    /// Whether they are the same numbers, in whichever types.
+    pub fn equals(self, other: Floats<'_>) -> bool {
+        let is_same_type = discriminant(&self) == discriminant(&other);
+        is_same_type && self.as_bytes() == other.as_bytes() || self.iter().eq(other.iter())
     }
 
     pub fn widen_into(self, output: &mut [f32]) {

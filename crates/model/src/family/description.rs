@@ -52,6 +52,10 @@ impl Description<'_> {
         self.set(&self.own(key), value);
     }
 
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        self.warnings.push(warning.into());
+    }
+
     pub fn own_count(&self, key: &str) -> Option<u64> {
         self.metadata.get(&self.own(key))?.as_u64()
     }

@@ -1,8 +1,8 @@
 //! GPT-2: learned positions, layer norms with biases, fused attention, and matrices stored as inputs × outputs.
 
 use super::definition::{Export, Family};
-use super::mapper::Mapper;
-use super::module::{Module, Presence};
+use super::description::Description;
+use super::module::{Bias, Module, Modules};
 use super::tensor_names::TensorNames;
 use crate::base::Result;
 use crate::source::Config;
@@ -19,41 +19,47 @@ pub(super) const FAMILY: Family = Family {
         heads: &["classifier", "lm_head", "multiple_choice_head", "qa_outputs", "score"],
         necks: &[],
     },
-    gguf: Some(Export { architecture: "gpt2", describe }),
+    modules,
+    gguf: Some(Export { architecture: "gpt2", keys }),
 };
 
-const DEFAULT_CONTEXT: u32 = 1024;
 const DEFAULT_EPSILON: f64 = 1e-5;
 
-fn describe(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
-    config.insist(
-        "activation_function",
-        &["\"gelu_new\"", "\"gelu_fast\"", "\"gelu_pytorch_tanh\"", "\"gelu\""],
-    )?;
-    config.insist("scale_attn_weights", &["true"])?;
-    config.insist("scale_attn_by_inverse_layer_idx", &["false"])?;
+struct Sizes {
+    layers: u32,
+    hidden: u32,
+    inner: u32,
+    context: u32,
+    heads: u32,
+}
 
-    let hidden = config.required("n_embd", Config::count)?;
-    let heads = config.required("n_head", Config::count)?;
-    let layers = config.required("n_layer", Config::count)?;
-    let inner = config.count("n_inner")?.unwrap_or(hidden.saturating_mul(4));
-    let context = config.count("n_positions")?.unwrap_or(DEFAULT_CONTEXT);
-    let epsilon = config.positive("layer_norm_epsilon")?.unwrap_or(DEFAULT_EPSILON);
-    if hidden % heads != 0 {
-        return Err(config.invalid(format_args!("a width of {hidden} does not go with {heads} heads")));
+impl Sizes {
+    fn read(config: &Config<'_>) -> Result<Self> {
+        // transformers also takes the names that the other families have.
+        let count = |key, alias, default| Ok(config.count(key)?.or(config.count(alias)?).unwrap_or(default));
+        let hidden: u32 = count("n_embd", "hidden_size", 768)?;
+        let heads = count("n_head", "num_attention_heads", 12)?;
+        if !hidden.is_multiple_of(heads) {
+            return Err(config.invalid(format_args!("a width of {hidden} does not go with {heads} heads")));
+        }
+        Ok(Self {
+            layers: count("n_layer", "num_hidden_layers", 12)?,
+            hidden,
+            inner: config.count("n_inner")?.unwrap_or(hidden.saturating_mul(4)),
+            context: count("n_positions", "max_position_embeddings", 1024)?,
+            heads,
+        })
     }
-    gguf.set("block_count", layers);
-    gguf.set("context_length", context);
-    gguf.set("embedding_length", hidden);
-    gguf.set("feed_forward_length", inner);
-    gguf.set("attention.head_count", heads);
-    gguf.set("attention.layer_norm_epsilon", epsilon as f32);
+}
 
-    let hidden = u64::from(hidden);
-    let inner = u64::from(inner);
-    gguf.embeddings(config, hidden)?;
-    gguf.outer(&Module::new("wpe", "position_embd", &[context.into(), hidden]))?;
-    gguf.outer(&Module::new("ln_f", "output_norm", &[hidden]).bias(Presence::Always))?;
+fn modules(config: &Config<'_>) -> Result<Modules> {
+    let sizes = Sizes::read(config)?;
+    let hidden = u64::from(sizes.hidden);
+    let inner = u64::from(sizes.inner);
+    let outer = vec![
+        Module::new("wpe", "position_embd", &[sizes.context.into(), hidden]),
+        Module::new("ln_f", "output_norm", &[hidden]).bias(Bias::Always),
+    ];
     let layer = [
         Module::new("ln_1", "attn_norm", &[hidden]),
         Module::new("attn.c_attn", "attn_qkv", &[3 * hidden, hidden]),
@@ -62,5 +68,29 @@ fn describe(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
         Module::new("mlp.c_fc", "ffn_up", &[inner, hidden]),
         Module::new("mlp.c_proj", "ffn_down", &[hidden, inner]),
     ];
-    gguf.layers(layers, layer.map(|module| module.bias(Presence::Always)))
+    Ok(Modules {
+        hidden,
+        outer,
+        layers: sizes.layers,
+        layer: layer.map(|module| module.bias(Bias::Always)).into(),
+    })
+}
+
+fn keys(config: &Config<'_>, gguf: &mut Description<'_>) -> Result<()> {
+    config.insist(
+        "activation_function",
+        &["\"gelu_new\"", "\"gelu_fast\"", "\"gelu_pytorch_tanh\"", "\"gelu\""],
+    )?;
+    config.insist("scale_attn_weights", &["true"])?;
+    config.insist("scale_attn_by_inverse_layer_idx", &["false"])?;
+
+    let sizes = Sizes::read(config)?;
+    let epsilon = config.positive("layer_norm_epsilon")?.unwrap_or(DEFAULT_EPSILON);
+    gguf.set_own("block_count", sizes.layers);
+    gguf.set_own("context_length", sizes.context);
+    gguf.set_own("embedding_length", sizes.hidden);
+    gguf.set_own("feed_forward_length", sizes.inner);
+    gguf.set_own("attention.head_count", sizes.heads);
+    gguf.set_own("attention.layer_norm_epsilon", epsilon as f32);
+    Ok(())
 }

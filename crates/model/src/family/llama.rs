@@ -1,8 +1,8 @@
 //! Llama, and the pieces that the families made after its pattern take from it.
 
 use super::definition::{Export, Family};
-use super::mapper::Mapper;
-use super::module::{Module, Presence};
+use super::description::Description;
+use super::module::{Bias, Module, Modules};
 use super::rope::Rope;
 use super::tensor_names::TensorNames;
 use crate::base::Result;
@@ -10,7 +10,7 @@ use crate::source::Config;
 use crate::values::Reorder;
 
 pub(super) const FAMILY: Family =
-    Family { model_type: "llama", names: NAMES, gguf: Some(Export { architecture: "llama", describe }) };
+    Family { model_type: "llama", names: NAMES, modules, gguf: Some(Export { architecture: "llama", keys }) };
 
 pub(super) const NAMES: TensorNames = TensorNames {
     prefix: "model.",
@@ -26,34 +26,50 @@ pub(super) const NAMES: TensorNames = TensorNames {
 // The defaults here and in the other families are those of their config classes in transformers.
 const DEFAULT_CONTEXT: u32 = 2048;
 const DEFAULT_EPSILON: f64 = 1e-6;
-const ROPE: Rope = Rope { default_theta: 10_000.0, takes_table: true };
+pub(super) const ROPE: Rope = Rope { default_theta: 10_000.0, takes_table: true };
 
-fn describe(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
-    describe_with_context(config, DEFAULT_CONTEXT, gguf)
+fn modules(config: &Config<'_>) -> Result<Modules> {
+    let attention_bias = Bias::if_set(config, "attention_bias")?;
+    let mlp_bias = Bias::if_set(config, "mlp_bias")?;
+    modules_with(config, attention_bias, mlp_bias)
 }
 
-pub(super) fn describe_with_context(
+pub(super) fn modules_with(config: &Config<'_>, attention_bias: Bias, mlp_bias: Bias) -> Result<Modules> {
+    let sizes = Sizes::read(config)?;
+    let attention = [
+        sizes.interleaved(sizes.query()),
+        sizes.interleaved(sizes.key()),
+        sizes.value(),
+        sizes.attention_output(),
+    ];
+    Ok(sizes.decoder(attention.map(|module| module.bias(attention_bias)), mlp_bias))
+}
+
+fn keys(config: &Config<'_>, gguf: &mut Description<'_>) -> Result<()> {
+    set_keys(config, DEFAULT_CONTEXT, &ROPE, gguf)
+}
+
+/// The keys of a decoder with these [`Sizes`].
+pub(super) fn set_keys(
     config: &Config<'_>,
     default_context: u32,
-    gguf: &mut Mapper<'_>,
+    rope: &Rope,
+    gguf: &mut Description<'_>,
 ) -> Result<()> {
-    let sizes = Sizes::read(config, default_context)?;
-    sizes.set_keys(config, &ROPE, gguf)?;
-    if config.flag("use_sliding_window")?.unwrap_or(true) {
-        sizes.warn_of_window(config, gguf)?;
-    }
-    gguf.embeddings(config, sizes.hidden())?;
-    gguf.outer(&sizes.output_norm())?;
-
-    let mut layer = sizes.norms();
-    layer.extend([
-        sizes.interleaved(sizes.query()).bias(Presence::Optional),
-        sizes.interleaved(sizes.key()).bias(Presence::Optional),
-        sizes.value().bias(Presence::Optional),
-        sizes.attention_output().bias(Presence::Optional),
-    ]);
-    layer.extend(sizes.gated_mlp(Presence::Optional));
-    gguf.layers(sizes.layers, layer)
+    config.insist("hidden_act", &["\"silu\"", "\"swish\""])?;
+    let sizes = Sizes::read(config)?;
+    let context = config.count("max_position_embeddings")?.unwrap_or(default_context);
+    let epsilon = config.positive("rms_norm_eps")?.unwrap_or(DEFAULT_EPSILON);
+    gguf.set_own("block_count", sizes.layers);
+    gguf.set_own("context_length", context);
+    gguf.set_own("embedding_length", sizes.hidden);
+    gguf.set_own("feed_forward_length", sizes.inner);
+    gguf.set_own("attention.head_count", sizes.heads);
+    gguf.set_own("attention.head_count_kv", sizes.key_heads);
+    gguf.set_own("attention.key_length", sizes.head_width);
+    gguf.set_own("attention.value_length", sizes.head_width);
+    gguf.set_own("attention.layer_norm_rms_epsilon", epsilon as f32);
+    rope.describe(config, sizes.head_width, context, gguf)
 }
 
 /// The sizes of a decoder with RMS norms, rotary positions, grouped keys and a gated feed-forward block.
@@ -61,20 +77,17 @@ pub(super) struct Sizes {
     pub layers: u32,
     hidden: u32,
     inner: u32,
-    context: u32,
     heads: u32,
     key_heads: u32,
     head_width: u32,
 }
 
 impl Sizes {
-    pub fn read(config: &Config<'_>, default_context: u32) -> Result<Self> {
-        config.insist("hidden_act", &["\"silu\"", "\"swish\""])?;
+    pub fn read(config: &Config<'_>) -> Result<Self> {
         let hidden = config.required("hidden_size", Config::count)?;
         let heads = config.required("num_attention_heads", Config::count)?;
         let layers = config.required("num_hidden_layers", Config::count)?;
         let inner = config.count("intermediate_size")?.unwrap_or(hidden.saturating_mul(4));
-        let context = config.count("max_position_embeddings")?.unwrap_or(default_context);
         let key_heads = config.count("num_key_value_heads")?.unwrap_or(heads);
         let head_width = config.count("head_dim")?.unwrap_or(hidden / heads);
         if head_width == 0 || head_width % 2 != 0 || heads % key_heads != 0 {
@@ -82,42 +95,29 @@ impl Sizes {
                 "a width of {hidden} does not go with {heads} heads of {head_width} and {key_heads} key heads"
             )));
         }
-        Ok(Self { layers, hidden, inner, context, heads, key_heads, head_width })
+        Ok(Self { layers, hidden, inner, heads, key_heads, head_width })
     }
 
-    pub fn set_keys(&self, config: &Config<'_>, rope: &Rope, gguf: &mut Mapper<'_>) -> Result<()> {
-        let epsilon = config.positive("rms_norm_eps")?.unwrap_or(DEFAULT_EPSILON);
-        gguf.set("block_count", self.layers);
-        gguf.set("context_length", self.context);
-        gguf.set("embedding_length", self.hidden);
-        gguf.set("feed_forward_length", self.inner);
-        gguf.set("attention.head_count", self.heads);
-        gguf.set("attention.head_count_kv", self.key_heads);
-        gguf.set("attention.key_length", self.head_width);
-        gguf.set("attention.value_length", self.head_width);
-        gguf.set("attention.layer_norm_rms_epsilon", epsilon as f32);
-        rope.describe(config, self.head_width, self.context, gguf)
-    }
-
-    /// For a model that uses its config's window, if that names one.
-    pub fn warn_of_window(&self, config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
-        if let Some(window) = config.count("sliding_window")?.filter(|&window| window < self.context) {
-            gguf.warn(format!(
-                "llama.cpp ignores this model's sliding window, so its output departs from transformers' after {window} tokens"
-            ));
+    /// A whole model, in each layer of which these modules stand between the norms and the feed-forward block.
+    pub fn decoder(&self, attention: impl IntoIterator<Item = Module>, mlp_bias: Bias) -> Modules {
+        let hidden = self.hidden();
+        let inner = self.inner.into();
+        let mut layer = vec![
+            Module::new("input_layernorm", "attn_norm", &[hidden]),
+            Module::new("post_attention_layernorm", "ffn_norm", &[hidden]),
+        ];
+        layer.extend(attention);
+        layer.extend([
+            Module::new("mlp.gate_proj", "ffn_gate", &[inner, hidden]).bias(mlp_bias),
+            Module::new("mlp.up_proj", "ffn_up", &[inner, hidden]).bias(mlp_bias),
+            Module::new("mlp.down_proj", "ffn_down", &[hidden, inner]).bias(mlp_bias),
+        ]);
+        Modules {
+            hidden,
+            outer: vec![Module::new("norm", "output_norm", &[hidden])],
+            layers: self.layers,
+            layer,
         }
-        Ok(())
-    }
-
-    pub fn output_norm(&self) -> Module {
-        Module::new("norm", "output_norm", &[self.hidden()])
-    }
-
-    pub fn norms(&self) -> Vec<Module> {
-        vec![
-            Module::new("input_layernorm", "attn_norm", &[self.hidden()]),
-            Module::new("post_attention_layernorm", "ffn_norm", &[self.hidden()]),
-        ]
     }
 
     pub fn query(&self) -> Module {
@@ -140,15 +140,6 @@ impl Sizes {
     pub fn interleaved(&self, module: Module) -> Module {
         let head_width = self.head_width();
         module.then(move |values| Reorder::interleave_halves(values, head_width))
-    }
-
-    pub fn gated_mlp(&self, bias: Presence) -> [Module; 3] {
-        let inner = self.inner.into();
-        [
-            Module::new("mlp.gate_proj", "ffn_gate", &[inner, self.hidden()]).bias(bias),
-            Module::new("mlp.up_proj", "ffn_up", &[inner, self.hidden()]).bias(bias),
-            Module::new("mlp.down_proj", "ffn_down", &[self.hidden(), inner]).bias(bias),
-        ]
     }
 
     pub fn hidden(&self) -> u64 {

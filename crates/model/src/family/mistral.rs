@@ -1,19 +1,28 @@
 //! Mistral, which llama.cpp runs as Llama.
 
 use super::definition::{Export, Family};
+use super::description::Description;
 use super::llama;
-use super::mapper::Mapper;
+use super::module::{Bias, Modules};
+use super::window::Window;
 use crate::base::Result;
 use crate::source::Config;
 
 pub(super) const FAMILY: Family = Family {
     model_type: "mistral",
     names: llama::NAMES,
-    gguf: Some(Export { architecture: "llama", describe }),
+    modules,
+    gguf: Some(Export { architecture: "llama", keys }),
 };
 
 const DEFAULT_CONTEXT: u32 = 131_072;
+const WINDOW: Window = Window { slides: true, default_size: Some(4096) };
 
-fn describe(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
-    llama::describe_with_context(config, DEFAULT_CONTEXT, gguf)
+fn modules(config: &Config<'_>) -> Result<Modules> {
+    llama::modules_with(config, Bias::Ignored, Bias::Ignored)
+}
+
+fn keys(config: &Config<'_>, gguf: &mut Description<'_>) -> Result<()> {
+    llama::set_keys(config, DEFAULT_CONTEXT, &llama::ROPE, gguf)?;
+    WINDOW.warn(config, gguf)
 }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::mapper::Mapper;
+use super::description::Description;
 use crate::base::Result;
 use crate::source::Config;
 
@@ -17,6 +17,11 @@ const YARN_ASSUMES: [(&str, &[&str]); 5] = [
     ("attention_factor", &[]),
     ("mscale_all_dim", &["0"]),
 ];
+
+/// The keys that transformers reads for some kind of scaling and ignores for the others, and those that it never reads
+/// and some models have.
+const HARMLESS: &str = "type rope_theta factor original_max_position_embeddings beta_fast beta_slow truncate \
+    attention_factor mscale mscale_all_dim low_freq_factor high_freq_factor attn_factor finetuned";
 
 /// What differs between families.
 pub(super) struct Rope {
@@ -33,10 +38,10 @@ impl Rope {
         config: &Config<'_>,
         head_width: u32,
         context: u32,
-        gguf: &mut Mapper<'_>,
+        gguf: &mut Description<'_>,
     ) -> Result<()> {
         config.insist("partial_rotary_factor", &["1"])?;
-        gguf.set("rope.dimension_count", head_width);
+        gguf.set_own("rope.dimension_count", head_width);
 
         // Since transformers 5 everything is under the second name, but the first still goes before it.
         let scaling = config.object("rope_scaling")?;
@@ -46,9 +51,9 @@ impl Rope {
             theta = theta.or(place.positive("rope_theta")?);
         }
         let theta = theta.unwrap_or(self.default_theta);
-        gguf.set("rope.freq_base", theta as f32);
+        gguf.set_own("rope.freq_base", theta as f32);
 
-        let Some(rope) = scaling.filter(|scaling| !scaling.keys.is_empty()).or(parameters) else {
+        let Some(rope) = scaling.filter(|scaling| !scaling.keys().is_empty()).or(parameters) else {
             return Ok(());
         };
         rope.insist("partial_rotary_factor", &["1"])?;
@@ -58,35 +63,38 @@ impl Rope {
         };
         match rope.text("rope_type")?.or(rope.text("type")?).unwrap_or("default") {
             "default" => {}
-            "linear" => set_scaling("linear", &rope, gguf)?,
+            "dynamic" => gguf.warn(format!(
+                "llama.cpp has no dynamic rope scaling, so the model is the same within its {context} tokens, and cannot \
+                 go beyond them"
+            )),
+            "linear" => set_scaling("linear", rope.required("factor", Config::positive)?, gguf),
             "yarn" => {
-                set_scaling("yarn", &rope, gguf)?;
+                let stretch = f64::from(context) / f64::from(original_context()?);
+                set_scaling("yarn", rope.positive("factor")?.unwrap_or(stretch), gguf);
                 for (key, allowed) in YARN_ASSUMES {
                     rope.insist(key, allowed)?;
                 }
-                gguf.set("rope.scaling.original_context_length", original_context()?);
+                gguf.set_own("rope.scaling.original_context_length", original_context()?);
             }
             "llama3" if self.takes_table && head_width <= MAX_HEAD => {
-                gguf.constant(
-                    "rope_freqs.weight",
-                    llama3_divisors(&rope, theta, head_width, original_context()?)?,
-                );
+                let divisors = llama3_divisors(&rope, theta, head_width, original_context()?)?;
+                gguf.constants.push(("rope_freqs.weight", divisors));
             }
             kind => {
-                return Err(config.unsupported(format_args!(
-                    "the rope type \"{kind:.40}\" cannot be written as gguf, which supports default, linear, yarn and, for \
-                     llama, llama3; choose another format"
+                return Err(config.beyond_gguf(format_args!(
+                    "the rope type \"{kind:.40}\" cannot be written as gguf, which supports default, dynamic, linear, yarn \
+                     and, for llama, llama3"
                 )));
             }
         }
+        gguf.warnings.extend(rope.unread_warning(&[HARMLESS]));
         Ok(())
     }
 }
 
-fn set_scaling(kind: &str, rope: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
-    gguf.set("rope.scaling.type", kind);
-    gguf.set("rope.scaling.factor", rope.required("factor", Config::positive)? as f32);
-    Ok(())
+fn set_scaling(kind: &str, factor: f64, gguf: &mut Description<'_>) {
+    gguf.set_own("rope.scaling.type", kind);
+    gguf.set_own("rope.scaling.factor", factor as f32);
 }
 
 /// What each pair's frequency is divided by. A pair that turns seldom within the original context is slowed by the

@@ -3,18 +3,20 @@
 use serde_json::Value;
 
 use super::definition::{Export, Family};
+use super::description::Description;
 use super::llama::{self, Sizes};
-use super::mapper::Mapper;
-use super::module::Presence;
+use super::module::{Bias, Modules};
 use super::rope::Rope;
 use super::tensor_names::TensorNames;
+use super::window::Window;
 use crate::base::Result;
 use crate::source::Config;
 
 pub(super) const FAMILY: Family = Family {
     model_type: "smollm3",
     names: TensorNames { tied_by_default: true, ..llama::NAMES },
-    gguf: Some(Export { architecture: "smollm3", describe }),
+    modules,
+    gguf: Some(Export { architecture: "smollm3", keys }),
 };
 
 const DEFAULT_CONTEXT: u32 = 32_768;
@@ -23,37 +25,29 @@ const ROPE: Rope = Rope { default_theta: 2_000_000.0, takes_table: false };
 /// llama.cpp has this built in, and reads no key for it.
 const NO_ROPE_INTERVAL: u32 = 4;
 
-fn describe(config: &Config<'_>, gguf: &mut Mapper<'_>) -> Result<()> {
-    let sizes = Sizes::read(config, DEFAULT_CONTEXT)?;
-    check_rope_layers(config, sizes.layers)?;
-    sizes.set_keys(config, &ROPE, gguf)?;
-    if slides(config)? {
-        sizes.warn_of_window(config, gguf)?;
-    }
-    gguf.embeddings(config, sizes.hidden())?;
-    gguf.outer(&sizes.output_norm())?;
+fn modules(config: &Config<'_>) -> Result<Modules> {
+    let attention_bias = Bias::beyond_gguf_if_set(config, "attention_bias")?;
+    let mlp_bias = Bias::beyond_gguf_if_set(config, "mlp_bias")?;
+    llama::modules_with(config, attention_bias, mlp_bias)
+}
 
-    let mut layer = sizes.norms();
-    layer.extend([
-        sizes.interleaved(sizes.query()),
-        sizes.interleaved(sizes.key()),
-        sizes.value(),
-        sizes.attention_output(),
-    ]);
-    layer.extend(sizes.gated_mlp(Presence::Never));
-    gguf.layers(sizes.layers, layer)
+fn keys(config: &Config<'_>, gguf: &mut Description<'_>) -> Result<()> {
+    check_rope_layers(config, Sizes::read(config)?.layers)?;
+    llama::set_keys(config, DEFAULT_CONTEXT, &ROPE, gguf)?;
+    let slides = config.flag("use_sliding_window")? == Some(true);
+    Window { slides, default_size: None }.warn(config, gguf)
 }
 
 /// Despite its name, `no_rope_layers` has a 1 for each layer that does rotate. Without it, the interval counts.
 fn check_rope_layers(config: &Config<'_>, layers: u32) -> Result<()> {
     let refuse = |setting: &str| {
-        Err(config.unsupported(format_args!(
+        Err(config.beyond_gguf(format_args!(
             "\"{setting}\" differs from llama.cpp's smollm3, which leaves out rotary positions in each fourth layer and \
-             in no other; choose another format"
+             in no other"
         )))
     };
+    let interval = config.count("no_rope_layer_interval")?.unwrap_or(NO_ROPE_INTERVAL);
     let Some(flags) = config.get("no_rope_layers") else {
-        let interval = config.count("no_rope_layer_interval")?.unwrap_or(NO_ROPE_INTERVAL);
         let never_applies = layers < interval.min(NO_ROPE_INTERVAL);
         return if interval == NO_ROPE_INTERVAL || never_applies {
             Ok(())
@@ -77,12 +71,4 @@ fn check_rope_layers(config: &Config<'_>, layers: u32) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// transformers masks by `layer_types`, and only makes that list from the flag if there is none.
-fn slides(config: &Config<'_>) -> Result<bool> {
-    match config.get("layer_types").and_then(Value::as_array) {
-        Some(types) => Ok(types.iter().any(|kind| kind == "sliding_attention")),
-        None => Ok(config.flag("use_sliding_window")? == Some(true)),
-    }
 }

@@ -17,7 +17,7 @@ pub(crate) struct TensorNames {
     pub buffers: &'static [&'static str],
     /// The linear modules that a class of transformers may end in.
     pub heads: &'static [&'static str],
-    /// The linear modules between the layers and a head, which a checkpoint may lack.
+    /// The linear modules between the layers and a head, which a checkpoint may lack. These have the prefix where they get one.
     pub necks: &'static [&'static str],
 }
 
@@ -29,6 +29,12 @@ impl TensorNames {
 
     pub fn is_embedding(&self, name: &str) -> bool {
         self.bare(name) == self.embedding
+    }
+
+    /// Whether a tensor belongs to a head or a neck, which some classes have and others lack.
+    pub fn is_optional(&self, name: &str) -> bool {
+        let root = |name: &'_ str| self.bare(name).split('.').next().unwrap_or_default().to_owned();
+        self.heads.iter().chain(self.necks).any(|module| root(module) == root(name))
     }
 
     pub fn is_buffer(&self, name: &str) -> bool {

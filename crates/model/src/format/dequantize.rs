@@ -4,8 +4,8 @@ use super::contents::{Content, Contents, Quantized};
 use crate::base::{Dtype, ErrorKind, Float, Place, Result, TensorReport};
 use crate::container::safetensors::{Layout, Shapes};
 use crate::recipe::{Patterns, Restore};
-use crate::source::Weights;
-use crate::task::{Output, Schedule, Task, Treatment};
+use crate::source::{Model, Weights, find_quantizer};
+use crate::task::{NonFinite, Output, Schedule, Task, Treatment};
 
 pub(super) fn schedule(weights: &Weights<'_>, contents: Contents<'_>, restore: &Restore) -> Result<Schedule> {
     if let Some(dtype) = restore.dtype.filter(|&dtype| Float::of(dtype).is_none()) {
@@ -16,8 +16,7 @@ pub(super) fn schedule(weights: &Weights<'_>, contents: Contents<'_>, restore: &
     let skip = Patterns::new(&restore.skip)?;
     let Contents { format, metadata, mut tensors, .. } = contents;
     if format.is_none() && !weights.were_scaled {
-        let message = "this is plain safetensors, not a file made by fewbits, GGUF or FP8 with scales, so there is nothing to dequantize";
-        return Err(weights.model.blame(ErrorKind::NotQuantized.because(message)));
+        return Err(weights.model.blame(ErrorKind::NotQuantized.because(why_not(weights.model))));
     }
     let warnings = skip.warnings(tensors.keys().copied());
     tensors.retain(|name, _| skip.last_match(name).is_none());
@@ -41,12 +40,32 @@ pub(super) fn schedule(weights: &Weights<'_>, contents: Contents<'_>, restore: &
     Ok(Schedule::new(weights, treatments, output, warnings).in_source_order())
 }
 
+fn why_not(model: &Model) -> String {
+    let decoded = "a file made by fewbits, GGUF or FP8 with scales";
+    match find_quantizer(model) {
+        None => format!("this is plain safetensors, not {decoded}, so there is nothing to dequantize"),
+        Some(("bitsandbytes", _)) => format!(
+            "this is a checkpoint of bitsandbytes, and only {decoded} is decoded; load it in transformers, and call the \
+             model's `dequantize`"
+        ),
+        Some((quantizer, _)) => {
+            format!(
+                "this checkpoint is quantized with {quantizer}, and only {decoded} is decoded; use the original model"
+            )
+        }
+    }
+}
+
 fn treat(name: &str, content: &Content<'_>, dtype: Dtype, target: Place) -> Result<Treatment> {
     let output_bytes = dtype.size(content.shape()).expect("the layout holds this shape");
     let mut report = TensorReport::new(name, dtype, content.shape(), content.size(), output_bytes);
     let (values, source) = match content {
         Content::Plain(weight) if weight.dtype == dtype => {
-            return Ok(Treatment::new(report, weight.place(), Task::keep(weight, target)));
+            return Ok(Treatment::new(
+                report,
+                weight.place(),
+                Task::keep(weight, target, NonFinite::Tolerated),
+            ));
         }
         Content::Plain(weight) => (weight.values()?, weight.place()),
         Content::Quantized(quantized) => {
@@ -55,5 +74,5 @@ fn treat(name: &str, content: &Content<'_>, dtype: Dtype, target: Place) -> Resu
         }
     };
     let float = Float::of(dtype).expect("only floats are quantized or converted");
-    Ok(Treatment::new(report, source, Task::convert(values, float, target)))
+    Ok(Treatment::new(report, source, Task::convert(values, float, target, NonFinite::Tolerated)))
 }

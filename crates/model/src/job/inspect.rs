@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::base::{Dtype, Format, Result, bits_per_weight, weight_count};
 use crate::container::gguf::ARCHITECTURE_KEY;
 use crate::format::{self, Content, Contents};
-use crate::source::{CONFIG, Model, SourceFile, Weights};
+use crate::source::file_names::CONFIG;
+use crate::source::{Model, SourceFile, Weights};
 
 /// A model's files, tensors and metadata. A quantized tensor appears once, as what it decodes to.
 #[derive(Clone, Debug, PartialEq, Serialize)]

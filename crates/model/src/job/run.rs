@@ -1,5 +1,6 @@
 //! Runs the steps of a plan.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -9,7 +10,7 @@ use super::step::{Action, Order, Step};
 use super::window::Window;
 use crate::base::{ErrorKind, Regions, Report, Result, RunOptions};
 use crate::container::zip::Archive;
-use crate::task::{Measurement, Pass, Schedule, Scratch, Worker};
+use crate::task::{Concern, Measurement, Pass, Schedule, Scratch, Worker};
 use crate::values::Input;
 
 /// How far a job is.
@@ -35,6 +36,8 @@ pub struct Job {
     workers: Vec<Worker>,
     /// For each tensor of the report, one for each of its tasks.
     measurements: Vec<Vec<Measurement>>,
+    /// The tensors that each is about, by their indices in the report.
+    concerns: BTreeMap<Concern, BTreeSet<usize>>,
     steps_run: u64,
     finished: bool,
     /// The tensor of the last round, by its index in the report.
@@ -58,6 +61,7 @@ impl Job {
             scratch: Scratch::default(),
             workers: Vec::new(),
             measurements: vec![Vec::new(); schedule.report.tensors.len()],
+            concerns: BTreeMap::new(),
             steps_run: 0,
             finished: false,
             tensor: None,
@@ -113,11 +117,15 @@ impl Job {
         }
         self.window.lend_to(&mut input);
         for (task, chunk) in &round.chunks {
-            self.workers[*task].run(chunk, &input, &mut self.scratch, output).map_err(|error| {
-                error
-                    .in_file(&reading.file_name)
-                    .in_tensor(&self.schedule.report.tensors[reading.tensor].name)
-            })?;
+            let concern =
+                self.workers[*task].run(chunk, &input, &mut self.scratch, output).map_err(|error| {
+                    error
+                        .in_file(&reading.file_name)
+                        .in_tensor(&self.schedule.report.tensors[reading.tensor].name)
+                })?;
+            if let Some(concern) = concern {
+                self.concerns.entry(concern).or_default().insert(reading.tensor);
+            }
         }
         if round.ends_pass && round.pass == Pass::Write {
             self.measurements[reading.tensor] = self.workers.drain(..).map(Worker::finish).collect();
@@ -134,12 +142,16 @@ impl Job {
         Progress { done: self.done, total: self.total, tensor }
     }
 
-    /// The plan's report, with what was measured.
+    /// The plan's report, with what was measured, and with the warnings that only the data could give.
     ///
     /// # Errors
     /// If a step has not been run.
     pub fn finish(self) -> Result<Report> {
         let mut report = self.schedule.report.clone();
+        for (concern, tensors) in &self.concerns {
+            let warning = concern.warning(tensors.iter().map(|&tensor| &report.tensors[tensor].name));
+            report.warnings.push(warning);
+        }
         if let Some(zip) = &self.zip {
             report = report.into_one_file(zip.archive.size());
         }

@@ -13,7 +13,7 @@ use super::step::Step;
 use crate::base::{Dtype, Extent, Float, Floats, OutputFile, Place, Result, RunOptions, TensorReport};
 use crate::scheme::Scheme;
 use crate::source::{Model, Weights};
-use crate::task::{Output, Schedule, Task, Treatment};
+use crate::task::{NonFinite, Output, Schedule, Task, Treatment};
 use crate::values::{
     Decoded, Doubles, Fp8, Input, Needs, Reorder, Room, Scales, SharedValues, Stored, Transpose, Values,
 };
@@ -190,7 +190,7 @@ fn schedule(tensors: &[&SharedValues]) -> Schedule {
         treatments.push(Treatment::new(
             report,
             source,
-            Task::convert(values.clone(), Float::F32, Place::start_of(file)),
+            Task::convert(values.clone(), Float::F32, Place::start_of(file), NonFinite::Tolerated),
         ));
         output.files.push(OutputFile { name: file.to_string(), size });
     }

@@ -1,10 +1,12 @@
 //! Decides, by their names, which of a folder's files are the model.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::{Error, ErrorKind, Result, list};
 use crate::container::safetensors::describe_name;
-use crate::source::{SourceFile, is_module_config};
+use crate::source::SourceFile;
+use crate::source::file_names::{CONFIG, MODULES, is_module_folder, is_own_subfolder};
 
 const WEIGHTS_SUFFIX: &str = ".safetensors";
 const GGUF_SUFFIX: &str = ".gguf";
@@ -18,7 +20,7 @@ pub(super) enum Start {
 
 pub(super) struct Folder {
     pub path: String,
-    /// By their bare names, with the extension in lower case.
+    /// By their names within it, with the extension in lower case.
     files: BTreeMap<String, usize>,
 }
 
@@ -26,6 +28,10 @@ impl Folder {
     /// The outermost folder that holds weights: deeper ones hold exports and checkpoints.
     pub fn outermost(files: &[SourceFile]) -> Result<Self> {
         let paths = files.iter().map(|file| split(&file.name));
+        let is_sign = |name: &str| name == MODULES || name == CONFIG || is_gguf(name);
+        let models: BTreeSet<&str> =
+            paths.clone().filter(|(_, name)| is_sign(name)).map(|(folder, _)| folder).collect();
+        let paths = paths.filter(|(folder, _)| !is_later_step(folder, &models));
         let is_safetensors = |name: &str| is_weights(name) || is_index(name);
         let has_safetensors = paths.clone().any(|(_, name)| is_safetensors(name));
         let counts = |name: &str| if has_safetensors { is_safetensors(name) } else { is_gguf(name) };
@@ -44,9 +50,7 @@ impl Folder {
     pub fn named(files: &[SourceFile], folder: &str) -> Result<Self> {
         let mut names = BTreeMap::new();
         for (index, file) in files.iter().enumerate() {
-            let name =
-                file.name.strip_prefix(folder).filter(|name| !name.contains('/') || is_module_config(name));
-            if let Some(name) = name
+            if let Some(name) = file.name.strip_prefix(folder).filter(|name| is_own(name))
                 && names.insert(with_lower_extension(name), index).is_some()
                 && is_weights(name)
             {
@@ -98,17 +102,29 @@ impl Folder {
         Ok(names.iter().map(|&name| self.files[name]).collect())
     }
 
-    pub fn files(&self) -> impl Iterator<Item = (&str, usize)> {
-        self.files.iter().map(|(name, &file)| (name.as_str(), file))
+    pub fn files(&self) -> &BTreeMap<String, usize> {
+        &self.files
     }
 
     pub fn weights(&self) -> impl Iterator<Item = (&str, usize)> {
-        self.names(|name| has_suffix(name, WEIGHTS_SUFFIX)).map(|name| (name, self.files[name]))
+        self.names(|name| has_suffix(name, WEIGHTS_SUFFIX) || is_adapter(name))
+            .map(|name| (name, self.files[name]))
     }
 
     fn names(&self, wanted: fn(&str) -> bool) -> impl Iterator<Item = &str> {
-        self.files.keys().map(String::as_str).filter(move |name| wanted(name))
+        self.files.keys().map(String::as_str).filter(move |name| !name.contains('/') && wanted(name))
     }
+}
+
+/// Whether a file, by its name within a model's folder, can be that model's.
+fn is_own(name: &str) -> bool {
+    name.split_once('/').is_none_or(|(subfolder, rest)| is_own_subfolder(subfolder) && !rest.contains('/'))
+}
+
+/// Such as `2_Dense/` in one of the folders of `models`. Its weights follow the model, which is step 0.
+fn is_later_step(folder: &str, models: &BTreeSet<&str>) -> bool {
+    let (parent, name) = split(folder.trim_end_matches('/'));
+    is_module_folder(name) && !name.starts_with("0_") && models.contains(parent)
 }
 
 /// The parts of `model-00002-of-00005.safetensors`.
@@ -192,6 +208,11 @@ fn no_model(files: &[SourceFile]) -> Error {
                       and quantize the result";
         (name, advice)
     });
+    let subfolders = checkpoints(&names);
+    if !subfolders.is_empty() {
+        return ErrorKind::NoModel
+            .because(format!("there is no model in this folder itself; choose one of {}", list(subfolders)));
+    }
     match adapter.or_else(|| names.iter().find_map(|name| Some((name, describe_name(name)?)))) {
         Some((name, advice)) => ErrorKind::NoModel.because(advice).in_file(name),
         None if names.is_empty() => {
@@ -202,6 +223,29 @@ fn no_model(files: &[SourceFile]) -> Error {
             list(names)
         )),
     }
+}
+
+/// The subfolders of which the caller has listed only the config. A trainer's latest, with the highest number, is first.
+fn checkpoints<'a>(names: &[&'a str]) -> Vec<&'a str> {
+    let is_config = |name: &str| name == CONFIG || name == "adapter_config.json";
+    let (configs, others): (Vec<_>, Vec<_>) =
+        names.iter().map(|name| split(name)).partition(|(_, name)| is_config(name));
+    let listed: BTreeSet<&str> = others.into_iter().map(|(folder, _)| folder).collect();
+    let mut folders: Vec<&str> = configs.into_iter().map(|(folder, _)| folder).collect();
+    let least_depth = folders.iter().copied().map(depth).min();
+    let has_more =
+        |folder: &str| listed.range(folder..).next().is_some_and(|inner| inner.starts_with(folder));
+    folders.retain(|folder| Some(depth(folder)) == least_depth && !has_more(folder));
+    folders.sort_by_key(|folder| Reverse((folder.len(), *folder)));
+    folders.dedup();
+    // One config and nothing else may be all that the chosen folder has.
+    if let [only] = folders[..]
+        && listed.is_empty()
+        && !split(only.trim_end_matches('/')).1.starts_with("checkpoint-")
+    {
+        return Vec::new();
+    }
+    folders
 }
 
 fn ambiguous<'a>(names: impl IntoIterator<Item = &'a str>) -> Error {

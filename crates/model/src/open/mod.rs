@@ -4,5 +4,6 @@ mod folder;
 mod headers;
 mod index;
 mod opener;
+mod tie;
 
 pub use opener::Opener;

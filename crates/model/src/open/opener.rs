@@ -6,17 +6,20 @@ use std::sync::Arc;
 use super::folder::{Folder, Start, is_index, model_name, shard_number, split};
 use super::headers;
 use super::index::Index;
+use super::tie::Tie;
 use crate::base::limits::MAX_HEADER_BYTES;
 use crate::base::{ErrorKind, Extent, Format, Result, list};
 use crate::container::gguf::{self, Parsed};
 use crate::container::safetensors::{PREFIX_BYTES, header_length};
-use crate::source::{Model, SourceFile, choose_companions, is_own_subfolder};
+use crate::source::file_names::{CONFIG, is_own_subfolder};
+use crate::source::{Model, SourceFile, choose_companions};
 
 /// A GGUF header does not say how long it is, so it is read in pieces that double from this size.
 const FIRST_GGUF_BYTES: u64 = 1 << 20;
 
 /// Opens a model: while it [`wants`](Self::wants) bytes, read them and [`feed`](Self::feed) them to it,
-/// then [`finish`](Self::finish). Every header is checked before any tensor is read.
+/// then [`finish`](Self::finish). Every header is checked before any tensor is read. The only tensors that it reads are
+/// a head and an embedding that the config ties, and that are both stored.
 ///
 /// ```
 /// use fewbits_model::{Opener, SourceFile};
@@ -45,6 +48,8 @@ pub struct Opener {
     unread: Vec<String>,
     /// With the file that it came from.
     index: Option<(usize, Index)>,
+    is_remote: bool,
+    tie: Option<Tie>,
 }
 
 /// What is read next.
@@ -55,6 +60,7 @@ enum State {
     Header { shard: usize, length: u64 },
     Gguf { end: u64 },
     Companions,
+    Tie,
 }
 
 impl Opener {
@@ -108,6 +114,13 @@ impl Opener {
         Self { formats: formats.to_vec(), ..self }
     }
 
+    /// Says that the files are far away. Of a head that may be a copy of the token embedding, it then reads a few
+    /// megabytes and not all. The job compares the rest, and fails if that differs.
+    #[must_use]
+    pub fn remote(self) -> Self {
+        Self { is_remote: true, ..self }
+    }
+
     /// Gives the whole path of the model's folder, which its name is made from, where the files' names lack it.
     #[must_use]
     pub fn located_in(mut self, folder: &str) -> Self {
@@ -134,6 +147,8 @@ impl Opener {
             gguf_start: Vec::new(),
             unread: Vec::new(),
             index: None,
+            is_remote: false,
+            tie: None,
         })
     }
 
@@ -149,6 +164,7 @@ impl Opener {
                 let file = companions[self.unread.last()?].file;
                 (file, 0..files[file].size)
             }
+            State::Tie => return self.tie.as_ref()?.wants(),
         };
         Some(Extent { file, offset: bytes.start, len: (bytes.end - bytes.start) as usize })
     }
@@ -188,7 +204,11 @@ impl Opener {
                 let companions = Arc::make_mut(&mut self.model.companions);
                 let companion = self.unread.pop().and_then(|name| companions.get_mut(&name));
                 companion.expect("these bytes were wanted").bytes = Ok(bytes.to_vec());
-                Ok(State::Companions)
+                Ok(self.companions_or_tie())
+            }
+            State::Tie => {
+                self.tie.as_mut().expect("these bytes were wanted").feed(bytes);
+                Ok(State::Tie)
             }
         }
     }
@@ -202,6 +222,16 @@ impl Opener {
         let readable = self.model.companions.iter().filter(|(_, companion)| companion.bytes.is_ok());
         self.unread = readable.map(|(name, _)| name.clone()).collect();
         State::Companions
+    }
+
+    fn companions_or_tie(&mut self) -> State {
+        if !self.unread.is_empty() {
+            return State::Companions;
+        }
+        if self.formats.iter().any(|&format| format != Format::Fewbits) {
+            self.tie = Tie::of(&self.model, self.is_remote);
+        }
+        State::Tie
     }
 
     fn take_gguf(&mut self, file: usize, bytes: &[u8]) -> Result<State> {
@@ -230,7 +260,11 @@ impl Opener {
         if self.wants().is_some() {
             return Err(ErrorKind::Misuse.because("the opener still wants bytes"));
         }
-        let Self { mut model, folder, takes_whole_folder, index, .. } = self;
+        let Self { mut model, folder, takes_whole_folder, index, tie, .. } = self;
+        if let Some(tie) = tie {
+            model.head = tie.likeness();
+        }
+        let first_file = index.as_ref().map_or(model.shards[0], |(file, _)| *file);
         if let Some((file, index)) = index {
             index.check_complete(&model).map_err(|error| error.in_file(&model.files[file].name))?;
         }
@@ -240,6 +274,19 @@ impl Opener {
         if takes_whole_folder && !unused.is_empty() {
             model.warnings.push(format!("not part of the model, and left out: {}", list(unused)));
         }
+        model.warnings.extend(other_weights_warning(&model, &folder, first_file));
         Ok(model)
     }
+}
+
+/// A config can name the file that transformers is to load.
+fn other_weights_warning(model: &Model, folder: &Folder, opened: usize) -> Option<String> {
+    let config = model.config(CONFIG).ok()?;
+    let named = config.text("transformers_weights").ok()??;
+    (folder.get(named) != Some(opened)).then(|| {
+        format!(
+            "by config.json transformers loads \"{named:.200}\", and not \"{}\"; choose that file to get the same model",
+            split(&model.files[opened].name).1
+        )
+    })
 }

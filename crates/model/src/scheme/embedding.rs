@@ -28,6 +28,10 @@ impl RecordScheme for Bits {
         Ok(())
     }
 
+    fn has_f16_scales(self) -> bool {
+        self.0 < 8
+    }
+
     fn record_len(self, columns: usize) -> fewbits::Result<usize> {
         Ok(Embedding::new(self.0, columns)?.row_len())
     }

@@ -59,6 +59,10 @@ impl Method for GgmlMethod {
         false
     }
 
+    fn has_f16_scales(&self) -> bool {
+        !matches!(self.storage, Storage::Floats(Float::F32 | Float::BF16))
+    }
+
     fn encoder(&self, _: &str, shape: &[u64], options: RunOptions) -> Box<dyn Encoder> {
         let columns = last_axis(shape);
         let executor = options.executor;

@@ -14,6 +14,11 @@ pub(crate) trait Method: Send + Sync {
     /// Whether the encoder needs to see a whole tensor before it starts.
     fn surveys(&self) -> bool;
 
+    /// Whether tiny values can be lost, because their scale is below the least `f16`.
+    fn has_f16_scales(&self) -> bool {
+        false
+    }
+
     /// Only called with a shape that the scheme has a codec for.
     fn encoder(&self, name: &str, shape: &[u64], options: RunOptions) -> Box<dyn Encoder>;
 }

@@ -20,6 +20,9 @@ pub(super) trait RecordScheme: Copy + Send + Sync + 'static {
     fn parameters() -> Value {
         json!({})
     }
+    fn has_f16_scales(self) -> bool {
+        false
+    }
     fn record_len(self, columns: usize) -> fewbits::Result<usize>;
     fn encode(self, options: Self::Options, chunk: RowChunk<'_>, records: &mut [u8]) -> fewbits::Result<()>;
     fn decode(
@@ -70,6 +73,10 @@ struct RecordMethod<S: RecordScheme> {
 impl<S: RecordScheme> Method for RecordMethod<S> {
     fn parameters(&self) -> Value {
         S::parameters()
+    }
+
+    fn has_f16_scales(&self) -> bool {
+        self.scheme.has_f16_scales()
     }
 
     fn surveys(&self) -> bool {

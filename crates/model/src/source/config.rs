@@ -1,32 +1,56 @@
-//! A model's `config.json`, or an object inside it. As in transformers, `null` is the same as no key.
+//! A file of settings, such as `config.json`, or an object inside one. As in transformers, `null` is the same as no key.
+//!
+//! It remembers which keys were asked for. So a format that cannot copy the file can ask at the end for those that
+//! nobody has looked at, and a setting that is new to us is named without anyone having thought of it.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use serde_json::{Map, Value};
 
-use super::companions::CONFIG;
 use super::model::Model;
-use super::weights::Weights;
-use crate::base::{Error, ErrorKind, Result};
+use crate::base::{Error, Result, list};
 
-#[derive(Clone)]
 pub(crate) struct Config<'a> {
     model: &'a Model,
-    pub keys: Map<String, Value>,
+    file: String,
+    keys: Map<String, Value>,
+    asked: RefCell<BTreeSet<String>>,
+}
+
+impl Model {
+    /// The settings in a companion that a format cannot do without.
+    pub(crate) fn required_config(&self, file: &str) -> Result<Config<'_>> {
+        Ok(Config::new(self, file, self.required_json(file)?))
+    }
+
+    /// The settings in a companion. One that is not there has none.
+    pub(crate) fn config(&self, file: &str) -> Result<Config<'_>> {
+        Ok(Config::new(self, file, self.json(file)?.unwrap_or_default()))
+    }
 }
 
 impl<'a> Config<'a> {
-    /// Of a model that is not quantized, or whose FP8 has been decoded.
-    pub fn of(weights: &Weights<'a>) -> Result<Self> {
-        let model = weights.model;
-        let config = Self { model, keys: model.required_json(CONFIG)? };
-        let quantization = config.get("quantization_config").filter(|_| !weights.were_scaled);
-        let Some(quantization) = quantization else { return Ok(config) };
-        let method = quantization["quant_method"].as_str().unwrap_or("an unnamed method");
-        let message = format!("the model is quantized already, with {method}; use the original model");
-        Err(model.blame_companion(CONFIG, ErrorKind::AlreadyQuantized.because(message)))
+    fn new(model: &'a Model, file: &str, keys: Map<String, Value>) -> Self {
+        Self { model, file: file.to_owned(), keys, asked: RefCell::default() }
+    }
+
+    /// All of it, to be copied or searched. This does not count as asking.
+    pub fn keys(&self) -> &Map<String, Value> {
+        &self.keys
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
+        self.asked.borrow_mut().insert(key.to_owned());
         self.keys.get(key).filter(|value| !value.is_null())
+    }
+
+    /// What `read` makes of a setting. If that is nothing, the setting stays [`unread`](Self::unread).
+    pub fn take_if<T>(&self, key: &str, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
+        let taken = read(self.keys.get(key)?)?;
+        self.get(key);
+        Some(taken)
     }
 
     fn typed<'v, T>(
@@ -36,13 +60,9 @@ impl<'a> Config<'a> {
         read: impl Fn(&'v Value) -> Option<T>,
     ) -> Result<Option<T>> {
         let Some(value) = self.get(key) else { return Ok(None) };
-        match read(value) {
-            None => {
-                Err(self
-                    .invalid(format_args!("\"{key}\" is {:.40}, but must be {expected}", value.to_string())))
-            }
-            typed => Ok(typed),
-        }
+        let wrong =
+            || self.invalid(format_args!("\"{key}\" is {:.40}, but must be {expected}", value.to_string()));
+        read(value).map(Some).ok_or_else(wrong)
     }
 
     pub fn count(&self, key: &str) -> Result<Option<u32>> {
@@ -67,7 +87,7 @@ impl<'a> Config<'a> {
 
     pub fn object(&self, key: &str) -> Result<Option<Self>> {
         self.typed(key, "an object", |value| {
-            Some(Self { model: self.model, keys: value.as_object()?.clone() })
+            Some(Self::new(self.model, &self.file, value.as_object()?.clone()))
         })
     }
 
@@ -85,16 +105,66 @@ impl<'a> Config<'a> {
             return Ok(());
         }
         let allowed = if allowed.is_empty() { "its default".to_owned() } else { allowed.join(" or ") };
-        Err(self.unsupported(format_args!(
-            "\"{key}\" is {text:.40}, but GGUF can only express {allowed}; choose another format"
-        )))
+        Err(self.beyond_gguf(format_args!("\"{key}\" is {text:.40}, but GGUF can only express {allowed}")))
     }
 
-    pub fn invalid(&self, cause: impl std::fmt::Display) -> Error {
-        self.model.invalid(CONFIG, cause)
+    /// The keys that nobody has asked for, and that are not switched off. Each of the `harmless` is names with spaces
+    /// between them, in which a `*` stands for any text.
+    pub fn unread(&self, harmless: &[&str]) -> Vec<&str> {
+        let asked = self.asked.borrow();
+        let patterns: Vec<&str> = harmless.iter().flat_map(|names| names.split_whitespace()).collect();
+        let matters = |key: &str| !asked.contains(key) && !patterns.iter().any(|name| matches(name, key));
+        let in_effect = self.keys.iter().filter(|(_, value)| !is_off(value));
+        let mut unread: Vec<&str> =
+            in_effect.map(|(key, _)| key.as_str()).filter(|key| matters(key)).collect();
+        // Any crate in a program can switch serde_json to the order of insertion.
+        unread.sort_unstable();
+        unread
     }
 
-    pub fn unsupported(&self, cause: impl std::fmt::Display) -> Error {
-        self.model.unsupported(CONFIG, cause)
+    /// Names the [`unread`](Self::unread) keys, if there are any.
+    pub fn unread_warning(&self, harmless: &[&str]) -> Option<String> {
+        self.lost_warning(self.unread(harmless))
+    }
+
+    pub fn lost_warning(&self, keys: Vec<&str>) -> Option<String> {
+        (!keys.is_empty()).then(|| {
+            format!(
+                "{} has settings that the GGUF file does not carry, so llama.cpp runs the model without them: {}",
+                self.file,
+                list(keys)
+            )
+        })
+    }
+
+    pub fn invalid(&self, cause: impl Display) -> Error {
+        self.model.invalid(&self.file, cause)
+    }
+
+    pub fn unsupported(&self, cause: impl Display) -> Error {
+        self.model.unsupported(&self.file, cause)
+    }
+
+    /// For a model that transformers runs, and llama.cpp would not.
+    pub fn beyond_gguf(&self, cause: impl Display) -> Error {
+        self.unsupported(format_args!("{cause}; the format transformers keeps the model as it is"))
+    }
+}
+
+fn matches(pattern: &str, key: &str) -> bool {
+    match pattern.split_once('*') {
+        Some((start, end)) => key.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => key == pattern,
+    }
+}
+
+fn is_off(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(list) => list.is_empty(),
+        Value::Object(keys) => keys.is_empty(),
     }
 }

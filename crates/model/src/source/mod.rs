@@ -2,17 +2,23 @@
 
 mod companions;
 mod config;
+mod damage;
+mod embedder;
+pub(crate) mod file_names;
 mod model;
 mod quantizers;
 mod scaled;
+mod templates;
+mod tokenizer;
 mod weights;
 
-pub(crate) use companions::{
-    CONFIG, TOKENIZER, choose_companions, is_companion, is_module_config, is_own_subfolder,
-};
+pub(crate) use companions::choose_companions;
 pub(crate) use config::Config;
+pub(crate) use damage::describe_damage;
+pub(crate) use model::{Likeness, Tensor, TokenizerKeys};
 pub use model::{Model, SourceFile};
-pub(crate) use model::{Tensor, TokenizerKeys};
-pub(crate) use quantizers::refuse_quantized;
+pub(crate) use quantizers::{find_quantizer, refuse_quantized};
 pub(crate) use scaled::weights_of;
+pub(crate) use templates::{DEFAULT_TEMPLATE, Templates};
+pub(crate) use tokenizer::{AddedToken, QWEN2_PATTERN, Tokenizer, tokenizer_class};
 pub(crate) use weights::{Weight, Weights};

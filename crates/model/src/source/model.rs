@@ -41,8 +41,20 @@ pub struct Model {
     pub(crate) companions: Arc<BTreeMap<String, Companion>>,
     /// Without and with a pre-tokenizer given. They are slow to make, and every preset of a comparison needs them.
     pub(crate) tokenizer_keys: [OnceLock<Result<TokenizerKeys>>; 2],
+    /// Of a head that is stored though the config ties it.
+    pub(crate) head: Likeness,
     pub(crate) name: String,
     pub(crate) warnings: Vec<String>,
+}
+
+/// How a stored head compares with the token embedding.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Likeness {
+    /// Or they were not compared. To keep both is never wrong.
+    Different,
+    Same,
+    /// The job must check the rest.
+    SameInSample,
 }
 
 /// A tensor as its file has it.
@@ -75,6 +87,10 @@ impl TokenizerKeys {
     pub fn set(&mut self, key: &str, value: impl Into<gguf::Value>) {
         self.metadata.insert(key.to_owned(), value.into());
     }
+
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        self.warnings.push(warning.into());
+    }
 }
 
 impl Model {
@@ -88,6 +104,7 @@ impl Model {
             gguf: None,
             companions: Arc::default(),
             tokenizer_keys: Default::default(),
+            head: Likeness::Different,
             name,
             warnings: Vec::new(),
         }

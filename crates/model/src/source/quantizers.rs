@@ -19,13 +19,15 @@ const SIGNS: &[(&str, Dtype, &str, &str)] = &[
 
 /// Such a model has codes in place of its weights, and quantizing their scales would only harm it.
 pub(crate) fn refuse_quantized(model: &Model) -> Result<()> {
-    for (name, tensor) in &model.tensors {
-        if let Some(quantizer) = quantizer_of(model, name, tensor.dtype) {
-            let message = format!("the model is quantized already, with {quantizer}; use the original model");
-            return Err(model.blame_tensor(name, ErrorKind::AlreadyQuantized.because(message)));
-        }
-    }
-    Ok(())
+    let Some((quantizer, tensor)) = find_quantizer(model) else { return Ok(()) };
+    let message = format!("the model is quantized already, with {quantizer}; use the original model");
+    Err(model.blame_tensor(tensor, ErrorKind::AlreadyQuantized.because(message)))
+}
+
+/// Whose checkpoint this is, and the tensor that shows it.
+pub(crate) fn find_quantizer(model: &Model) -> Option<(&'static str, &str)> {
+    let mut tensors = model.tensors.iter();
+    tensors.find_map(|(name, tensor)| Some((quantizer_of(model, name, tensor.dtype)?, name.as_str())))
 }
 
 fn quantizer_of(model: &Model, name: &str, dtype: Dtype) -> Option<&'static str> {

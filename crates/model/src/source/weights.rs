@@ -45,7 +45,11 @@ impl<'a> Weights<'a> {
     }
 }
 
-impl Weight<'_> {
+impl<'a> Weight<'a> {
+    pub fn model(&self) -> &'a Model {
+        self.model
+    }
+
     /// From now on it stands for these values, which have its shape.
     pub(super) fn replace_values(&mut self, values: SharedValues) {
         self.dtype = values.float().dtype();

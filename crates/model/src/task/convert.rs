@@ -1,6 +1,7 @@
 //! Writes a tensor's values as plain floats.
 
 use super::chunk::{Chunk, Scratch};
+use super::concern::{Concern, NonFinite};
 use crate::base::{ErrorKind, Float, Floats, Place, Regions, Result};
 use crate::values::{Input, SharedValues};
 
@@ -9,6 +10,7 @@ pub(crate) struct Convert {
     pub values: SharedValues,
     pub float: Float,
     pub target: Place,
+    pub non_finite: NonFinite,
 }
 
 impl Convert {
@@ -18,7 +20,7 @@ impl Convert {
         input: &Input<'_>,
         scratch: &mut Scratch,
         output: &mut Regions,
-    ) -> Result<()> {
+    ) -> Result<Option<Concern>> {
         let Self { float, target, .. } = *self;
         let first = chunk.range.start;
         let values = match self.values.read(&chunk.range, input, &mut scratch.room)? {
@@ -29,6 +31,7 @@ impl Convert {
                 widened
             }
         };
+        let concern = self.non_finite.check(Floats::F32(values), first, input.executor)?;
         let extent = target.plus(first * float.bytes()).extent(chunk.len() * float.bytes() as usize);
         float.narrow(values, output.push(extent)).map_err(|index| {
             ErrorKind::Overflow.because(format!(
@@ -36,6 +39,7 @@ impl Convert {
                 first + index as u64,
                 values[index]
             ))
-        })
+        })?;
+        Ok(concern)
     }
 }

@@ -6,7 +6,11 @@ use std::sync::Arc;
 use fewbits::{Distortion, Executor};
 
 use super::chunk::{Chunk, Pass, Scratch};
-use crate::base::{Buffer, Dtype, Error, ErrorKind, Floats, Place, Regions, Result, RunOptions, with_slice};
+use super::concern::Concern;
+use super::faint::Faintness;
+use crate::base::{
+    Buffer, Dtype, Error, ErrorKind, Floats, Place, Regions, Result, RunOptions, bits_per_weight, with_slice,
+};
 use crate::scheme::{Codec, Encoder, Method, Part, Parts, decode_finite, whole_units};
 use crate::values::{Input, SharedValues};
 
@@ -83,6 +87,7 @@ pub(crate) struct Encoding {
     /// How many elements of each part are out.
     written: Vec<u64>,
     pub measurement: Measurement,
+    faintness: Faintness,
 }
 
 impl Encoding {
@@ -93,6 +98,7 @@ impl Encoding {
             encoder: task.method.encoder(&task.name, task.values.shape(), options),
             written: vec![0; parts.len()],
             measurement: Ok(measures.then(Distortion::default)),
+            faintness: Faintness::new(task.method.has_f16_scales()),
             parts,
             task,
         }
@@ -104,15 +110,15 @@ impl Encoding {
         input: &Input<'_>,
         scratch: &mut Scratch,
         output: &mut Regions,
-    ) -> Result<()> {
+    ) -> Result<Option<Concern>> {
         if self.measurement.is_err() {
-            return Ok(());
+            return Ok(None);
         }
         let Scratch { room, encoded, floats: decoded, codec: codec_scratch } = scratch;
         let values = self.task.values.read(&chunk.range, input, room)?;
         let first = chunk.range.start;
         if chunk.pass == Pass::Survey {
-            return self.encoder.survey(values, first);
+            return self.encoder.survey(values, first).map(|()| None);
         }
 
         let elements = self.task.codec.elements(&chunk.range);
@@ -120,7 +126,7 @@ impl Encoding {
             .encode(values, first, &elements, encoded)
             .and_then(|()| self.measure(values, first, encoded, decoded, codec_scratch, input.executor));
         if let Err(error) = outcome {
-            return self.fail(error);
+            return self.fail(error).map(|()| None);
         }
         match &self.task.purpose {
             Purpose::Store(targets) => {
@@ -142,7 +148,12 @@ impl Encoding {
                 output.put(after, decoded.view());
             }
         }
-        Ok(())
+        let is_done = chunk.range.end == self.task.count;
+        Ok((is_done && self.faintness.is_lost(self.bits_per_value())).then_some(Concern::Faint))
+    }
+
+    fn bits_per_value(&self) -> f64 {
+        bits_per_weight(self.parts.iter().map(Part::size).sum(), self.task.values.count() as f64)
     }
 
     /// In a comparison, a scheme that cannot hold the values drops out, and the others go on.
@@ -179,12 +190,19 @@ impl Encoding {
         scratch: &mut Buffer,
         executor: Executor,
     ) -> Result<()> {
-        let Ok(Some(total)) = &mut self.measurement else { return Ok(()) };
+        let totals =
+            [self.measurement.as_mut().ok().and_then(Option::as_mut), self.faintness.total_for(values)];
+        if totals.iter().all(Option::is_none) {
+            return Ok(());
+        }
         let parts = Parts(encoded.iter().map(Buffer::view).collect());
         let decoded = decoded.resize(values.len());
-        *total += decode_finite(&*self.task.codec, &parts, decoded, scratch, executor)
+        let distortion = decode_finite(&*self.task.codec, &parts, decoded, scratch, executor)
             .and_then(|()| with_slice!(values => Distortion::between(values, decoded, executor)))
             .map_err(|error| Error::from_encoder(error, first))?;
+        for total in totals.into_iter().flatten() {
+            *total += distortion;
+        }
         Ok(())
     }
 }

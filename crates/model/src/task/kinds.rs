@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::chunk::{Chunk, Scratch};
+use super::concern::{Concern, NonFinite};
 use super::convert::Convert;
 use super::copy::CopyBytes;
 use super::encode::{Encode, Encoding, Measurement};
@@ -21,15 +22,21 @@ pub(crate) enum Task {
 
 impl Task {
     /// Writes a tensor as it is: its bytes or, if the file does not hold it in that form, its values.
-    pub fn keep(weight: &Weight<'_>, target: Place) -> Self {
+    pub fn keep(weight: &Weight<'_>, target: Place, non_finite: NonFinite) -> Self {
         match weight.computed() {
-            Some(values) => Self::convert(values.clone(), values.float(), target),
-            None => Self::Copy(CopyBytes { array: weight.place(), size: weight.source_bytes(), target }),
+            Some(values) => Self::convert(values.clone(), values.float(), target, non_finite),
+            None => Self::Copy(CopyBytes {
+                array: weight.place(),
+                size: weight.source_bytes(),
+                target,
+                float: Float::of(weight.dtype).filter(|_| weight.blocks().is_none()),
+                non_finite,
+            }),
         }
     }
 
-    pub fn convert(values: SharedValues, float: Float, target: Place) -> Self {
-        Self::Convert(Convert { values, float, target })
+    pub fn convert(values: SharedValues, float: Float, target: Place, non_finite: NonFinite) -> Self {
+        Self::Convert(Convert { values, float, target, non_finite })
     }
 
     /// The number of its values or, if it copies, of its bytes.
@@ -52,7 +59,7 @@ impl Task {
             return None;
         }
         let end = match self {
-            Self::Copy(_) => start + size,
+            Self::Copy(copy) => start + whole_units(size, copy.unit()),
             Self::Convert(convert) => start + whole_units(size, convert.values.grain()),
             Self::Encode(encode) => encode.chunk_end(start, size),
         };
@@ -90,13 +97,12 @@ impl Worker {
         input: &Input<'_>,
         scratch: &mut Scratch,
         output: &mut Regions,
-    ) -> Result<()> {
+    ) -> Result<Option<Concern>> {
         match self {
             Self::Copy(copy) => copy.run(chunk, input, output),
-            Self::Convert(convert) => convert.run(chunk, input, scratch, output)?,
-            Self::Encode(encoding) => encoding.run(chunk, input, scratch, output)?,
+            Self::Convert(convert) => convert.run(chunk, input, scratch, output),
+            Self::Encode(encoding) => encoding.run(chunk, input, scratch, output),
         }
-        Ok(())
     }
 
     pub fn finish(self) -> Measurement {

@@ -1,13 +1,16 @@
 //! What happens to one tensor, chunk by chunk. A task knows no file format: it has values, and places to write to.
 
 mod chunk;
+mod concern;
 mod convert;
 mod copy;
 mod encode;
+mod faint;
 mod kinds;
 mod schedule;
 
 pub(crate) use chunk::{Chunk, Pass, Scratch};
+pub(crate) use concern::{Concern, NonFinite};
 pub(crate) use encode::{DECIMAL_WIDTH, Encode, Measurement, Purpose, Target};
 pub(crate) use kinds::{Task, Worker};
 pub(crate) use schedule::{Output, Reading, Schedule, Treatment};

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::concern::NonFinite;
 use super::encode::Encode;
 use super::kinds::Task;
 use crate::base::{Literal, OutputFile, Place, Report, TensorReport};
@@ -23,10 +24,10 @@ impl Treatment {
     }
 
     /// Of a tensor that goes into the output as it is.
-    pub fn kept(weight: &Weight<'_>, reason: &str, target: Place) -> Self {
+    pub fn kept(weight: &Weight<'_>, reason: &str, target: Place, non_finite: NonFinite) -> Self {
         let mut report = weight.report(weight.kept_bytes());
         report.kept = Some(reason.to_owned());
-        Self::new(report, weight.place(), Task::keep(weight, target))
+        Self::new(report, weight.place(), Task::keep(weight, target, non_finite))
     }
 }
 
@@ -75,8 +76,8 @@ impl Schedule {
     ) -> Self {
         let file_names: Vec<Arc<str>> =
             weights.model.files.iter().map(|file| file.name.as_str().into()).collect();
-        let mut reports = Vec::new();
-        let mut readings = Vec::new();
+        let mut reports = Vec::with_capacity(treatments.len());
+        let mut readings = Vec::with_capacity(treatments.len());
         for (tensor, Treatment { report, source, tasks }) in treatments.into_iter().enumerate() {
             reports.push(report);
             let mut needs = Needs::default();

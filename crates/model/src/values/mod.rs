@@ -14,6 +14,7 @@ mod needs;
 mod reorder;
 mod stored;
 mod transpose;
+mod twin;
 
 pub(crate) use decoded::Decoded;
 pub(crate) use doubles::Doubles;
@@ -25,3 +26,4 @@ pub(crate) use needs::Needs;
 pub(crate) use reorder::Reorder;
 pub(crate) use stored::Stored;
 pub(crate) use transpose::Transpose;
+pub(crate) use twin::Twin;

@@ -1,30 +1,16 @@
 //! Checkpoints for transformers, and their archives. `tests/interop` has transformers load them.
 
 use std::collections::BTreeMap;
-use std::io::{Cursor, Read};
 
 use fewbits_model::ErrorKind::*;
 use fewbits_model::{Format, Recipe, RunOptions};
 use fewbits_tiny::{ARCHITECTURES, Tiny};
 use serde_json::{Value, json};
-use zip::ZipArchive;
 
 use crate::support::*;
 
 fn scheme(name: &str) -> Recipe {
     Recipe::new().format(Format::Transformers).scheme(name)
-}
-
-/// The reader checks each file's CRC.
-fn unzip(archive: &[u8]) -> BTreeMap<String, Vec<u8>> {
-    let mut archive = ZipArchive::new(Cursor::new(archive)).unwrap();
-    let read = |index| {
-        let mut file = archive.by_index(index).ok()?;
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).unwrap();
-        Some((file.name().to_owned(), bytes))
-    };
-    (0..).map_while(read).collect()
 }
 
 fn folder(model: &Tiny, recipe: &Recipe) -> BTreeMap<String, Vec<u8>> {
@@ -61,8 +47,10 @@ fn the_config_lists_the_modules_that_stay_floats() {
     let files = folder(&Tiny::new("llama"), &scheme("nf4").setting("nested", true).keep("*down_proj*"));
     let config: Value = serde_json::from_slice(&files["config.json"]).unwrap();
     assert_eq!(config["hidden_size"], 256);
-    let skipped = json!(["layers.0.mlp.down_proj", "lm_head", "qa_outputs", "score"]);
+    let skipped =
+        json!(["layers.0.mlp.down_proj", "lm_head", "model.layers.0.mlp.down_proj", "qa_outputs", "score"]);
     assert_eq!(config["quantization_config"]["llm_int8_skip_modules"], skipped);
+    assert_eq!(config["quantization_config"]["bnb_4bit_compute_dtype"], "bfloat16");
 
     let name = "model.layers.0.mlp.up_proj.weight.quant_state.bitsandbytes__nf4";
     let state: Value = serde_json::from_slice(&data::<u8>(&files["model.safetensors"], name)).unwrap();

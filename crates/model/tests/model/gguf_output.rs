@@ -74,7 +74,11 @@ fn keys_are_reordered_within_their_own_heads_and_gpt2_is_transposed() {
 #[test]
 fn a_tied_matrix_is_stored_once_whichever_side_is_there() {
     let tied = || llama().configured("tie_word_embeddings", true);
-    for model in [tied(), without(tied(), HEAD), without(tied(), EMBEDDING)] {
+    for model in [
+        tied().filled(HEAD, |_| 0.5).filled(EMBEDDING, |_| 0.5),
+        without(tied(), HEAD),
+        without(tied(), EMBEDDING),
+    ] {
         let report = to_gguf(&model).unwrap().1;
         assert_eq!(stored(&report, "token_embd.weight").unwrap().scheme.as_deref(), Some("q6_k"));
         assert!(stored(&report, "output.weight").is_none());
@@ -130,7 +134,7 @@ fn tensors_that_do_not_fit_the_config_are_named() {
 fn a_quantized_checkpoint_is_refused() {
     let mut fp8 = llama();
     fp8.contents.insert(KEYS.to_owned(), ("F8_E4M3", vec![0; 128 * 256]));
-    let gptq = llama().configured("quantization_config", json!({"quant_method": "gptq"}));
+    let gptq = fp8.clone().configured("quantization_config", json!({"quant_method": "gptq"}));
     for format in [Format::Gguf, Format::Transformers] {
         assert_fails(convert(&fp8, &Recipe::new().format(format)), AlreadyQuantized, &[KEYS, "F8_E4M3"]);
         assert_fails(
@@ -193,12 +197,16 @@ fn smollm3_has_its_own_defaults_and_says_what_llama_cpp_lacks() {
 #[test]
 fn a_config_that_gguf_cannot_express_is_refused() {
     let supported = "llama, mistral, qwen2, qwen3, smollm3, gpt2;";
-    assert_fails(to_gguf(&Tiny::new("bert")), UnsupportedModel, &["\"bert\"", supported]);
+    assert_fails(
+        to_gguf(&Tiny::new("bert")),
+        UnsupportedModel,
+        &["\"bert\"", supported, "convert_hf_to_gguf.py"],
+    );
     assert_fails(to_gguf(&without(llama(), "config.json")), IncompleteModel, &["config.json"]);
     for (key, value, kind, words) in [
         ("hidden_act", json!("relu"), UnsupportedModel, "\"hidden_act\" is \"relu\""),
         ("partial_rotary_factor", json!(0.5), UnsupportedModel, "0.5"),
-        ("rope_scaling", json!({"type": "dynamic", "factor": 2}), UnsupportedModel, "\"dynamic\""),
+        ("rope_scaling", json!({"type": "longrope", "factor": 2}), UnsupportedModel, "\"longrope\""),
         ("rope_scaling", json!({"type": "yarn", "factor": 2, "beta_fast": 8}), UnsupportedModel, "beta_fast"),
         ("rope_scaling", json!({"type": "linear"}), InvalidConfig, "\"factor\" is missing"),
         ("hidden_size", Value::Null, InvalidConfig, "\"hidden_size\" is missing"),
@@ -237,6 +245,13 @@ fn rows_that_are_not_whole_blocks_fall_back_in_the_plan() {
     assert_eq!(treatment("output.weight"), "q8_0 8.5: q6_k needs a multiple of 256 columns, not 288");
     assert_eq!(treatment("blk.0.ffn_down.weight"), "f16 16: q6_k needs a multiple of 256 columns, not 40");
     assert_warns(&report, "9 of 9 matrices fall back");
+
+    let narrow = Tiny::sized("llama", Sizes { hidden: 288, ..Sizes::TINY });
+    for (scheme, advice) in
+        [("q4_k_m", "iq4_nl"), ("q5_k_s", "q5_0"), ("q6_k", "q8_0"), ("iq4_nl", "nothing to change")]
+    {
+        assert_warns(&convert(&narrow, &Recipe::new().scheme(scheme)).unwrap().1, advice);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Models in forms that we do not read. Each is named, with the step to take.
 
-use fewbits_model::{ErrorKind, Format, Model, Opener, Recipe, SourceFile};
+use fewbits_model::{ErrorKind, Format, Model, Opener, Recipe, Restore, SourceFile};
 use safetensors::Dtype::{self, *};
 
 use crate::support::*;
@@ -25,6 +25,7 @@ fn the_checkpoints_of_other_quantizers_are_named_without_their_config() {
             let outcome = plan(&source, &Recipe::new().format(format));
             assert_fails(outcome, ErrorKind::AlreadyQuantized, &[words, "use the original"]);
         }
+        assert_fails(dequantize(&source, &Restore::new()), ErrorKind::NotQuantized, &[words]);
         assert_eq!(open(&source).unwrap().inspect().unwrap().tensors.len(), parts.len());
     }
 }
@@ -37,6 +38,13 @@ fn a_folder_without_weights_that_we_read_says_what_it_holds() {
         ("config.json onnx/model.onnx", "onnx/model.onnx: this is an ONNX model"),
         ("config.json onnx/model.onnx pytorch_model-00001-of-00002.bin", "save_pretrained"),
         ("consolidated.00.PTH", "pickle"),
+        ("config.json modules.json pytorch_model.bin 2_Dense/model.safetensors", "pickle"),
+        ("config.json tf_model.h5", "TensorFlow"),
+        (
+            "run/checkpoint-500/config.json run/checkpoint-1000/config.json",
+            "of \"run/checkpoint-1000/\", \"run/checkpoint-500/\"",
+        ),
+        ("README.md training_args.bin checkpoint-9/adapter_config.json", "of \"checkpoint-9/\""),
     ] {
         let files = names.split(' ').map(|name| SourceFile::new(name, 100)).collect();
         assert_fails(Opener::folder(files), ErrorKind::NoModel, &[words]);
@@ -50,5 +58,21 @@ fn onnx_is_named_by_its_start_or_its_name() {
         ("m.onnx", b"\x08\x08\x42\x04\x0a\x00\x10\x11\x00\x00\x00"),
     ] {
         assert_fails(Model::from_bytes(name, start), ErrorKind::ForeignFile, &["ONNX", "safetensors files"]);
+    }
+}
+
+#[test]
+fn a_file_that_is_no_model_is_called_what_it_is() {
+    let cases: [(&[u8], &str); 6] = [
+        (b"\x89PNG\r\n\x1a\n", "a picture"),
+        (b"\xff\xd8\xff\xe0\0\x10JF", "a picture"),
+        (b"%PDF-1.7", "a PDF document"),
+        (b"\x93NUMPY\x01\0", "a NumPy array"),
+        (b"\0\0\0\x20ftyp", "not a model"),
+        (b"Dear all", "not a model"),
+    ];
+    for (start, words) in cases {
+        let error = assert_fails(open(&[start, &[1; 64]].concat()), ErrorKind::ForeignFile, &[words]);
+        assert!(!error.to_string().contains("header length"), "{error}");
     }
 }

@@ -1,11 +1,15 @@
+use std::collections::BTreeMap;
+use std::io::{Cursor, Read};
+
 use fewbits_model::{
-    Error, ErrorKind, Model, Opener, Plan, Recipe, Report, Restore, Result, RunOptions, SourceFile,
+    Error, ErrorKind, Format, Model, Opener, Plan, Recipe, Report, Restore, Result, RunOptions, SourceFile,
 };
 use fewbits_tiny::Tiny;
 use proptest::test_runner::{Config, RngSeed};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde_json::Value;
+use zip::ZipArchive;
 
 pub type Tensor = (String, Dtype, Vec<usize>, Vec<u8>);
 
@@ -98,6 +102,62 @@ pub fn convert(model: &Tiny, recipe: &Recipe) -> Result<(Vec<u8>, Report)> {
 
 pub fn to_gguf(model: &Tiny) -> Result<(Vec<u8>, Report)> {
     convert(model, &Recipe::new().scheme("q4_k_m"))
+}
+
+pub const RUNTIME_FORMATS: [Format; 2] = [Format::Gguf, Format::Transformers];
+
+pub fn to_format(model: &Tiny, format: Format) -> Result<(Vec<u8>, Report)> {
+    convert(model, &Recipe::new().format(format))
+}
+
+/// Those of a format that has no warning of its own for a tiny model.
+pub fn warnings(model: &Tiny, format: Format) -> Vec<String> {
+    let scheme = if format == Format::Gguf { "q8_0" } else { "nf4" };
+    convert(model, &Recipe::new().format(format).scheme(scheme)).unwrap().1.warnings
+}
+
+/// There is one warning, and it has all these words.
+#[track_caller]
+pub fn assert_only_warning(model: &Tiny, format: Format, words: &[&str]) {
+    let warnings = warnings(model, format);
+    let has_all = |warning: &String| words.iter().all(|word| warning.contains(word));
+    assert!(
+        warnings.len() == 1 && has_all(&warnings[0]),
+        "{format}: {warnings:?} should be one with {words:?}"
+    );
+}
+
+#[track_caller]
+pub fn assert_quiet(model: &Tiny, format: Format) {
+    assert_eq!(warnings(model, format), [""; 0], "{format}");
+}
+
+pub fn with_text(mut model: Tiny, name: &str, text: impl ToString) -> Tiny {
+    model.texts.insert(name.to_owned(), text.to_string());
+    model
+}
+
+/// The reader checks each file's CRC.
+pub fn unzip(archive: &[u8]) -> BTreeMap<String, Vec<u8>> {
+    let mut archive = ZipArchive::new(Cursor::new(archive)).unwrap();
+    let read = |index| {
+        let mut file = archive.by_index(index).ok()?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).unwrap();
+        Some((file.name().to_owned(), bytes))
+    };
+    (0..).map_while(read).collect()
+}
+
+/// The files of a model's checkpoint for transformers.
+pub fn checkpoint(model: &Tiny) -> BTreeMap<String, Vec<u8>> {
+    unzip(&to_format(model, Format::Transformers).unwrap().0)
+}
+
+/// The values of some keys in a model's GGUF file, each empty if it is not there.
+pub fn gguf_keys<const N: usize>(model: &Tiny, names: [&str; N]) -> [String; N] {
+    let file = to_gguf(model).unwrap().0;
+    names.map(|name| key(&file, name).unwrap_or_default())
 }
 
 /// The value of a key in a GGUF file, as text.

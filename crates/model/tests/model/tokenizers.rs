@@ -1,7 +1,7 @@
 //! Tokenizers in GGUF. `tests/interop` compares llama.cpp's tokens with those of `tokenizers`.
 
 use fewbits_model::ErrorKind::*;
-use fewbits_model::Recipe;
+use fewbits_model::{Format, Recipe};
 use fewbits_tiny::Tiny;
 use serde_json::{Value, json};
 
@@ -100,4 +100,58 @@ fn files_as_editors_and_python_save_them_give_the_same_bytes() {
     assert!(to_gguf(&saved).unwrap().0 == to_gguf(&model()).unwrap().0);
     saved.texts.insert(TOKENIZER.to_owned(), "version https://git-lfs.github.com/spec/v1\n".to_owned());
     assert_fails(to_gguf(&saved), InvalidConfig, &[TOKENIZER, "git lfs pull"]);
+}
+
+#[test]
+fn tokens_that_only_a_config_lists_are_those_of_the_tokenizer() {
+    let token =
+        |id: usize, content: &str, special: bool| json!({"id": id, "content": content, "special": special});
+    let wide = || with_tensor(model(), "wte.weight", &[22, 256]);
+    let all = json!([token(19, "<|end|>", true), token(20, "<call>", false), token(21, "<turn>", true)]);
+    let expected = to_gguf(&wide().with(TOKENIZER, "/added_tokens", all)).unwrap().0;
+
+    let listed = json!({"21": token(0, "<turn>", true), "20": token(0, "<call>", false)});
+    let older = with_text(wide(), "added_tokens.json", json!({"<turn>": 21, "<call>": 20}));
+    for model in [
+        wide().with(SETTINGS, "/added_tokens_decoder", listed),
+        older.with("special_tokens_map.json", "/additional_special_tokens", json!(["<turn>"])),
+        wide().with(SETTINGS, "/added_tokens_decoder", json!({"20": token(0, "<call>", false)})).with(
+            SETTINGS,
+            "/turn_token",
+            "<turn>",
+        ),
+    ] {
+        assert!(to_gguf(&model).unwrap().0 == expected);
+        assert_quiet(&model, Format::Gguf);
+    }
+
+    let gap = wide().with(SETTINGS, "/added_tokens_decoder", json!({"21": token(0, "<turn>", true)}));
+    assert_warns(&to_gguf(&gap).unwrap().1, "other ids than");
+    assert_eq!(keys(&gap.with(SETTINGS, "/pad_token", "<turn>"), ["ggml.padding_token_id"]), ["20"]);
+    assert_only_warning(&model().with(SETTINGS, "/pad_token", "[PAD]"), Format::Gguf, &["no row", "[PAD]"]);
+}
+
+#[test]
+fn a_vocabulary_and_its_merges_give_the_file_that_tokenizer_json_gives() {
+    let json: Value = serde_json::from_str(&model().texts[TOKENIZER]).unwrap();
+    let pairs: Vec<[String; 2]> = serde_json::from_value(json["model"]["merges"].clone()).unwrap();
+    let lines: Vec<String> = pairs.iter().map(|pair| pair.join(" ")).collect();
+    let slow = with_text(without(model(), TOKENIZER), "vocab.json", &json["model"]["vocab"]);
+    let slow = with_text(slow, "merges.txt", format!("\u{feff}#version: 0.2\r\n{}\r\n", lines.join("\r\n")));
+    let slow = slow.with(SETTINGS, "/unk_token", Value::Null);
+    assert!(to_gguf(&slow).unwrap().0 == to_gguf(&model()).unwrap().0);
+    assert_eq!(
+        keys(&slow.clone().with(SETTINGS, "/tokenizer_class", "Qwen2Tokenizer"), ["ggml.pre"]),
+        ["qwen2"]
+    );
+
+    let other_class = slow.clone().with(SETTINGS, "/tokenizer_class", "CLIPTokenizer");
+    assert_fails(to_gguf(&other_class), UnsupportedModel, &["vocab.json", "save_pretrained"]);
+    assert_fails(
+        to_gguf(&with_text(slow, "merges.txt", "1 2 3")),
+        InvalidConfig,
+        &["merges.txt", "\"1 2 3\""],
+    );
+    let sentencepiece = with_text(without(model(), TOKENIZER), "tokenizer.model", "?");
+    assert_fails(to_gguf(&sentencepiece), IncompleteModel, &["tokenizer.model", "save_pretrained"]);
 }

@@ -5,6 +5,17 @@ const PICKLE: &str = "this is a PyTorch checkpoint, a Python pickle, which is no
 const ONNX: &str =
     "this is an ONNX model, which is not read; use the safetensors files that it was exported from";
 
+macro_rules! no_model {
+    ($what:literal) => {
+        concat!("this is ", $what, "; choose a model's folder, or its .safetensors or .gguf file")
+    };
+}
+
+pub(super) const UNKNOWN: &str = no_model!("not a model: it is not a safetensors file, and not GGUF");
+const PICTURE: &str = no_model!("a picture, not a model");
+const OTHER_FRAMEWORK: &str =
+    "these are weights of TensorFlow or Flax, which are not read; use the model's safetensors files";
+
 /// What a file of this name is taken to be, and what to do about it.
 pub(crate) fn describe_name(name: &str) -> Option<&'static str> {
     let name = name.to_ascii_lowercase();
@@ -12,6 +23,7 @@ pub(crate) fn describe_name(name: &str) -> Option<&'static str> {
         (_, "onnx" | "onnx_data") => Some(ONNX),
         (_, "pt" | "pth" | "ckpt" | "pkl") => Some(PICKLE),
         (stem, "bin") if stem.contains("pytorch_model") => Some(PICKLE),
+        (_, "h5" | "keras" | "msgpack" | "tflite") => Some(OTHER_FRAMEWORK),
         _ => None,
     }
 }
@@ -32,6 +44,16 @@ pub(super) fn describe(start: &[u8]) -> Option<&'static str> {
         // The version of the format, and then a field of text.
         ([0x08, 3..=20, 0x12 | 0x1a | 0x22 | 0x3a, ..], _) => ONNX,
         ([0x1f, 0x8b, 8, ..], _) => "this is a gzip archive; unpack it first",
+        ([0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, 0xff, ..] | [b'G', b'I', b'F', b'8', ..], _) => PICTURE,
+        ([b'%', b'P', b'D', b'F', ..], _) => no_model!("a PDF document, not a model"),
+        ([0x93, b'N', b'U', b'M', b'P', b'Y', ..], _) => {
+            "this is a NumPy array, not a model; choose a model's folder, or save the array as a .safetensors file \
+             with `safetensors.numpy.save_file`"
+        }
+        ([0x89, b'H', b'D', b'F', ..], _) => OTHER_FRAMEWORK,
+        ([b'l', b'm', b'g', b'g', ..] | [b't', b'j', b'g', b'g', ..], _) => {
+            "this is a GGML file from before GGUF, which is not read; use the model's safetensors or GGUF files"
+        }
         (_, [b'<', ..]) => {
             "this is a web page (HTML), not the weights; download the file itself, not its page"
         }

@@ -33,10 +33,15 @@ pub(crate) fn header_length(name: &str, start: &[u8], file_size: u64) -> Result<
     }
     Err(match length {
         None => Error::truncated(format_args!("more than {PREFIX_BYTES}"), file_size),
-        Some(length) => ErrorKind::ForeignFile.because(format!(
-            "this is not a safetensors file: it starts with a header length of {length}, which must be from 2 \
-             to {MAX_HEADER_BYTES}"
+        Some(0) => ErrorKind::ForeignFile.because(
+            "this is not a safetensors file: it starts with a header length of 0, as an unfinished download does; download or save it again",
+        ),
+        // Few other files start with four bytes of anything and then four of zeros.
+        Some(length @ ..=0xffff_ffff) => ErrorKind::ForeignFile.because(format!(
+            "this is not a safetensors file that can be read: it starts with a header length of {length}, which must be \
+             from 2 to {MAX_HEADER_BYTES}; download or save it again"
         )),
+        Some(_) => ErrorKind::ForeignFile.because(foreign::UNKNOWN),
     })
 }
 

@@ -37,11 +37,6 @@ impl Layout {
                 "safetensors keeps this name for itself; leave the tensor out with the option \"skip\"";
             return Err(ErrorKind::UnsupportedModel.because(message).in_tensor(METADATA_KEY));
         }
-        if shapes.len().max(metadata.len()) as u64 > MAX_TENSORS {
-            return Err(ErrorKind::TooLarge.because(format!(
-                "the output would have more than {MAX_TENSORS} tensors or entries of metadata; convert the shards one by one"
-            )));
-        }
         let mut in_order: Vec<_> = shapes.into_iter().collect();
         in_order.sort_by_key(|(_, (dtype, _))| Reverse(dtype.bits()));
         let mut tensors = BTreeMap::new();
@@ -60,12 +55,7 @@ impl Layout {
             serde_json::to_vec(&Header { metadata, tensors: &tensors }).expect("all keys are strings");
         json.resize(json.len().next_multiple_of(8), b' ');
         let length = json.len() as u64;
-        if length > MAX_HEADER_BYTES {
-            return Err(ErrorKind::TooLarge.because(format!(
-                "the output's header would take {length} bytes, and safetensors allows {MAX_HEADER_BYTES}; convert \
-                 the shards one by one"
-            )));
-        }
+        check_header(tensors.len().max(metadata.len()), length)?;
         // What we write, we must read.
         check_json(&json, "values in the header of its output", MAX_JSON_VALUES)?;
         let bytes = [&length.to_le_bytes()[..], &json].concat();
@@ -78,4 +68,18 @@ impl Layout {
     pub fn place(&self, name: &str) -> Place {
         self.data.plus(self.tensors[name].data_offsets[0])
     }
+}
+
+/// `entries` are its tensors, or those of its metadata.
+pub(super) fn check_header(entries: usize, bytes: u64) -> Result<()> {
+    let cause = if entries as u64 > MAX_TENSORS {
+        format!("the output would have more than {MAX_TENSORS} tensors or entries of metadata")
+    } else if bytes > MAX_HEADER_BYTES {
+        format!(
+            "the output's header would take at least {bytes} bytes, and safetensors allows {MAX_HEADER_BYTES}"
+        )
+    } else {
+        return Ok(());
+    };
+    Err(ErrorKind::TooLarge.because(format!("{cause}; convert the shards one by one")))
 }

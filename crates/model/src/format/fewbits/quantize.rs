@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::record::{RECORD_PREFIX, Record, VERSION, VERSION_KEY, is_own};
 use crate::base::{Dtype, ErrorKind, Float, Result, list};
-use crate::container::safetensors::{Layout, Shapes};
+use crate::container::safetensors::{Estimate, Layout, Shapes};
 use crate::recipe::{Choice, Rules};
 use crate::scheme::{Codec, Part};
 use crate::source::{Model, Weight, Weights};
-use crate::task::{Encode, Output, Schedule, Target, Task, Treatment};
+use crate::task::{Encode, NonFinite, Output, Schedule, Target, Task, Treatment};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Selection {
@@ -50,6 +50,7 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules, selection: Selectio
             "this GGUF file is quantized already; quantize the original model, or dequantize this one first";
         return Err(weights.model.blame(ErrorKind::AlreadyQuantized.because(message)));
     }
+    refuse_too_many(weights, rules, selection)?;
     let mut metadata = weights.model.metadata.clone();
     metadata.insert(VERSION_KEY.to_owned(), VERSION.to_string());
     let mut shapes: Shapes = weights.tensors.values().map(Weight::as_kept).collect();
@@ -58,9 +59,8 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules, selection: Selectio
     for weight in weights.tensors.values() {
         let mut decision = Decision::new(weight, rules, selection);
         if let Decision::Encode(packing) = &mut decision {
-            let record = packing.name_parts(weight, &mut shapes);
-            let json = serde_json::to_string(&record).expect("all keys are strings");
-            metadata.insert(format!("{RECORD_PREFIX}{}", weight.name), json);
+            let (key, record) = packing.name_parts(weight, &mut shapes);
+            metadata.insert(key, record);
         }
         if selection == Selection::All
             && let Some(reason) = decision.reason_to_keep()
@@ -76,6 +76,22 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules, selection: Selectio
     let treatments = treatments.collect::<Result<_>>()?;
     let output = Output::file(layout.file_size, vec![layout.header]);
     Ok(Schedule::new(weights, treatments, output, warnings).in_source_order())
+}
+
+/// Goes through the tensors as the plan will, and keeps nothing.
+fn refuse_too_many(weights: &Weights<'_>, rules: &Rules, selection: Selection) -> Result<()> {
+    let Some(mut header) = Estimate::for_model_of(weights.tensors.len()) else { return Ok(()) };
+    for weight in weights.tensors.values() {
+        let mut shapes = Shapes::from([weight.as_kept()]);
+        if let Decision::Encode(mut packing) = Decision::new(weight, rules, selection) {
+            let (key, record) = packing.name_parts(weight, &mut shapes);
+            header.add_metadata(&key, &record);
+        }
+        for (name, (dtype, shape)) in shapes {
+            header.add_tensor(&name, dtype, shape);
+        }
+    }
+    header.check()
 }
 
 impl<'a> Decision<'a> {
@@ -110,8 +126,8 @@ impl<'a> Decision<'a> {
 }
 
 impl Packing<'_> {
-    /// Adds the parts to `shapes`, where the codes take the tensor's own name.
-    fn name_parts(&mut self, weight: &Weight<'_>, shapes: &mut Shapes) -> Record {
+    /// Adds the parts to `shapes`, where the codes take the tensor's own name. Returns its entry in the metadata.
+    fn name_parts(&mut self, weight: &Weight<'_>, shapes: &mut Shapes) -> (String, String) {
         let mut parts = BTreeMap::new();
         for (index, Part { role, dtype, shape }) in self.codec.parts().into_iter().enumerate() {
             let name = match index {
@@ -125,13 +141,17 @@ impl Packing<'_> {
         let mut parameters = self.choice.method.parameters();
         // Any crate in a program can switch serde_json to the order of insertion.
         parameters.sort_all_objects();
-        Record {
+        let record = Record {
             scheme: self.choice.scheme.name().to_owned(),
             dtype: weight.dtype,
             shape: weight.shape.to_vec(),
             parts,
             parameters,
-        }
+        };
+        (
+            format!("{RECORD_PREFIX}{}", weight.name),
+            serde_json::to_string(&record).expect("all keys are strings"),
+        )
     }
 }
 
@@ -175,10 +195,12 @@ fn warnings(decisions: &[(&Weight<'_>, Decision<'_>)]) -> Vec<String> {
 }
 
 fn treat(weight: &Weight<'_>, decision: Decision<'_>, layout: &Layout) -> Result<Treatment> {
+    let keep =
+        |reason: &str| Treatment::kept(weight, reason, layout.place(weight.name), NonFinite::Tolerated);
     let Packing { choice, codec, size, names } = match decision {
         Decision::Encode(packing) => packing,
-        Decision::Keep(reason) => return Ok(Treatment::kept(weight, reason, layout.place(weight.name))),
-        Decision::Unfit(reason) => return Ok(Treatment::kept(weight, &reason, layout.place(weight.name))),
+        Decision::Keep(reason) => return Ok(keep(reason)),
+        Decision::Unfit(reason) => return Ok(keep(&reason)),
     };
     let targets = names.iter().map(|name| Target::Bytes(layout.place(name))).collect();
     let encode = Encode::new(weight.name, weight.values()?, Arc::clone(&choice.method), codec, targets);

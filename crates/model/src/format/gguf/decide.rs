@@ -10,11 +10,13 @@ use crate::container::gguf::TensorType;
 use crate::family::{EMBEDDING, Entry, OUTPUT};
 use crate::recipe::Rules;
 use crate::scheme::Storage;
+use crate::task::NonFinite;
 
 pub(super) enum Decision {
     Keep {
         tensor_type: &'static TensorType,
         reason: &'static str,
+        non_finite: NonFinite,
     },
     Encode {
         storage: Storage,
@@ -29,16 +31,18 @@ impl Decision {
         let weight = entry.weight;
         let own_type =
             weight.blocks().or(TensorType::of_dtype(weight.dtype)).expect("GGUF has the source's type");
+        let names = [weight.name, &entry.name];
+        let non_finite = NonFinite::for_runtime(&entry.name, rules.keeps(&names));
+        let keep = |tensor_type, reason| Ok(Self::Keep { tensor_type, reason, non_finite });
         if Float::of(weight.dtype).is_none() {
-            return Ok(Self::Keep { tensor_type: own_type, reason: "not F32, F16 or BF16" });
+            return keep(own_type, "not F32, F16 or BF16");
         }
         if let Some(reason) = mix::exemption(&entry.name, entry.shape()) {
             let tensor_type = if from_gguf { own_type } else { TensorType::of_float(Float::F32) };
-            return Ok(Self::Keep { tensor_type, reason });
+            return keep(tensor_type, reason);
         }
-        let names = [weight.name, &entry.name];
         if rules.keeps(&names) {
-            return Ok(Self::Keep { tensor_type: own_type, reason: "as asked" });
+            return keep(own_type, "as asked");
         }
 
         let wanted = match rules.override_for(&names) {
@@ -76,15 +80,34 @@ impl Decision {
     }
 }
 
-pub(super) fn fallback_warning(decisions: &[Decision]) -> Option<String> {
-    let matrices = decisions.iter().filter(|decision| matches!(decision, Decision::Encode { .. })).count();
-    let fallbacks = decisions
-        .iter()
-        .filter(|decision| matches!(decision, Decision::Encode { instead_of: Some(_), .. }))
-        .count();
-    (fallbacks > 0).then(|| {
-        format!("{fallbacks} of {matrices} matrices fall back to a wider type, because their rows are not whole blocks")
-    })
+/// `base` is the preset's own type.
+pub(super) fn fallback_warning(decisions: &[Decision], base: Storage) -> Option<String> {
+    let mut matrices = 0;
+    let mut fallbacks = Vec::new();
+    for decision in decisions {
+        if let Decision::Encode { storage, instead_of, .. } = *decision {
+            matrices += 1;
+            fallbacks.extend(instead_of.map(|wanted| (wanted, storage)));
+        }
+    }
+    if fallbacks.is_empty() {
+        return None;
+    }
+    let advice = match fallbacks.iter().find(|(wanted, _)| *wanted == base) {
+        Some((_, Storage::Floats(_))) => "no preset suits rows that are no multiple of 32",
+        Some((Storage::Blocks(BlockType::Q4_K), _)) => {
+            "the preset iq4_nl suits such rows, and gives a smaller file"
+        }
+        Some((Storage::Blocks(BlockType::Q5_K), _)) => {
+            "the preset q5_0 suits such rows, and gives a smaller file"
+        }
+        Some(_) => "the presets q5_1 and q8_0 suit such rows",
+        None => "the others have the preset's own type, so there is nothing to change",
+    };
+    Some(format!(
+        "{} of {matrices} matrices fall back to a wider type, because their rows are not whole blocks; {advice}",
+        fallbacks.len()
+    ))
 }
 
 /// For a recipe that has an importance matrix. It fails if that is another model's.

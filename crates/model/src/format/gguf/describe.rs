@@ -1,42 +1,47 @@
 //! Describes a source as llama.cpp has it: a checkpoint by its family and its tokenizer, and a GGUF file as it is.
 
 use super::tokenizer::{self, PRE_TOKENIZER_KEY};
+use super::{name, pooling, sampling, settings};
 use crate::base::{ErrorKind, Format, Result};
 use crate::container::gguf::{ALIGNMENT_KEY, ARCHITECTURE_KEY, Metadata, Value};
 use crate::family::{self, Description, EMBEDDING, Entry};
 use crate::recipe::GgufOptions;
-use crate::source::{Config, Weights};
-
-const NAME_KEY: &str = "general.name";
+use crate::source::Weights;
 
 pub(super) fn describe<'a>(weights: &'a Weights<'a>, options: &GgufOptions) -> Result<Description<'a>> {
     let mut description = match &weights.model.gguf {
         Some(metadata) => of_gguf(weights, metadata, options).map_err(|error| weights.model.blame(error))?,
         None => of_checkpoint(weights, options)?,
     };
-    if let Some(name) = &options.name {
-        description.set(NAME_KEY, name.as_str());
+    if let Some(given) = &options.name {
+        name::set_given(given, &mut description);
     }
     if let Some(name) = &options.pre_tokenizer {
         description.set(PRE_TOKENIZER_KEY, name.as_str());
+        description.warnings.extend(tokenizer::unknown_name_warning(name));
     }
     Ok(description)
 }
 
 fn of_checkpoint<'a>(weights: &'a Weights<'a>, options: &GgufOptions) -> Result<Description<'a>> {
     let model = weights.model;
-    let config = Config::of(weights)?;
-    let mut description = family::find(&config, Format::Gguf)?.describe(&config, weights)?;
+    let checkpoint = family::checkpoint(weights, Format::Gguf)?;
+    let config = &checkpoint.config;
+    let mut description = checkpoint.export()?;
     description.set("general.type", "model");
-    description.set(NAME_KEY, model.name.as_str());
+    name::set_default(&model.name, &mut description);
 
     let rows = description.entry(EMBEDDING).expect("every family has a token embedding").shape()[0];
     let is_named = options.pre_tokenizer.is_some();
     let cached = &model.tokenizer_keys[usize::from(is_named)];
-    let keys = cached.get_or_init(|| tokenizer::convert(model, &config, rows, is_named)).clone()?;
+    let keys = cached.get_or_init(|| tokenizer::convert(model, config, rows, is_named)).clone()?;
     description.metadata.extend(keys.metadata);
     description.warnings.extend(keys.warnings);
     description.set_own("vocab_size", rows as u32);
+
+    pooling::describe(model, &mut description)?;
+    sampling::describe(model, config, &mut description)?;
+    settings::describe_the_rest(config, &mut description)?;
     Ok(description)
 }
 

@@ -4,7 +4,11 @@
 mod decide;
 mod describe;
 mod mix;
+mod name;
+mod pooling;
 mod quantize;
+mod sampling;
+mod settings;
 mod tokenizer;
 
 pub(super) use quantize::{quantize, quantize_tensor};

@@ -9,7 +9,7 @@ use crate::family::{Description, Entry};
 use crate::recipe::Rules;
 use crate::scheme::Storage;
 use crate::source::Weights;
-use crate::task::{Encode, Output, Schedule, Target, Task, Treatment};
+use crate::task::{Encode, NonFinite, Output, Schedule, Target, Task, Treatment};
 
 /// ggml's `GGML_QNT_VERSION`, which changes when the layout of a block does.
 const QUANTIZATION_VERSION: u32 = 2;
@@ -30,7 +30,7 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule>
         );
     }
     warnings.extend(rules.warnings(entries.iter().flat_map(|entry| [entry.weight.name, &entry.name])));
-    warnings.extend(fallback_warning(&decisions));
+    warnings.extend(fallback_warning(&decisions, rules.default.preset().base));
     if has_importance {
         warnings.extend(importance_warning(entries, &decisions)?);
     }
@@ -74,7 +74,7 @@ fn lay_out(
     let layout = Layout::new(0, &metadata, &tensors)?;
     let (entry_places, constant_places) = layout.places.split_at(entries.len());
 
-    let mut treatments = Vec::new();
+    let mut treatments = Vec::with_capacity(entries.len());
     for ((entry, decision), &target) in entries.iter().zip(decisions).zip(entry_places) {
         let report = report(entry, &decision);
         let task = task(entry, decision, target).map_err(|error| blame(weights, entry, error))?;
@@ -114,12 +114,12 @@ fn report(entry: &Entry<'_>, decision: &Decision) -> TensorReport {
 fn task(entry: &Entry<'_>, decision: Decision, target: Place) -> Result<Task> {
     // Blocks that have the wanted type are as close to the original as they will get.
     if entry.weight.blocks() == Some(decision.tensor_type()) {
-        return Ok(Task::keep(entry.weight, target));
+        return Ok(Task::keep(entry.weight, target, NonFinite::Tolerated));
     }
     match decision {
-        Decision::Keep { tensor_type, .. } => match Storage::of(tensor_type) {
-            Some(Storage::Floats(float)) => Ok(Task::convert(entry.values()?, float, target)),
-            Some(Storage::Blocks(_)) | None => Ok(Task::keep(entry.weight, target)),
+        Decision::Keep { tensor_type, non_finite, .. } => match Storage::of(tensor_type) {
+            Some(Storage::Floats(float)) => Ok(Task::convert(entry.values()?, float, target, non_finite)),
+            Some(Storage::Blocks(_)) | None => Ok(Task::keep(entry.weight, target, non_finite)),
         },
         Decision::Encode { storage, importance, .. } => {
             let codec = storage.codec(entry.shape()).map_err(|cause| ErrorKind::TooLarge.because(cause))?;

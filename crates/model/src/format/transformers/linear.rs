@@ -68,8 +68,8 @@ impl<'a> Quantizer<'a> {
         Ok(Self { choice, four_bits })
     }
 
-    /// The config's `quantization_config`.
-    pub fn config(&self, skipped_modules: &BTreeSet<&str>) -> Value {
+    /// The config's `quantization_config`. Without a type to compute in, bitsandbytes would take F32.
+    pub fn config(&self, skipped_modules: &BTreeSet<String>, computes_in: Float) -> Value {
         let four_bits = self.four_bits.is_some();
         let is_nested = self.four_bits.is_some_and(|four_bits| four_bits.group_size.is_some());
         json!({
@@ -78,18 +78,19 @@ impl<'a> Quantizer<'a> {
             "load_in_8bit": !four_bits,
             "bnb_4bit_quant_type": if four_bits { self.choice.scheme.name() } else { "fp4" },
             "bnb_4bit_use_double_quant": is_nested,
+            "bnb_4bit_compute_dtype": torch_name(computes_in),
             "llm_int8_skip_modules": skipped_modules,
         })
     }
 
-    /// `values` are the weight's, outputs first.
-    pub fn linear<'w>(&self, weight: &'w Weight<'w>, values: SharedValues) -> Result<Linear<'w>> {
+    /// `name` is the weight's in the output, and `values` are its own, outputs first.
+    pub fn linear<'w>(&self, weight: &'w Weight<'w>, name: &str, values: SharedValues) -> Result<Linear<'w>> {
         let codec = self.choice.codec(values.shape());
         let codec =
             codec.map_err(|cause| ErrorKind::UnsupportedModel.because(cause).in_tensor(weight.name))?;
         let arrays = match self.four_bits {
-            Some(four_bits) => self.four_bit_arrays(weight.name, &values, four_bits, &codec.parts()),
-            None => eight_bit_arrays(weight.name, &codec.parts()),
+            Some(four_bits) => self.four_bit_arrays(name, &values, four_bits, &codec.parts()),
+            None => eight_bit_arrays(name, &codec.parts()),
         };
         Ok(Linear { weight, values, codec, arrays })
     }
@@ -103,11 +104,7 @@ impl<'a> Quantizer<'a> {
     ) -> Vec<Array> {
         let scheme = self.choice.scheme.name();
         let shape = values.shape();
-        let dtype = match values.float() {
-            Float::F32 => "float32",
-            Float::F16 => "float16",
-            Float::BF16 => "bfloat16",
-        };
+        let dtype = torch_name(values.float());
         // As Python prints it, so that the bytes are upstream's. It is still open at its end.
         let json = format!(
             r#"{{"quant_type": "{scheme}", "blocksize": {block_size}, "dtype": "{dtype}", "shape": {shape:?}"#
@@ -152,6 +149,7 @@ impl<'a> Quantizer<'a> {
         let mut report =
             weight.report(arrays.iter().filter_map(|array| array.dtype.size(&array.shape)).sum());
         report.scheme = Some(self.choice.scheme.name().to_owned());
+        report.stored_as = Some(arrays[0].name.clone()).filter(|name| name != weight.name);
         let mut targets = Vec::new();
         for Array { name, data, .. } in arrays {
             let place = layout.place(&name);
@@ -171,6 +169,14 @@ impl<'a> Quantizer<'a> {
     }
 }
 
+fn torch_name(float: Float) -> &'static str {
+    match float {
+        Float::F32 => "float32",
+        Float::F16 => "float16",
+        Float::BF16 => "bfloat16",
+    }
+}
+
 fn eight_bit_arrays(name: &str, parts: &[Part]) -> Vec<Array> {
     const ROW_MAJOR: u8 = 0;
     let module = name.trim_end_matches("weight");
@@ -187,6 +193,10 @@ fn eight_bit_arrays(name: &str, parts: &[Part]) -> Vec<Array> {
 }
 
 impl Linear<'_> {
+    pub fn float(&self) -> Float {
+        self.values.float()
+    }
+
     pub fn shapes(&self) -> impl Iterator<Item = (String, (Dtype, Vec<u64>))> {
         self.arrays.iter().map(|array| (array.name.clone(), (array.dtype, array.shape.clone())))
     }

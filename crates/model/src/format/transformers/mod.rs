@@ -1,5 +1,6 @@
 //! A folder that transformers loads with bitsandbytes: the weights, the config and the other small files.
 
+mod copies;
 mod folder;
 mod linear;
 mod quantize;

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use super::copies::Copies;
 use super::folder::{self, WEIGHTS_FILE};
 use super::linear::{Linear, Quantizer};
-use crate::base::{ErrorKind, Format, Result, list};
-use crate::container::safetensors::{Layout, Metadata, Shapes};
-use crate::family::{self, Family, HEAD, TensorNames};
+use crate::base::{ErrorKind, Float, Format, Result, list};
+use crate::container::safetensors::{Estimate, Layout, Metadata, Shapes};
+use crate::family::{self, Checkpoint, Inventory, TensorNames};
 use crate::recipe::Rules;
-use crate::source::{Config, Model, Weight, Weights};
-use crate::task::{Schedule, Treatment};
+use crate::source::{Model, Weight, Weights};
+use crate::task::{NonFinite, Schedule, Task, Treatment};
 use crate::values::Transpose;
 
 pub(crate) fn check(rules: &Rules) -> Result<()> {
@@ -27,86 +28,144 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule>
             "a GGUF file cannot become a checkpoint of transformers; use the model's safetensors folder";
         return Err(model.blame(ErrorKind::UnsupportedModel.because(message)));
     }
-    let config = Config::of(weights)?;
-    let family = family::find(&config, Format::Transformers)?;
+    let checkpoint = family::checkpoint(weights, Format::Transformers)?;
     let quantizer = Quantizer::new(&rules.default)?;
-    let classified = Classified::new(weights, &config, family, rules, &quantizer)?;
+    refuse_too_many(&checkpoint, rules, &quantizer)?;
+    let inventory = Inventory::of(&checkpoint, Format::Transformers)?;
+    let copies = Copies::of(&checkpoint, inventory.rows())?;
+    let classified = Classified::new(&checkpoint, &inventory, rules, &quantizer)?;
 
     let metadata = Metadata::from([("format".to_owned(), "pt".to_owned())]);
     let layout = Layout::new(WEIGHTS_FILE, &metadata, classified.shapes(model)?)?;
-    let mut warnings = rules.warnings(weights.names());
+    let mut warnings = [checkpoint.warnings.clone(), inventory.warnings.clone(), copies.warnings].concat();
+    warnings.extend(unused_warning(&checkpoint, &inventory));
+    warnings.extend(rules.warnings(weights.names()));
     warnings.extend(classified.awkward_warning(&quantizer));
 
-    let mut output =
-        folder::lay_out(model, layout.file_size, config, quantizer.config(&classified.skipped_modules))?;
+    let computes_in = classified.linears.first().map_or(Float::F32, Linear::float);
+    let quantization = quantizer.config(&classified.skipped_modules, computes_in);
+    let config = folder::config(&checkpoint.config, quantization, inventory.corrected_tie);
+    let mut output = folder::lay_out(layout.file_size, config, copies.files);
     let mut treatments = Vec::new();
     for linear in classified.linears {
         treatments.push(quantizer.treat(linear, &layout, &mut output.literals));
     }
-    for (weight, reason) in classified.kept {
-        treatments.push(Treatment::kept(weight, reason, layout.place(weight.name)));
+    let unproven = inventory.unproven_embedding()?;
+    for Kept { weight, name, reason, non_finite } in classified.kept {
+        let target = layout.place(name);
+        let mut treatment = Treatment::kept(weight, reason, target, non_finite);
+        treatment.report.stored_as = (name != weight.name).then(|| name.to_owned());
+        if let Some((_, values)) = unproven.as_ref().filter(|(embedding, _)| embedding.name == weight.name) {
+            treatment.tasks = vec![Task::convert(values.clone(), values.float(), target, non_finite)];
+        }
+        treatments.push(treatment);
     }
     output.literals.push(layout.header);
     Ok(Schedule::new(weights, treatments, output, warnings).in_source_order())
 }
 
-/// A model's tensors by what becomes of them. Buffers and a tied head are left out.
+/// Goes through the tensors as the plan will, and keeps nothing.
+fn refuse_too_many(checkpoint: &Checkpoint<'_>, rules: &Rules, quantizer: &Quantizer<'_>) -> Result<()> {
+    let Some(mut header) = Estimate::for_model_of(checkpoint.weights.tensors.len()) else { return Ok(()) };
+    for weight in checkpoint.parameters() {
+        let name = checkpoint.own_name(weight);
+        let is_linear = linear_module(&checkpoint.family.names, name, weight).is_some();
+        if !is_linear || rules.keeps(&[weight.name]) {
+            header.add_tensor(name, weight.dtype, weight.shape.to_vec());
+            continue;
+        }
+        for (name, (dtype, shape)) in quantizer.linear(weight, name, weight.values()?)?.shapes() {
+            header.add_tensor(&name, dtype, shape);
+        }
+    }
+    header.check()
+}
+
+/// Such tensors do no harm, but they may be layers that the config leaves out.
+fn unused_warning<'a>(checkpoint: &Checkpoint<'a>, inventory: &Inventory<'a>) -> Option<String> {
+    let names = &checkpoint.family.names;
+    let unused = inventory.left_over.iter().filter(|weight| !names.is_optional(checkpoint.own_name(weight)));
+    let unused: Vec<&str> = unused.map(|weight| weight.name).collect();
+    (!unused.is_empty()).then(|| {
+        format!(
+            "by config.json, transformers' {} has no place for {}; check that the config is this model's",
+            checkpoint.family.model_type,
+            list(unused)
+        )
+    })
+}
+
+/// A model's tensors by what becomes of them. Buffers, and a head that repeats the embedding, are left out.
 struct Classified<'a> {
     linears: Vec<Linear<'a>>,
-    /// Each with the reason.
-    kept: Vec<(&'a Weight<'a>, &'static str)>,
+    kept: Vec<Kept<'a>>,
     /// The loader expects every linear module to be quantized, unless the config lists it. Without a list it leaves
     /// out some heads, but which ones depends on its version.
-    skipped_modules: BTreeSet<&'a str>,
+    skipped_modules: BTreeSet<String>,
+}
+
+struct Kept<'a> {
+    weight: &'a Weight<'a>,
+    /// In the output.
+    name: &'a str,
+    reason: &'static str,
+    non_finite: NonFinite,
 }
 
 impl<'a> Classified<'a> {
     fn new(
-        weights: &'a Weights<'a>,
-        config: &Config<'_>,
-        family: &Family,
+        checkpoint: &Checkpoint<'a>,
+        inventory: &Inventory<'a>,
         rules: &Rules,
         quantizer: &Quantizer<'_>,
     ) -> Result<Self> {
-        let names = &family.names;
-        let has_embedding = weights.names().any(|name| names.is_embedding(name));
-        let drops_head =
-            has_embedding && config.flag("tie_word_embeddings")?.unwrap_or(names.tied_by_default);
-        let is_left_out = |name: &str| names.is_buffer(name) || drops_head && name == HEAD;
-
-        let skipped_modules = names.heads.iter().chain(names.necks).copied().collect();
+        let names = &checkpoint.family.names;
+        let skipped_modules = names.heads.iter().map(|&head| head.to_owned()).collect();
         let mut classified = Self { linears: Vec::new(), kept: Vec::new(), skipped_modules };
-        let mut has_linear = false;
-        for weight in weights.tensors.values().filter(|weight| !is_left_out(weight.name)) {
-            let Some(module) = linear_module(names, weight) else {
-                classified.kept.push((weight, "not a linear layer"));
+        let mut float_necks = names.necks.to_vec();
+        let copy = inventory.copy.map(|head| head.name);
+        for weight in checkpoint.parameters().filter(|weight| Some(weight.name) != copy) {
+            let name = checkpoint.own_name(weight);
+            let is_asked_for = rules.keeps(&[weight.name]);
+            let keep = |reason| Kept {
+                weight,
+                name,
+                reason,
+                non_finite: NonFinite::for_runtime(name, is_asked_for),
+            };
+            let Some(module) = linear_module(names, name, weight) else {
+                classified.kept.push(keep("not a linear layer"));
                 continue;
             };
-            has_linear = true;
-            if rules.keeps(&[weight.name]) {
-                classified.skipped_modules.insert(module);
-                classified.kept.push((weight, "as asked"));
+            if is_asked_for {
+                classified.kept.push(keep("as asked"));
+                if module.starts_with(names.layers) {
+                    classified.skip(names, &format!("{}{module}", names.prefix));
+                }
                 continue;
             }
             let mut values = weight.values()?;
             if names.transposed {
                 values = Transpose::of(values)
-                    .map_err(|error| weights.model.blame(error).in_tensor(weight.name))?;
+                    .map_err(|error| weight.model().blame(error).in_tensor(weight.name))?;
             }
-            classified.skipped_modules.remove(module);
-            classified.linears.push(quantizer.linear(weight, values)?);
+            float_necks.retain(|neck| names.bare(neck) != module);
+            classified.linears.push(quantizer.linear(weight, name, values)?);
         }
-        if !has_linear {
-            return Err(weights.model.blame(ErrorKind::InvalidConfig.because(format!(
-                "no tensor has the name of a layer's matrix in {}; check that config.json is this model's",
-                family.model_type
-            ))));
+        for neck in float_necks {
+            classified.skip(names, neck);
         }
         Ok(classified)
     }
 
+    /// A class with a head knows a module by its full name, and one without by the bare name.
+    fn skip(&mut self, names: &TensorNames, full_name: &str) {
+        self.skipped_modules.extend([full_name, names.bare(full_name)].map(str::to_owned));
+    }
+
     fn shapes(&self, model: &Model) -> Result<Shapes> {
-        let mut shapes: Shapes = self.kept.iter().map(|(weight, _)| weight.as_kept()).collect();
+        let mut shapes: Shapes =
+            self.kept.iter().map(|kept| (kept.name.to_owned(), kept.weight.as_kept().1)).collect();
         for (name, shape) in self.linears.iter().flat_map(Linear::shapes) {
             if shapes.insert(name.clone(), shape).is_some() {
                 let message = "bitsandbytes needs this name for a tensor of its own; use the original model";
@@ -129,9 +188,9 @@ impl<'a> Classified<'a> {
     }
 }
 
-/// The name of the module, if the tensor is a weight that transformers would quantize.
-fn linear_module<'a>(names: &TensorNames, weight: &Weight<'a>) -> Option<&'a str> {
-    let module = names.bare(weight.name).strip_suffix(".weight").filter(|_| weight.shape.len() == 2)?;
+/// The bare name of the module, if the tensor of this `name` is a weight that transformers would quantize.
+fn linear_module<'a>(names: &TensorNames, name: &'a str, weight: &Weight<'_>) -> Option<&'a str> {
+    let module = names.bare(name).strip_suffix(".weight").filter(|_| weight.shape.len() == 2)?;
     let in_layer = module.starts_with(names.layers) && !module.ends_with("embedding");
-    (in_layer || names.necks.contains(&module)).then_some(module)
+    (in_layer || names.necks.iter().any(|neck| names.bare(neck) == module)).then_some(module)
 }

@@ -1,6 +1,9 @@
-//! Turns `tokenizer.json` and its settings into llama.cpp's keys.
+//! Turns a tokenizer and its settings into llama.cpp's keys, and names what those cannot express.
 
-mod file;
+mod added;
+mod frame;
+mod losses;
+mod spaces;
 mod special;
 mod splitter;
 mod template;
@@ -9,11 +12,16 @@ mod vocabulary;
 use crate::base::Result;
 use crate::base::limits::{self, MAX_TOKENS};
 use crate::family::EMBEDDING;
-use crate::source::{Config, Model, TOKENIZER, TokenizerKeys};
-use file::Tokenizer;
+use crate::source::file_names::TOKENIZER_CONFIG;
+use crate::source::{Config, Model, Tokenizer, TokenizerKeys, tokenizer_class};
+use added::Added;
+use frame::Frame;
+use spaces::Spaces;
 use special::Roles;
 use splitter::Style;
 use vocabulary::{Merge, Vocabulary};
+
+pub(super) use splitter::unknown_name_warning;
 
 pub(super) const PRE_TOKENIZER_KEY: &str = "tokenizer.ggml.pre";
 
@@ -25,43 +33,57 @@ pub(super) fn convert(
     is_named: bool,
 ) -> Result<TokenizerKeys> {
     limits::check("rows", rows, MAX_TOKENS).map_err(|error| model.blame(error).in_tensor(EMBEDDING))?;
-    let unsupported = |cause: String| model.unsupported(TOKENIZER, cause);
-    let invalid = |cause: String| model.invalid(TOKENIZER, cause);
+    let tokenizer = Tokenizer::of(model)?;
+    let settings = model.config(TOKENIZER_CONFIG)?;
+    let class = tokenizer_class(&settings, config);
+    let unsupported = |cause: String| model.unsupported(tokenizer.file, cause);
+    let invalid = |cause: String| model.invalid(tokenizer.file, cause);
     let mut keys = TokenizerKeys::default();
 
-    let tokenizer = Tokenizer::of(model)?;
     let style = splitter::style(&tokenizer).map_err(unsupported)?;
     if !is_named {
-        keys.set(PRE_TOKENIZER_KEY, splitter::name(&tokenizer, style).map_err(unsupported)?);
+        let name = splitter::name(&tokenizer, style).map_err(unsupported)?;
+        keys.set(PRE_TOKENIZER_KEY, name);
+        losses::of_rule(name, &mut keys);
     }
     if splitter::composes(&tokenizer) {
         keys.set("tokenizer.ggml.normalizer.nfc", true);
     }
 
     let merges = Merge::all(&tokenizer).map_err(invalid)?;
-    let vocabulary = Vocabulary::new(&tokenizer, style, rows).map_err(invalid)?;
+    let pieces = vocabulary::pieces(&tokenizer).map_err(invalid)?;
+    let added = Added::gather(model, &tokenizer, &settings, &pieces, rows, &mut keys)?;
+    let vocabulary = Vocabulary::new(&tokenizer, pieces, &added, style, rows).map_err(invalid)?;
     keys.set("tokenizer.ggml.tokens", vocabulary.tokens());
     keys.set("tokenizer.ggml.token_type", vocabulary.types());
     match style {
         Style::ByteLevel => {
             keys.set("tokenizer.ggml.model", "gpt2");
             keys.set("tokenizer.ggml.merges", Merge::joined(&merges));
+            losses::of_byte_level(&tokenizer, &settings, &class, &mut keys);
         }
         Style::SentencePiece => {
+            let scores = vocabulary.scores(&merges);
+            losses::of_bytes(&vocabulary, &mut keys).map_err(unsupported)?;
+            losses::of_merging(&tokenizer, &vocabulary, &scores, &mut keys);
             keys.set("tokenizer.ggml.model", "llama");
-            keys.set("tokenizer.ggml.scores", vocabulary.scores(&merges));
-            keys.set("tokenizer.ggml.add_space_prefix", splitter::adds_space(&tokenizer));
+            keys.set("tokenizer.ggml.scores", vocabulary::score_array(scores));
+            Spaces::of(&tokenizer, &settings, &class).convert(&vocabulary, &added, &mut keys);
         }
     }
     let unused = vocabulary.unused();
     if unused > 0 {
-        keys.warnings.push(format!(
+        keys.warn(format!(
             "the token embedding has {rows} rows, of which {unused} have no token and get an unused one"
         ));
     }
 
-    let roles = Roles::read(model, config, &vocabulary)?;
-    roles.convert(&tokenizer, style, &mut keys);
-    template::convert(model, &roles.settings, &mut keys)?;
+    let roles = Roles::read(model, config, &settings, &vocabulary)?;
+    let frame = Frame::of(&tokenizer, &settings, &mut keys);
+    roles.convert(&tokenizer, &frame, model.is_embedder(), &mut keys);
+    template::convert(model, &settings, &mut keys)?;
+    losses::of_steps(&tokenizer, style, &mut keys);
+    losses::of_flags(&added, &mut keys);
+    losses::of_settings(&settings, &mut keys);
     Ok(keys)
 }

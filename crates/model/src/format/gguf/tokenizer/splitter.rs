@@ -2,19 +2,17 @@
 
 use serde_json::Value;
 
-use super::file::Tokenizer;
+use crate::source::{QWEN2_PATTERN, Tokenizer};
 
-const SPACE: &str = "\u{2581}";
+pub(super) const SPACE: &str = "\u{2581}";
 
-macro_rules! llama3_pattern {
-    ($digits:literal) => {
-        concat!(
-            r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|",
-            $digits,
-            r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-        )
-    };
-}
+const OTHER_WAY: &str =
+    "try llama.cpp's convert_hf_to_gguf.py and quantize its file, or choose the format transformers";
+
+const LLAMA3_PATTERN: &str = concat!(
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}|",
+    r" ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+);
 
 const TEKKEN_PATTERN: &str = concat!(
     r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+|",
@@ -48,16 +46,26 @@ struct Rule {
     whole_words: bool,
 }
 
-const LLAMA3_CUTS: &[Cut<'_>] = &[Cut::Split(llama3_pattern!(r"\p{N}{1,3}")), Cut::Bytes];
+const LLAMA3_CUTS: &[Cut<'_>] = &[Cut::Split(LLAMA3_PATTERN), Cut::Bytes];
 
 const RULES: &[Rule] = &[
     Rule { name: "gpt-2", cuts: &[Cut::Words], whole_words: false },
     Rule { name: "smollm", cuts: &[Cut::Digits, Cut::Words], whole_words: false },
     Rule { name: "llama-bpe", cuts: LLAMA3_CUTS, whole_words: true },
     Rule { name: "smaug-bpe", cuts: LLAMA3_CUTS, whole_words: false },
-    Rule { name: "qwen2", cuts: &[Cut::Split(llama3_pattern!(r"\p{N}")), Cut::Bytes], whole_words: false },
+    Rule { name: "qwen2", cuts: &[Cut::Split(QWEN2_PATTERN), Cut::Bytes], whole_words: false },
     Rule { name: "tekken", cuts: &[Cut::Split(TEKKEN_PATTERN), Cut::Bytes], whole_words: true },
 ];
+
+/// All that its `llama-vocab.cpp` takes.
+const LLAMA_CPP_NAMES: &str = "a.x-4.0 afmoe bailingmoe bailingmoe2 bloom chameleon chatglm-bpe codeshell command-r dbrx \
+    deepseek-coder deepseek-llm deepseek-r1-qwen deepseek-v3 default exaone exaone-moe exaone4 f2llmv2 \
+    falcon falcon-h1 falcon3 gemma4 gigachat glm4 gpt-2 gpt-4o gpt3-finnish granite-docling grok-2 \
+    hunyuan hunyuan-dense jais jais-2 jina-de jina-es jina-v1-en jina-v2-code jina-v2-de jina-v2-es \
+    jina-v5-nano joyai-llm kanana2 kimi-k2 kormo lfm2 llada-moe llama-bpe llama-v3 llama3 llama4 megrez \
+    mellum midm-2.0 minerva-7b minicpm5 minimax-m2 modern-bert mpt olmo phi-2 pixtral poro-chat qwen2 \
+    qwen35 refact roberta-bpe sarvam-moe seed-coder smaug-bpe smollm solar-open stablelm2 starcoder \
+    superbpe talkie tekken tiny_aya trillion viking whitespace youtu";
 
 impl<'a> Cut<'a> {
     fn of(stage: &'a Value) -> Self {
@@ -74,14 +82,20 @@ impl<'a> Cut<'a> {
 }
 
 pub(super) fn style(tokenizer: &Tokenizer) -> Result<Style, String> {
-    match tokenizer.model.kind.as_deref().unwrap_or("BPE") {
+    let model = &tokenizer.model;
+    let affixes = [&model.continuing_subword_prefix, &model.end_of_word_suffix];
+    let marks_words = affixes.into_iter().flatten().any(|affix| !affix.is_empty());
+    match model.kind.as_deref().unwrap_or("BPE") {
+        "BPE" if marks_words => {
+            Err(format!("it marks the starts or ends of words, which llama.cpp's BPE does not; {OTHER_WAY}"))
+        }
         "BPE" if tokenizer.pre_tokenizers().iter().any(|stage| stage["type"] == "ByteLevel") => {
             Ok(Style::ByteLevel)
         }
-        "BPE" if tokenizer.model.byte_fallback == Some(true) => Ok(Style::SentencePiece),
+        "BPE" if model.byte_fallback == Some(true) => Ok(Style::SentencePiece),
         kind => Err(format!(
             "this {kind:.20} tokenizer cannot be written as gguf, which supports byte-level BPE, and BPE in the style of \
-             SentencePiece with byte fallback; choose another format"
+             SentencePiece with byte fallback; {OTHER_WAY}"
         )),
     }
 }
@@ -100,32 +114,40 @@ pub(super) fn name(tokenizer: &Tokenizer, style: Style) -> Result<&'static str, 
         }
         Style::ByteLevel => None,
         Style::SentencePiece => {
-            let marks_spaces =
-                |stage: &&Value| ["replacement", "prepend", "content"].iter().any(|&key| stage[key] == SPACE);
-            splitters.iter().chain(&normalizers).all(marks_spaces).then_some("default")
+            let has_mark = |stage: &&Value| marks_spaces(stage) || stage["content"] == SPACE;
+            splitters.iter().chain(&normalizers).all(has_mark).then_some("default")
         }
     };
     name.ok_or_else(|| {
         let kinds: Vec<_> = normalizers.iter().chain(&splitters).filter_map(|stage| stage["type"].as_str()).collect();
-        let known: Vec<_> = RULES.iter().map(|rule| rule.name).collect();
         format!(
             "its pre-tokenizer ({:.200}) is none of the supported ones: {}; if llama.cpp has it, give its name with the \
              option \"pre-tokenizer\"",
             kinds.join(", "),
-            known.join(", ")
+            rule_names()
         )
     })
 }
 
-/// Whether a text gets a space in front.
-pub(super) fn adds_space(tokenizer: &Tokenizer) -> bool {
-    let prepends = |stage: &&Value| {
-        stage["type"] == "Metaspace"
-            && stage["prepend_scheme"] != "never"
-            && stage["add_prefix_space"] != false
-    };
-    tokenizer.normalizers().iter().any(|stage| stage["type"] == "Prepend")
-        || tokenizer.pre_tokenizers().iter().any(prepends)
+/// Whether a step does nothing but write spaces as SentencePiece does, or put one in front.
+pub(super) fn marks_spaces(stage: &Value) -> bool {
+    let replaces = stage["content"] == SPACE && stage["pattern"]["String"] == " ";
+    replaces || stage["replacement"] == SPACE || stage["prepend"] == SPACE
+}
+
+/// For a name that the user has given.
+pub(crate) fn unknown_name_warning(name: &str) -> Option<String> {
+    (!LLAMA_CPP_NAMES.split(' ').any(|known| known == name)).then(|| {
+        format!(
+            "llama.cpp has no pre-tokenizer \"{name:.60}\", unless it is a recent one, and does not load a file that \
+             names it; the usual ones are {}",
+            rule_names()
+        )
+    })
+}
+
+fn rule_names() -> String {
+    Vec::from_iter(RULES.iter().map(|rule| rule.name)).join(", ")
 }
 
 /// Whether a text is brought into Unicode's composed form.

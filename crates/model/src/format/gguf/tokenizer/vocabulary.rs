@@ -1,12 +1,11 @@
 //! The tokens by id, and the merges.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 
-use super::file::{AddedToken, Tokenizer};
+use super::added::{Added, Pieces};
 use super::splitter::Style;
 use crate::container::gguf::Value;
+use crate::source::{AddedToken, Tokenizer};
 
 /// Below that of any merge.
 const UNMERGED_SCORE: f32 = -1e9;
@@ -30,11 +29,15 @@ pub(super) struct Vocabulary {
 }
 
 impl Vocabulary {
-    pub fn new(tokenizer: &Tokenizer, style: Style, rows: u64) -> Result<Self, String> {
-        let pieces: BTreeMap<String, u32> = serde_json::from_str(tokenizer.model.vocab.get())
-            .map_err(|error| format!("in its vocab, {error}"))?;
+    pub fn new(
+        tokenizer: &Tokenizer,
+        pieces: Pieces,
+        added: &Added,
+        style: Style,
+        rows: u64,
+    ) -> Result<Self, String> {
         let pieces = pieces.into_iter().map(|(text, id)| (id, Kind::Normal, text));
-        let added = tokenizer.added_tokens.iter().flatten().map(|token| added(token, style));
+        let added = added.tokens.iter().map(|token| classify(token, style));
 
         let mut tokens = vec![(String::new(), Kind::Unused); rows as usize];
         for (id, kind, text) in pieces.chain(added) {
@@ -89,6 +92,12 @@ impl Vocabulary {
         self.tokens.get(id as usize).map(|(text, _)| text.as_str())
     }
 
+    /// The ordinary tokens, with their ids.
+    pub fn pieces(&self) -> impl Iterator<Item = (usize, &str)> {
+        let ordinary = self.tokens.iter().enumerate().filter(|(_, (_, kind))| *kind == Kind::Normal);
+        ordinary.map(|(id, (text, _))| (id, text.as_str()))
+    }
+
     pub fn unused(&self) -> usize {
         self.tokens.iter().filter(|(_, kind)| *kind == Kind::Unused).count()
     }
@@ -103,23 +112,31 @@ impl Vocabulary {
 
     /// llama.cpp joins the pair that makes the best-scoring token, and `tokenizers` the pair of the earliest merge.
     /// So a token scores by the first merge that makes it.
-    pub fn scores(&self, merges: &[Merge]) -> Value {
-        let mut scores = vec![UNMERGED_SCORE; self.tokens.len()];
+    pub fn scores(&self, merges: &[Merge]) -> Vec<Option<f32>> {
+        let mut scores = vec![None; self.tokens.len()];
         for (rank, merge) in merges.iter().enumerate().rev() {
             let token = match merge {
                 Merge::Joined(text) => text.replacen(' ', "", 1),
                 Merge::Pair(halves) => halves.concat(),
             };
             if let Some(id) = self.id(&token) {
-                scores[id as usize] = -(rank as f32);
+                scores[id as usize] = Some(-(rank as f32));
             }
         }
-        Value::array(scores.into_iter())
+        scores
     }
 }
 
+pub(super) fn pieces(tokenizer: &Tokenizer) -> Result<Pieces, String> {
+    serde_json::from_str(tokenizer.model.vocab.get()).map_err(|error| format!("in its vocab, {error}"))
+}
+
+pub(super) fn score_array(scores: Vec<Option<f32>>) -> Value {
+    Value::array(scores.into_iter().map(|score| score.unwrap_or(UNMERGED_SCORE)))
+}
+
 /// Its id, its kind and its text.
-fn added(AddedToken { id, content, special }: &AddedToken, style: Style) -> (u32, Kind, String) {
+fn classify(AddedToken { id, content, special, .. }: &AddedToken, style: Style) -> (u32, Kind, String) {
     if *special == Some(true) || content.starts_with("<|") && content.ends_with("|>") {
         return (*id, Kind::Control, content.clone());
     }

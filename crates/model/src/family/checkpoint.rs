@@ -1,0 +1,114 @@
+//! A folder as transformers would load it: its config, its family, and its tensors under their own names. Every format
+//! that a runtime loads starts here.
+
+use serde_json::Value;
+
+use super::definition::Family;
+use super::tensor_names::HEAD;
+use crate::base::{ErrorKind, Result, list};
+use crate::source::file_names::CONFIG;
+use crate::source::{Config, Weight, Weights};
+
+/// What PEFT puts into the names of a model's tensors, until it is merged.
+const ADAPTER_PARTS: [&str; 5] = ["base_layer", "lora_A", "lora_B", "lora_embedding_A", "modules_to_save"];
+
+pub(crate) struct Checkpoint<'a> {
+    pub weights: &'a Weights<'a>,
+    pub config: Config<'a>,
+    pub family: &'static Family,
+    /// What all names start with because the model was saved inside another object, such as `_orig_mod.` after
+    /// `torch.compile`, or `module.` after training on several devices.
+    wrapper: &'a str,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Checkpoint<'a> {
+    pub(super) fn new(weights: &'a Weights<'a>, config: Config<'a>, family: &'static Family) -> Result<Self> {
+        let wrapper = wrapper(weights, family).unwrap_or_default();
+        let mut checkpoint = Self { weights, config, family, wrapper, warnings: Vec::new() };
+        checkpoint.refuse_adapter()?;
+        checkpoint.check_quantization()?;
+        if !wrapper.is_empty() {
+            checkpoint
+                .warnings
+                .push(format!("every tensor's name starts with \"{wrapper:.100}\", which is taken off"));
+        }
+        Ok(checkpoint)
+    }
+
+    /// A tensor's name as transformers knows it.
+    pub fn own_name(&self, weight: &Weight<'a>) -> &'a str {
+        &weight.name[self.wrapper.len()..]
+    }
+
+    /// Without the buffers, which every runtime makes for itself.
+    pub fn parameters(&self) -> impl Iterator<Item = &'a Weight<'a>> + use<'a> {
+        let names = &self.family.names;
+        self.weights.tensors.values().filter(|weight| !names.is_buffer(weight.name))
+    }
+
+    /// What the config says of the head, if anything.
+    pub(super) fn says_tied(&self) -> Result<Option<bool>> {
+        self.config.flag("tie_word_embeddings")
+    }
+
+    pub(super) fn is_tied(&self) -> Result<bool> {
+        Ok(self.says_tied()?.unwrap_or(self.family.names.tied_by_default))
+    }
+
+    /// The embedding and the head, if the config ties them and both are stored.
+    pub fn stored_twice(&self) -> Option<[&'a Weight<'a>; 2]> {
+        let embedding =
+            self.parameters().find(|weight| self.family.names.is_embedding(self.own_name(weight)))?;
+        let head = self.parameters().find(|weight| self.own_name(weight) == HEAD)?;
+        self.is_tied().ok()?.then_some([embedding, head])
+    }
+
+    /// Whether the class that saved the model predicts tokens. Most do.
+    pub(super) fn predicts_tokens(&self) -> bool {
+        let class = self.config.get("architectures").and_then(|classes| classes[0].as_str());
+        class.is_none_or(|class| class.ends_with("ForCausalLM") || class.ends_with("LMHeadModel"))
+    }
+
+    fn refuse_adapter(&self) -> Result<()> {
+        let is_adapters = |name: &&str| name.split('.').any(|part| ADAPTER_PARTS.contains(&part));
+        let names: Vec<&str> = self.weights.names().filter(is_adapters).collect();
+        if names.is_empty() {
+            return Ok(());
+        }
+        Err(self.weights.model.blame(ErrorKind::UnsupportedModel.because(format!(
+            "the model was saved with a LoRA adapter that is not merged, as its tensors show: {}; call PEFT's \
+             `merge_and_unload`, and save the model that it returns",
+            list(names)
+        ))))
+    }
+
+    /// The tensors decide whether a model is quantized. A merge to 16 bits often leaves the old config behind.
+    fn check_quantization(&mut self) -> Result<()> {
+        let quantization = self.config.get("quantization_config").filter(|_| !self.weights.were_scaled);
+        let Some(quantization) = quantization else { return Ok(()) };
+        let method = quantization.get("quant_method").and_then(Value::as_str).unwrap_or("an unnamed method");
+        if self.parameters().any(|weight| weight.float().is_err()) {
+            let message =
+                format!("the model is quantized already, with {method:.60}; use the original model");
+            return Err(self
+                .weights
+                .model
+                .blame_companion(CONFIG, ErrorKind::AlreadyQuantized.because(message)));
+        }
+        let warning = format!(
+            "config.json has a quantization_config of {method:.60}, but every tensor is in floats, so it is ignored"
+        );
+        self.warnings.push(warning);
+        Ok(())
+    }
+}
+
+/// Whatever stands before the token embedding's own name, if it stands before every other name too.
+fn wrapper<'a>(weights: &Weights<'a>, family: &Family) -> Option<&'a str> {
+    let before = weights.tensors.keys().find_map(|name| name.strip_suffix(family.names.embedding))?;
+    let is_whole = |start: &&str| start.is_empty() || start.ends_with('.');
+    let wrapper =
+        before.strip_suffix(family.names.prefix).filter(is_whole).or(Some(before).filter(is_whole))?;
+    weights.names().all(|name| name.starts_with(wrapper)).then_some(wrapper)
+}

@@ -1,0 +1,154 @@
+//! What a tokenizer does that no key of GGUF expresses. Each is named, with what llama.cpp does in its place.
+
+use serde_json::Value;
+
+use super::added::Added;
+use super::splitter::{Style, marks_spaces};
+use super::vocabulary::Vocabulary;
+use crate::base::list;
+use crate::source::{AddedToken, Config, Tokenizer, TokenizerKeys};
+
+/// The keys of `tokenizer_config.json` that are read where they matter; those about batches, and about the files and
+/// the program that saved it; and those that only shape decoded text.
+const HARMLESS: [&str; 4] = [
+    "*_token *_special_tokens legacy add_prefix_space tokenizer_class",
+    "*max_length max_len *_side *_strategy padding truncation stride pad_to_multiple_of pad_token_type_id \
+     model_input_names return_* trim_offsets *_token_id",
+    "_* *_file *name_or_path *_version backend is_local local_files_only trust_remote_code fast use_fast from_slow \
+     processor_class vocab_size sp_model_kwargs fix_mistral_regex unsloth* use_default_system_prompt *dtype device_map \
+     cache_dir revision",
+    "errors clean_up_tokenization_spaces* spaces_between_special_tokens response_schema response_template",
+];
+
+/// No real piece is longer, and to try each cut of one takes the square of its length.
+const LONGEST_PIECE: usize = 256;
+
+pub(super) fn of_settings(settings: &Config<'_>, keys: &mut TokenizerKeys) {
+    let mut lost = settings.unread(&HARMLESS);
+    // This one is not harmless, though its name looks so.
+    let key = "split_special_tokens";
+    lost.extend((settings.get(key) == Some(&Value::Bool(true))).then_some(key));
+    keys.warnings.extend(settings.lost_warning(lost));
+}
+
+/// Where llama.cpp's rule of this name is not quite the one that it stands for.
+pub(super) fn of_rule(name: &str, keys: &mut TokenizerKeys) {
+    if name == "tekken" {
+        keys.warn(
+            "llama.cpp's pre-tokenizer tekken does not keep combining marks with their letters, so it gives other tokens \
+             for Devanagari, Thai and similar scripts",
+        );
+    }
+}
+
+pub(super) fn of_flags(added: &Added, keys: &mut TokenizerKeys) {
+    let mut warn = |flag: fn(&AddedToken) -> Option<bool>, difference: &str| {
+        let tokens = added.tokens.iter().filter(|token| flag(token) == Some(true));
+        let texts: Vec<&String> = tokens.map(|token| &token.content).collect();
+        if !texts.is_empty() {
+            keys.warn(format!("{difference}: {}", list(texts)));
+        }
+    };
+    warn(
+        |token| token.lstrip,
+        "the tokenizer drops white space before these tokens (lstrip), and llama.cpp keeps it",
+    );
+    warn(
+        |token| token.rstrip,
+        "the tokenizer drops white space after these tokens (rstrip), and llama.cpp keeps it",
+    );
+    warn(
+        |token| token.single_word,
+        "the tokenizer finds these tokens only as whole words (single_word), and llama.cpp also inside others",
+    );
+}
+
+/// The steps before and after the cutting. Those of the pre-tokenizer are recognized, or the user has named them.
+pub(super) fn of_steps(tokenizer: &Tokenizer, style: Style, keys: &mut TokenizerKeys) {
+    let decoders: &[&str] = match style {
+        Style::ByteLevel => &["ByteLevel"],
+        Style::SentencePiece => &["Replace", "ByteFallback", "Fuse", "Strip", "Metaspace"],
+    };
+    let framers = ["ByteLevel", "TemplateProcessing", "BertProcessing", "RobertaProcessing"];
+    let is_among = |step: &Value, kinds: &[&str]| kinds.iter().any(|&kind| step["type"] == kind);
+    let is_applied =
+        |step: &Value| step["type"] == "NFC" || style == Style::SentencePiece && marks_spaces(step);
+
+    let mut steps = tokenizer.normalizers();
+    steps.retain(|step| !is_applied(step));
+    steps.extend(tokenizer.post_processors().into_iter().filter(|step| !is_among(step, &framers)));
+    steps.extend(tokenizer.decoders().into_iter().filter(|step| !is_among(step, decoders)));
+    let mut lost: Vec<&str> = steps.iter().map(|step| step["type"].as_str().unwrap_or("unnamed")).collect();
+    lost.extend((tokenizer.model.dropout > Some(0.0)).then_some("dropout"));
+    if !lost.is_empty() {
+        keys.warn(format!(
+            "llama.cpp leaves out these steps of the tokenizer, and so gives other tokens or text: {}",
+            list(lost)
+        ));
+    }
+}
+
+/// These two classes take only the vocabulary from their file.
+pub(super) fn of_byte_level(
+    tokenizer: &Tokenizer,
+    settings: &Config<'_>,
+    class: &str,
+    keys: &mut TokenizerKeys,
+) {
+    let by_class = ["GPT2Tokenizer", "Qwen2Tokenizer"].contains(&class)
+        && settings.get("add_prefix_space") == Some(&Value::Bool(true));
+    if by_class || tokenizer.pre_tokenizers().iter().any(|step| step["add_prefix_space"] == true) {
+        keys.warn("the tokenizer puts a space before a text (add_prefix_space), and llama.cpp does not");
+    }
+}
+
+/// llama.cpp spells a character that is no token in bytes, and aborts if it lacks the token for one.
+pub(super) fn of_bytes(vocabulary: &Vocabulary, keys: &mut TokenizerKeys) -> Result<(), String> {
+    let token_of = |byte: u8| format!("<0x{byte:02X}>");
+    let has = |byte: u8| {
+        vocabulary.id(&token_of(byte)).is_some()
+            || byte.is_ascii() && vocabulary.id(&char::from(byte).to_string()).is_some()
+    };
+    let in_utf8 = (0..0xc0).chain(0xc2..=0xf4);
+    let missing: Vec<u8> = in_utf8.filter(|&byte| !has(byte)).collect();
+    if missing.contains(&b'\n') {
+        return Err(
+            "it has the steps of SentencePiece but no byte tokens such as \"<0x0A>\", so llama.cpp would abort; a \
+             byte-level tokenizer that was saved again by the class LlamaTokenizer looks like this, so copy the \
+             tokenizer's files of the base model"
+                .to_owned(),
+        );
+    }
+    if !missing.is_empty() {
+        let tokens = list(missing.into_iter().map(token_of));
+        keys.warn(format!("llama.cpp will abort on a text that needs one of these tokens, which the vocabulary lacks: {tokens}"));
+    }
+    Ok(())
+}
+
+/// In this style llama.cpp has no list of merges: it joins any two neighbours that make a token.
+pub(super) fn of_merging(
+    tokenizer: &Tokenizer,
+    vocabulary: &Vocabulary,
+    scores: &[Option<f32>],
+    keys: &mut TokenizerKeys,
+) {
+    let is_piece = |text: &str| vocabulary.id(text).is_some();
+    let has_halves = |text: &str| {
+        text.char_indices().any(|(at, _)| at > 0 && is_piece(&text[..at]) && is_piece(&text[at..]))
+    };
+    let unmerged =
+        vocabulary.pieces().filter(|&(id, text)| scores[id].is_none() && text.len() <= LONGEST_PIECE);
+    let reachable: Vec<&str> = unmerged.map(|(_, text)| text).filter(|text| has_halves(text)).collect();
+    if !reachable.is_empty() {
+        keys.warn(format!(
+            "no merge of the tokenizer makes these tokens, and llama.cpp will make them: {}",
+            list(reachable)
+        ));
+    }
+    if tokenizer.model.ignore_merges == Some(true) {
+        keys.warn(
+            "the tokenizer looks a whole word up before it merges (ignore_merges), and llama.cpp does not",
+        );
+    }
+}
