@@ -109,6 +109,32 @@ fn inspect_shows_a_gguf_tensors_own_type() {
 }
 
 #[test]
+fn each_warning_is_shown_once_whether_the_plan_or_the_data_gave_it() {
+    let sandbox = Sandbox::new();
+    sandbox.tiny("tiny", &Tiny::new("llama").filled("model.norm.weight", |_| f32::NAN));
+    let Outcome { status, stderr, .. } = sandbox.run("quantize tiny -o q.safetensors --keep nothing");
+    let counts = ["matches no tensor", "hold NaN"].map(|words| stderr.matches(words).count());
+    assert_eq!((status, counts), (Some(0), [1, 1]), "{stderr}");
+}
+
+#[test]
+fn a_models_own_subfolders_go_into_the_checkpoint_and_no_others() {
+    let sandbox = sandbox();
+    sandbox.write("tiny/additional_chat_templates/tools.jinja", "{{ tools }}");
+    sandbox.tiny("tiny/checkpoint-500", &Tiny::new("llama"));
+    for _ in 0..2 {
+        let Outcome { status, stderr, .. } =
+            sandbox.run("quantize tiny --format transformers -o out --force");
+        assert_eq!(status, Some(0), "{stderr}");
+        assert_eq!(sandbox.read("out/additional_chat_templates/tools.jinja"), b"{{ tools }}");
+        assert!(!sandbox.path("out/checkpoint-500").exists());
+    }
+    fs::create_dir(sandbox.path("run")).unwrap();
+    fs::rename(sandbox.path("tiny/checkpoint-500"), sandbox.path("run/checkpoint-500")).unwrap();
+    sandbox.fail("inspect run", 1, "choose one of \"run/checkpoint-500");
+}
+
+#[test]
 fn a_modules_weights_are_never_taken_for_the_model() {
     let sandbox = sandbox();
     sandbox.model("m/2_Dense/model.safetensors", &[("linear.weight", 2)], wave);

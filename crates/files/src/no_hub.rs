@@ -37,6 +37,10 @@ impl Repository {
         match *self {}
     }
 
+    pub fn has_glimpsed(&self) -> bool {
+        match *self {}
+    }
+
     pub fn fetch_all(&self, _: &BTreeSet<usize>, _: &mut Files, _: &mut Observer) -> Result<()> {
         match *self {}
     }

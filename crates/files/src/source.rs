@@ -33,15 +33,16 @@ impl Source {
         let open = |Listing { files, opener }, repository, observer: &mut Observer| {
             let mut source = Self { files, used: BTreeSet::new(), repository };
             let mut opener = opener.only_for(formats);
-            if source.repository.is_some() {
-                opener = opener.remote();
-            }
             while let Some(extent) = opener.wants() {
                 observer.cancel.check()?;
                 let bytes = match &mut source.repository {
                     Some(repository) => repository.read(extent, &mut source.files, observer)?,
                     None => source.files.read(extent)?,
                 };
+                // Once the weights are in the cache, it may read as much of them as it likes.
+                if source.repository.as_ref().is_some_and(Repository::has_glimpsed) {
+                    opener = opener.remote();
+                }
                 source.used.insert(extent.file);
                 opener.feed(&bytes)?;
             }

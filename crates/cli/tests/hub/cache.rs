@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use fewbits_tiny::{Sizes, Tiny};
+
+use crate::common::Outcome;
 use crate::server::{COMMIT, NEXT_COMMIT, Outage, Substitute, WEB_PAGE};
 use crate::setup::{CACHE, OFFLINE, QUANTIZE, Setup};
 
@@ -34,6 +37,31 @@ fn a_plan_needs_only_the_header() {
     }
     setup.fail("quantize owner/tiny -o expected.gguf", &[], "exists");
     assert!(setup.downloads().iter().all(|request| request.range.unwrap().1 < 2000));
+}
+
+#[test]
+fn a_tied_head_is_sampled_on_the_hub_and_compared_whole_in_the_cache() {
+    // Six pieces, of which a sample leaves out the one that differs.
+    let sizes = Sizes { vocabulary: 6 * 4096, ..Sizes::TINY };
+    let mut model = Tiny::sized("llama", sizes).configured("tie_word_embeddings", true);
+    let embedding = vec![0x3c; 12 << 20];
+    let mut head = embedding.clone();
+    head[3 << 20] ^= 1;
+    model.contents.insert("model.embed_tokens.weight".to_owned(), ("BF16", embedding));
+    model.contents.insert("lm_head.weight".to_owned(), ("BF16", head));
+    let setup = Setup::new();
+    setup.hub.state().files = model.files();
+    setup.hub.state().hides_hashes = true;
+
+    let has_head = || {
+        let Outcome { status, stdout, stderr } = setup.run("quantize owner/tiny --scheme f16 --dry-run", &[]);
+        assert_eq!(status, Some(0), "{stderr}");
+        stdout.lines().any(|line| line.starts_with("lm_head.weight"))
+    };
+    assert!(!has_head());
+    assert!(setup.blobs().iter().all(|blob| blob.len() < 1 << 20));
+    setup.fail("quantize owner/tiny --scheme f16 -o out.gguf", &[], "not sampled");
+    assert!(has_head());
 }
 
 #[test]

@@ -113,6 +113,11 @@ impl Repository {
         Ok(bytes)
     }
 
+    /// Whether anything was read of a file that the cache lacks.
+    pub fn has_glimpsed(&self) -> bool {
+        !self.glimpses.is_empty()
+    }
+
     /// Downloads the `wanted` files, and checks that they have the parts that were read before.
     pub fn fetch_all(
         &self,
