@@ -49,6 +49,13 @@ impl Distortion {
         self.max_error
     }
 
+    /// As if each value stood for `factor` values like it, as those of a sample do.
+    #[must_use]
+    pub fn weighted(self, factor: f64) -> Self {
+        let count = libm::round(self.count as f64 * factor) as u64;
+        Self { count, signal: self.signal * factor, noise: self.noise * factor, ..self }
+    }
+
     fn from_lanes(count: usize, signal: [f64; LANES], noise: [f64; LANES], max_error: f32) -> Self {
         Self { count: count as u64, signal: signal.iter().sum(), noise: noise.iter().sum(), max_error }
     }

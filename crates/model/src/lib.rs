@@ -60,7 +60,10 @@ pub use base::{
     Accuracy, Dtype, Error, ErrorKind, Extent, Format, OutputFile, Report, RunOptions, TensorReport,
     printable,
 };
-pub use job::{Candidate, Comparison, Inspection, Job, Plan, Preview, Progress, Step, Steps, TensorInfo};
+pub use format::pre_tokenizers;
+pub use job::{
+    Basis, Candidate, Comparison, Inspection, Job, Plan, Preview, Progress, Step, Steps, TensorInfo,
+};
 pub use names::{ModelId, ModelLink, OutputName};
 pub use open::Opener;
 pub use recipe::{Importance, Recipe, Restore};

@@ -42,12 +42,17 @@ fn a_modules_weights_are_not_the_model_but_a_lone_subfolders_are() {
     let setup = Setup::new();
     let move_weights = |place: &str| setup.hub.state().files[0].0 = format!("{place}/model.safetensors");
     setup.hub.state().files.retain(|(name, _)| !name.starts_with("onnx"));
+    for place in ["2_Dense", "final"] {
+        move_weights(place);
+        setup.fail("inspect owner/tiny", &[], "pytorch_model.bin: this is a PyTorch checkpoint");
+    }
+    setup.hub.state().files.retain(|(name, _)| name != "pytorch_model.bin");
     for place in ["final", "0_StaticEmbedding"] {
         move_weights(place);
         assert!(setup.run("inspect owner/tiny", &[]).stdout.contains("embed_tokens"));
     }
     move_weights("2_Dense");
-    setup.fail("inspect owner/tiny", &[], "pytorch_model.bin: this is a PyTorch checkpoint");
+    setup.fail("inspect owner/tiny", &[], "no .safetensors or .gguf file");
 }
 
 #[test]

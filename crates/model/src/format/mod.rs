@@ -7,6 +7,7 @@ mod gguf;
 mod transformers;
 
 pub(crate) use contents::{Content, Contents};
+pub use gguf::pre_tokenizers;
 
 use crate::base::{Format, Result};
 use crate::recipe::{Recipe, Restore, Rules};

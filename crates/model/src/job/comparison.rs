@@ -7,20 +7,43 @@ use serde::Serialize;
 
 use super::plan::Plan;
 use super::run::Job;
+use super::sample::{Points, Sample};
 use super::step::Steps;
 use crate::base::{Accuracy, Format, Report, Result, RunOptions};
 use crate::format;
 use crate::recipe::Recipe;
 use crate::scheme::Scheme;
 use crate::source::{Model, Weights};
-use crate::task::{Encode, Output, Purpose, Schedule, Task, Treatment};
+use crate::task::{Encode, Output, Schedule, Task, Treatment};
 
 /// A job that writes nothing. All schemes share one reading of the model, or two if any needs a survey.
 pub struct Comparison {
     plan: Plan,
     candidates: Vec<Candidate>,
-    /// For each tensor of the plan, the candidate that each of its tasks belongs to.
-    owners: Vec<Vec<usize>>,
+    /// For each line of the plan's report, one for each of its tasks.
+    owners: Vec<Vec<Owner>>,
+}
+
+/// The candidate that a task belongs to, by its index, and how many values each of the task's stands for.
+struct Owner {
+    candidate: usize,
+    weight: f64,
+}
+
+/// How a candidate's error has come about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Basis {
+    /// From all values.
+    Measured,
+    /// From a sample. It is seldom more than 1.5 dB off.
+    Estimate,
+    /// From a sample, for a scheme whose error comes from a few outliers. It can be several decibels off, either way.
+    Rough,
+    /// From a sample, for a scheme with one range for a whole tensor. That is wider than a sample's, so the true error
+    /// is larger.
+    Bound,
 }
 
 /// What quantizing with one scheme would give.
@@ -40,6 +63,8 @@ pub struct Candidate {
     pub quantized_tensors: usize,
     /// Over those tensors.
     pub error: Option<Accuracy>,
+    /// Whether that is exact.
+    pub basis: Basis,
     /// Why quantizing would fail.
     pub problem: Option<String>,
 }
@@ -54,9 +79,9 @@ impl Comparison {
         Self::sampled(model, recipe, schemes, u64::MAX)
     }
 
-    /// The same, but the errors are estimates from about `values` values: the first rows of up to 32 tensors, which are
-    /// chosen by their size. Sizes stay exact. A scheme with one range for a whole tensor sees only the sample's, so it
-    /// looks better than it is.
+    /// The same, but the errors are estimates from about `values` values: a few rows from each of 128 places,
+    /// which are spread evenly over the weights and are the same for every scheme. Sizes stay exact. Each candidate's
+    /// [`Basis`] says what its error is worth.
     ///
     /// # Errors
     /// As for [`Plan::quantize`].
@@ -72,6 +97,7 @@ impl Comparison {
         let mut candidates = Vec::new();
         let mut warnings = Vec::new();
         let mut encodings = Encodings::new();
+        let mut bases = vec![Basis::Estimate; schemes.len()];
         for (index, (scheme, recipe)) in schemes.iter().zip(&recipes).enumerate() {
             let rules = format::rules_of(recipe, schemes)?;
             let schedule = format::quantize(&weights, &rules)?;
@@ -85,10 +111,22 @@ impl Comparison {
                 encodings.entry(tensor.name.clone()).or_default();
             }
             for (report, _, encode) in schedule.into_encodings() {
+                if encode.has_one_range() {
+                    bases[index] = Basis::Bound;
+                } else if encode.method.errs_by_outliers() {
+                    bases[index] = Basis::Rough;
+                }
                 encodings.entry(report.name).or_default().push((index, encode));
             }
         }
-        let (treatments, owners) = trials(&weights, encodings, values);
+        let counts: Vec<u64> = encodings.keys().map(|name| weights.tensors[name.as_str()].count()).collect();
+        let sample = Sample::of(&counts, values);
+        if sample.is_some() {
+            for (candidate, basis) in candidates.iter_mut().zip(bases) {
+                candidate.basis = basis;
+            }
+        }
+        let (treatments, owners) = trials(&weights, encodings, sample.as_ref());
         let schedule = Schedule::new(&weights, treatments, Output::default(), warnings).in_source_order();
         Ok(Self { plan: Plan::new(schedule), candidates, owners })
     }
@@ -111,12 +149,12 @@ impl Comparison {
         let mut totals: Vec<Result<Distortion>> = vec![Ok(Distortion::default()); self.candidates.len()];
         let tensors = self.plan.report().tensors.iter().zip(&self.owners);
         for ((tensor, owners), measurements) in tensors.zip(job.into_measurements()?) {
-            for (&owner, measurement) in owners.iter().zip(measurements) {
+            for (owner, measurement) in owners.iter().zip(measurements) {
                 // A scheme's first problem is the one to tell.
-                let Ok(total) = &mut totals[owner] else { continue };
+                let Ok(total) = &mut totals[owner.candidate] else { continue };
                 match measurement {
-                    Ok(distortion) => *total += distortion.unwrap_or_default(),
-                    Err(error) => totals[owner] = Err(error.in_tensor(&tensor.name)),
+                    Ok(distortion) => *total += distortion.unwrap_or_default().weighted(owner.weight),
+                    Err(error) => totals[owner.candidate] = Err(error.in_tensor(&tensor.name)),
                 }
             }
         }
@@ -141,6 +179,7 @@ impl Candidate {
             bits_per_weight: report.bits_per_weight,
             quantized_tensors: report.tensors.iter().filter(|tensor| tensor.scheme.is_some()).count(),
             error: None,
+            basis: Basis::Measured,
             problem: None,
         }
     }
@@ -149,55 +188,56 @@ impl Candidate {
 /// By tensor, each with the index of its candidate.
 type Encodings = BTreeMap<String, Vec<(usize, Encode)>>;
 
-/// Gives each tensor of the sample the tasks of all schemes, and says which candidate each task belongs to.
-fn trials(weights: &Weights<'_>, encodings: Encodings, values: u64) -> (Vec<Treatment>, Vec<Vec<usize>>) {
-    let counts: Vec<u64> = encodings.keys().map(|name| weights.tensors[name.as_str()].count()).collect();
+/// Gives each tensor, or each point of the sample, the tasks of all schemes.
+fn trials(
+    weights: &Weights<'_>,
+    encodings: Encodings,
+    sample: Option<&Sample>,
+) -> (Vec<Treatment>, Vec<Vec<Owner>>) {
     let mut treatments = Vec::new();
     let mut owners = Vec::new();
-    for ((name, encodings), size) in encodings.into_iter().zip(sample_sizes(&counts, values)) {
-        if size == Some(0) {
-            continue;
-        }
+    for (index, (name, encodings)) in encodings.into_iter().enumerate() {
         let weight = &weights.tensors[name.as_str()];
-        let (indices, tasks) =
-            encodings.into_iter().map(|(index, encode)| (index, trial(encode, size))).unzip();
-        treatments.push(Treatment { report: weight.report(0), source: weight.place(), tasks });
-        owners.push(indices);
+        let mut readings: Vec<Vec<(Owner, Task)>> = match sample
+            .map(|sample| (sample.size, sample.points.get(&index)))
+        {
+            None => vec![
+                encodings.iter().map(|(candidate, encode)| trial(*candidate, encode.clone(), 1.0)).collect(),
+            ],
+            Some((size, Some(points))) => at_points(&encodings, size, points),
+            Some((_, None)) => continue,
+        };
+        // A matrix to transpose is read whole for any of its values, so once is enough.
+        if encodings.iter().any(|(_, encode)| 2 * encode.bytes_for_one_row() > weight.source_bytes()) {
+            readings = vec![readings.into_iter().flatten().collect()];
+        }
+        for reading in readings {
+            let (of_tasks, tasks) = reading.into_iter().unzip();
+            treatments.push(Treatment { report: weight.report(0), source: weight.place(), tasks });
+            owners.push(of_tasks);
+        }
     }
     (treatments, owners)
 }
 
-/// Measures about `size` of a tensor's first values, or all.
-fn trial(mut encode: Encode, size: Option<u64>) -> Task {
-    encode.purpose = Purpose::Measure;
-    if let Some(size) = size {
-        encode = encode.sample(size);
-    }
-    Task::Encode(encode)
+/// The trials at each of one tensor's `points`.
+fn at_points(encodings: &[(usize, Encode)], size: u64, points: &Points) -> Vec<Vec<(Owner, Task)>> {
+    // All schemes take as much as the one with the largest unit must.
+    let size = encodings.iter().map(|(_, encode)| encode.least_sample(size)).max().unwrap_or(1);
+    let is_whole = encodings.iter().all(|(_, encode)| size >= encode.count);
+    // Points that would all take the whole tensor share one reading.
+    let together = if is_whole { points.positions.len() } else { 1 };
+    let at = |positions: &[u64]| {
+        let sampled = |(candidate, encode): &(usize, Encode)| {
+            let encode = encode.clone().sample_near(positions[0], size);
+            let weight = positions.len() as f64 * points.share / encode.count as f64;
+            trial(*candidate, encode, weight)
+        };
+        encodings.iter().map(sampled).collect()
+    };
+    points.positions.chunks(together).map(at).collect()
 }
 
-/// How many values to take of tensors that have `counts`, for about `values` in all. `None` is a whole tensor.
-///
-/// The tensors are laid end to end, some points are spread over them, and each point gives the tensor that it falls in
-/// an equal share.
-fn sample_sizes(counts: &[u64], values: u64) -> Vec<Option<u64>> {
-    const POINTS: u32 = 32;
-    /// 2^32 over the golden ratio. Steps of it cover the model evenly, and cannot fall in with the period of its layers.
-    const GOLDEN_STEP: u32 = 0x9e37_79b9;
-
-    let mut total = 0;
-    let mut ends = Vec::new();
-    for &count in counts {
-        total += u128::from(count);
-        ends.push(total);
-    }
-    if total <= values.into() {
-        return vec![None; counts.len()];
-    }
-    let mut sizes = vec![0; counts.len()];
-    for point in 1..=POINTS {
-        let position = (u128::from(point.wrapping_mul(GOLDEN_STEP)) * total) >> 32;
-        sizes[ends.partition_point(|&end| end <= position)] += values.div_ceil(POINTS.into()).max(1);
-    }
-    sizes.into_iter().map(Some).collect()
+fn trial(candidate: usize, encode: Encode, weight: f64) -> (Owner, Task) {
+    (Owner { candidate, weight }, Task::Encode(encode.only_to_measure()))
 }

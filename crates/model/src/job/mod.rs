@@ -9,12 +9,13 @@ mod plan;
 mod preview;
 mod rounds;
 mod run;
+mod sample;
 mod step;
 #[cfg(test)]
 mod tests;
 mod window;
 
-pub use comparison::{Candidate, Comparison};
+pub use comparison::{Basis, Candidate, Comparison};
 pub use inspect::{Inspection, TensorInfo};
 pub use plan::Plan;
 pub use preview::Preview;

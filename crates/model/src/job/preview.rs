@@ -14,8 +14,8 @@ const ROWS: u64 = 64;
 const MIN_VALUES: u64 = 1 << 16;
 const MAX_VALUES: u64 = 1 << 20;
 
-/// What a recipe does to about 64 rows of a tensor, in the order in which its format stores them. A statistic of the
-/// whole tensor, such as its range, is taken from these rows alone.
+/// What a recipe does to about 64 rows of a tensor, in the order in which its format stores them. For a scheme with
+/// one range for a tensor, all of it is read, so that the levels are those of the file.
 pub struct Preview {
     plan: Plan,
     columns: u64,
@@ -37,10 +37,13 @@ impl Preview {
         };
         let columns = row_length(encode.values.shape());
         let mut sample = encode.sample(columns.saturating_mul(ROWS).clamp(MIN_VALUES, MAX_VALUES));
+        if sample.has_one_range() {
+            sample.surveyed = sample.values.count();
+        }
         sample.purpose = Purpose::Preview(Place::start_of(0));
 
         let mut needs = Needs::default();
-        sample.values.needs(&(0..sample.count), &mut needs);
+        sample.values.needs(&(0..sample.surveyed), &mut needs);
         report.input_bytes = needs.of(source).map_or(0, |bytes| bytes.end - bytes.start);
 
         let group_size = sample.codec.values_per_scale().unwrap_or(sample.count);

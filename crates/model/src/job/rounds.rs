@@ -55,7 +55,7 @@ impl Rounds {
         let Some(reading) = self.schedule.readings.get(self.reading) else { return };
         for task in &reading.tasks {
             let takes_part = pass == Pass::Write || task.surveys();
-            self.pending.push(task.chunk_from(0, self.chunk_values).filter(|_| takes_part));
+            self.pending.push(task.chunk_from(pass, 0, self.chunk_values).filter(|_| takes_part));
         }
     }
 
@@ -63,7 +63,7 @@ impl Rounds {
     fn progress_in(&self, reading: &Reading) -> u64 {
         let shares = reading.tasks.iter().zip(&self.pending).filter_map(|(task, pending)| {
             let start = u128::from(pending.as_ref()?.start);
-            Some((u128::from(reading.source_bytes) * start / u128::from(task.len())) as u64)
+            Some((u128::from(reading.source_bytes) * start / u128::from(task.len(self.pass))) as u64)
         });
         shares.min().unwrap_or(reading.source_bytes)
     }
@@ -81,7 +81,7 @@ impl Iterator for Rounds {
             let Some(range) = pending.clone() else { continue };
             task.needs(&range, &mut needs);
             if range.start < first_end {
-                *pending = task.chunk_from(range.end, self.chunk_values);
+                *pending = task.chunk_from(self.pass, range.end, self.chunk_values);
                 chunks.push((index, Chunk { pass: self.pass, range }));
             }
         }

@@ -33,18 +33,27 @@ impl Folder {
             paths.clone().filter(|(_, name)| is_sign(name)).map(|(folder, _)| folder).collect();
         let paths = paths.filter(|(folder, _)| !is_later_step(folder, &models));
         let is_safetensors = |name: &str| is_weights(name) || is_index(name);
-        let has_safetensors = paths.clone().any(|(_, name)| is_safetensors(name));
-        let counts = |name: &str| if has_safetensors { is_safetensors(name) } else { is_gguf(name) };
-        let folders: BTreeSet<&str> =
-            paths.filter(|(_, name)| counts(name)).map(|(folder, _)| folder).collect();
-        let least_depth = folders.iter().copied().map(depth).min();
-        let outermost: Vec<&str> =
-            folders.into_iter().filter(|folder| Some(depth(folder)) == least_depth).collect();
-        match outermost[..] {
-            [] => Err(no_model(files)),
-            [folder] => Self::named(files, folder),
-            _ => Err(ambiguous(outermost)),
+        let found: Vec<_> = paths.filter(|(_, name)| is_safetensors(name) || is_gguf(name)).collect();
+        // At the same depth, safetensors go before GGUF.
+        let rank = |&(folder, name): &(&str, &str)| (depth(folder), !is_safetensors(name));
+        let Some(best) = found.iter().map(rank).min() else { return Err(no_model(files.iter())) };
+
+        // A model above them, in a form that we do not read, is the one that was meant.
+        let above = files.iter().filter(|file| depth(&file.name) < best.0);
+        if above.clone().any(|file| is_adapter(split(&file.name).1) || describe_name(&file.name).is_some()) {
+            return Err(no_model(above));
         }
+        let folders: BTreeSet<&str> =
+            found.iter().filter(|path| rank(path) == best).map(|(folder, _)| *folder).collect();
+        match Vec::from_iter(folders)[..] {
+            [folder] => Self::named(files, folder),
+            ref several => Err(ambiguous(several.iter().copied())),
+        }
+    }
+
+    /// Whether any of the files lies in a folder above it.
+    pub fn is_below_some(&self, files: &[SourceFile]) -> bool {
+        files.iter().any(|file| depth(&file.name) < depth(&self.path))
     }
 
     pub fn named(files: &[SourceFile], folder: &str) -> Result<Self> {
@@ -200,8 +209,8 @@ fn has_suffix(name: &str, suffix: &str) -> bool {
 }
 
 /// Says what the files hold in place of a model that we read.
-fn no_model(files: &[SourceFile]) -> Error {
-    let mut names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
+fn no_model<'a>(files: impl Iterator<Item = &'a SourceFile>) -> Error {
+    let mut names: Vec<&str> = files.map(|file| file.name.as_str()).collect();
     names.sort_by_key(|name| (depth(name), *name));
     let adapter = names.iter().find(|name| is_adapter(split(name).1)).map(|name| {
         let advice = "this is a LoRA adapter without its base model; merge the two with PEFT's `merge_and_unload`, \

@@ -72,7 +72,15 @@ impl Opener {
     pub fn folder(files: Vec<SourceFile>) -> Result<Self> {
         let folder = Folder::outermost(&files)?;
         let start = folder.start()?;
-        Self::new(files, folder, start, true)
+        let warning = folder.is_below_some(&files).then(|| {
+            format!(
+                "the chosen folder has no weights of its own, so the model is the one in \"{}\"",
+                folder.path
+            )
+        });
+        let mut opener = Self::new(files, folder, start, true)?;
+        opener.model.warnings.extend(warning);
+        Ok(opener)
     }
 
     /// Opens `files[chosen]`: a safetensors or GGUF file of any name, or an index of shards. The other files may

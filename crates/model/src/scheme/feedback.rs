@@ -38,6 +38,11 @@ impl RecordScheme for Bits {
         json!({ "rule": "mean5" })
     }
 
+    /// With fewer bits, rounding outweighs clipping.
+    fn errs_by_outliers(self) -> bool {
+        self.0 == 8
+    }
+
     fn record_len(self, columns: usize) -> fewbits::Result<usize> {
         Ok(Feedback::<f32>::new(self.0, columns)?.column_len())
     }

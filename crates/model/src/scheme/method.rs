@@ -19,6 +19,11 @@ pub(crate) trait Method: Send + Sync {
         false
     }
 
+    /// Whether nearly all of its error is that of the few values that it clips.
+    fn errs_by_outliers(&self) -> bool {
+        false
+    }
+
     /// Only called with a shape that the scheme has a codec for.
     fn encoder(&self, name: &str, shape: &[u64], options: RunOptions) -> Box<dyn Encoder>;
 }

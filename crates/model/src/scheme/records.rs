@@ -23,6 +23,9 @@ pub(super) trait RecordScheme: Copy + Send + Sync + 'static {
     fn has_f16_scales(self) -> bool {
         false
     }
+    fn errs_by_outliers(self) -> bool {
+        false
+    }
     fn record_len(self, columns: usize) -> fewbits::Result<usize>;
     fn encode(self, options: Self::Options, chunk: RowChunk<'_>, records: &mut [u8]) -> fewbits::Result<()>;
     fn decode(
@@ -77,6 +80,10 @@ impl<S: RecordScheme> Method for RecordMethod<S> {
 
     fn has_f16_scales(&self) -> bool {
         self.scheme.has_f16_scales()
+    }
+
+    fn errs_by_outliers(&self) -> bool {
+        self.scheme.errs_by_outliers()
     }
 
     fn surveys(&self) -> bool {

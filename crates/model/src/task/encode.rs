@@ -11,11 +11,13 @@ use super::faint::Faintness;
 use crate::base::{
     Buffer, Dtype, Error, ErrorKind, Floats, Place, Regions, Result, RunOptions, bits_per_weight, with_slice,
 };
-use crate::scheme::{Codec, Encoder, Method, Part, Parts, decode_finite, whole_units};
-use crate::values::{Input, SharedValues};
+use crate::scheme::{Codec, Encoder, Method, Part, Parts, decode_finite, row_length, whole_units};
+use crate::values::{Input, Needs, SharedValues, Shifted};
 
 /// Enough for the shortest digits that tell any `f64` apart.
 pub(crate) const DECIMAL_WIDTH: usize = 24;
+
+const SURVEYED_PER_SAMPLED: u64 = 6;
 
 #[derive(Clone)]
 pub(crate) struct Encode {
@@ -26,6 +28,8 @@ pub(crate) struct Encode {
     pub codec: Arc<dyn Codec>,
     /// How many values it takes, from the first on.
     pub count: u64,
+    /// How many a survey looks at.
+    pub surveyed: u64,
     pub purpose: Purpose,
 }
 
@@ -61,6 +65,7 @@ impl Encode {
         Self {
             name: name.to_owned(),
             count: values.count(),
+            surveyed: values.count(),
             values,
             method,
             codec,
@@ -68,9 +73,42 @@ impl Encode {
         }
     }
 
+    pub fn only_to_measure(self) -> Self {
+        Self { purpose: Purpose::Measure, ..self }
+    }
+
     /// The same for about so many of the first values, as if there were no more.
     pub fn sample(self, size: u64) -> Self {
-        Self { count: self.chunk_end(0, size).min(self.count), ..self }
+        let count = self.chunk_end(0, size).min(self.count);
+        Self { count, surveyed: count, ..self }
+    }
+
+    /// The fewest values, from about `size` on, that its scheme can take.
+    pub fn least_sample(&self, size: u64) -> u64 {
+        self.codec.chunk_end(0, size).min(self.count)
+    }
+
+    /// The same for about `size` values from the start of a row at or before value `near`, as if there were no others.
+    pub fn sample_near(self, near: u64, size: u64) -> Self {
+        let count = self.least_sample(size);
+        let row = row_length(self.values.shape());
+        let start = near.min(self.count - size.max(count).min(self.count)) / row * row;
+        // To look is cheap, and the more values it sees, the nearer is their range to the tensor's.
+        let surveyed =
+            if self.has_one_range() { (SURVEYED_PER_SAMPLED * count).min(self.count - start) } else { count };
+        Self { values: Shifted::by(start, self.values), count, surveyed, ..self }
+    }
+
+    /// The source bytes that its first row is made from.
+    pub fn bytes_for_one_row(&self) -> u64 {
+        let mut needs = Needs::default();
+        self.values.needs(&(0..row_length(self.values.shape())), &mut needs);
+        needs.size()
+    }
+
+    /// Whether its scheme gives all values one range, which a sample of them understates.
+    pub fn has_one_range(&self) -> bool {
+        self.method.surveys() && self.codec.values_per_scale().is_none()
     }
 
     /// The codec decides where a chunk may end. It is asked for a size that suits the values.

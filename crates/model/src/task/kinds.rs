@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::chunk::{Chunk, Scratch};
+use super::chunk::{Chunk, Pass, Scratch};
 use super::concern::{Concern, NonFinite};
 use super::convert::Convert;
 use super::copy::CopyBytes;
@@ -39,11 +39,12 @@ impl Task {
         Self::Convert(Convert { values, float, target, non_finite })
     }
 
-    /// The number of its values or, if it copies, of its bytes.
-    pub fn len(&self) -> u64 {
+    /// The number of its values or, if it copies, of its bytes. A survey never has fewer than the pass that writes.
+    pub fn len(&self, pass: Pass) -> u64 {
         match self {
             Self::Copy(copy) => copy.size,
             Self::Convert(convert) => convert.values.count(),
+            Self::Encode(encode) if pass == Pass::Survey => encode.surveyed,
             Self::Encode(encode) => encode.count,
         }
     }
@@ -54,8 +55,8 @@ impl Task {
     }
 
     /// The chunk of about `size` from `start`, unless that is the end.
-    pub fn chunk_from(&self, start: u64, size: u64) -> Option<Range<u64>> {
-        if start >= self.len() {
+    pub fn chunk_from(&self, pass: Pass, start: u64, size: u64) -> Option<Range<u64>> {
+        if start >= self.len(pass) {
             return None;
         }
         let end = match self {
@@ -63,7 +64,7 @@ impl Task {
             Self::Convert(convert) => start + whole_units(size, convert.values.grain()),
             Self::Encode(encode) => encode.chunk_end(start, size),
         };
-        Some(start..end.min(self.len()))
+        Some(start..end.min(self.len(pass)))
     }
 
     pub fn needs(&self, range: &Range<u64>, needs: &mut Needs) {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::chunk::Pass;
 use super::concern::NonFinite;
 use super::encode::Encode;
 use super::kinds::Task;
@@ -62,7 +63,7 @@ pub(crate) struct Reading {
     source: Place,
     pub file_name: Arc<str>,
     pub tasks: Vec<Task>,
-    /// What one pass reads.
+    /// What the longer pass reads.
     pub source_bytes: u64,
 }
 
@@ -81,8 +82,8 @@ impl Schedule {
         for (tensor, Treatment { report, source, tasks }) in treatments.into_iter().enumerate() {
             reports.push(report);
             let mut needs = Needs::default();
-            for task in tasks.iter().filter(|task| task.len() > 0) {
-                task.needs(&(0..task.len()), &mut needs);
+            for task in tasks.iter().filter(|task| task.len(Pass::Survey) > 0) {
+                task.needs(&(0..task.len(Pass::Survey)), &mut needs);
             }
             let source_bytes = needs.size();
             if source_bytes > 0 {

@@ -43,8 +43,8 @@ impl Values for Twin {
             return Ok(values);
         }
         Err(ErrorKind::InvalidConfig.because(
-            "config.json ties lm_head.weight to it, but the two differ in rows that were not sampled; download the \
-             model and convert its folder, which keeps both",
+            "config.json ties lm_head.weight to it, but the two differ in rows that were not sampled; run the \
+             command again, or download the model and convert its folder, which keeps both",
         ))
     }
 }

@@ -39,6 +39,8 @@ fn a_folder_without_weights_that_we_read_says_what_it_holds() {
         ("config.json onnx/model.onnx pytorch_model-00001-of-00002.bin", "save_pretrained"),
         ("consolidated.00.PTH", "pickle"),
         ("config.json modules.json pytorch_model.bin 2_Dense/model.safetensors", "pickle"),
+        ("m/pytorch_model.bin m/old/model.safetensors", "m/pytorch_model.bin: this is a PyTorch"),
+        ("m/adapter_model.safetensors m/base/model.safetensors", "LoRA adapter"),
         ("config.json tf_model.h5", "TensorFlow"),
         (
             "run/checkpoint-500/config.json run/checkpoint-1000/config.json",

@@ -2,7 +2,7 @@
 
 use fewbits::ggml::{BlockType, Ggml};
 use fewbits_model::{
-    Comparison, Dtype, ErrorKind, Format, Plan, Preview, Recipe, Restore, RunOptions, Scheme, Step,
+    Basis, Comparison, Dtype, ErrorKind, Format, Plan, Preview, Recipe, Restore, RunOptions, Scheme, Step,
 };
 use fewbits_tiny::{Sizes, Tiny};
 
@@ -73,7 +73,11 @@ fn a_sample_reads_little_and_comes_near() {
             read += step.reads().map(|(extent, _)| extent.len).sum::<usize>();
         }
         // Two of the schemes read twice, and GPT-2's matrices are read whole to be transposed.
-        assert!((read as f64) < 2.0 * most_read * files[0].len() as f64);
+        assert!(
+            (read as f64) < 2.0 * most_read * files[0].len() as f64,
+            "{architecture}: {read} of {}",
+            files[0].len()
+        );
         let [sampled, whole] =
             [sampled, whole].map(|each| each.run_in_memory(&[&files[0]], RunOptions::new()).unwrap());
         for (sampled, whole) in sampled.iter().zip(whole) {
@@ -106,5 +110,56 @@ fn one_tensor_goes_through_every_scheme_and_back() {
     assert!(pack("q4_k", &[512]).unwrap().ends_with(&Ggml::new(BlockType::Q4_K).quantize(&values).unwrap()));
     for shape in [&[4, 128][..], &[0, 256], &[1, 1, 1, 2, 256]] {
         assert_fails(pack("q4_k", shape), ErrorKind::InvalidOption, &["multiple of 256"]);
+    }
+}
+
+#[test]
+fn a_sample_weighs_each_tensor_by_its_size_and_says_what_it_is_worth() {
+    // A mask is one long row, the first rows of the embedding are unlike the rest, and each matrix has an outlier.
+    let mask: Vec<f32> = (0..256 * 256).map(|index| f32::from(index % 256 <= index / 256)).collect();
+    let noise = fewbits_tiny::weights(1, 1 << 20);
+    let embedding: Vec<f32> = noise
+        .iter()
+        .enumerate()
+        .map(|(index, x)| if index < 1 << 15 { x.signum() / 8.0 } else { *x })
+        .collect();
+    let mut tensors =
+        vec![floats("embedding", &[4096, 256], &embedding), floats("mask", &[1, 1, 256, 256], &mask)];
+    for (layer, values) in noise.chunks(1 << 17).enumerate() {
+        let values = [&values[1..], &[4.0]].concat();
+        tensors.push(floats(&format!("layer {layer}"), &[512, 256], &values));
+    }
+    let source = file(&tensors);
+    let schemes: Vec<_> = Format::Fewbits.schemes().collect();
+    let [sampled, whole] = [1 << 16, u64::MAX].map(|values| {
+        let comparison =
+            Comparison::sampled(&open(&source).unwrap(), &Recipe::new(), &schemes, values).unwrap();
+        comparison.run_in_memory(&[&source], RunOptions::new()).unwrap()
+    });
+    for (sampled, whole) in sampled.iter().zip(whole) {
+        let excess = sampled.error.unwrap().snr_db - whole.error.unwrap().snr_db;
+        let (basis, holds) = match whole.scheme {
+            "feedback8" => (Basis::Rough, true),
+            name if name == "affine8" || name.starts_with("fake") => (Basis::Bound, excess > 0.0),
+            _ => (Basis::Estimate, excess.abs() < 1.5),
+        };
+        assert_eq!((sampled.basis, whole.basis), (basis, Basis::Measured));
+        assert!(holds, "{}: {excess}", whole.scheme);
+    }
+}
+
+#[test]
+fn a_preview_has_the_levels_of_the_file_where_one_range_covers_a_tensor() {
+    let mut values = weights(1 << 18);
+    values[(1 << 18) - 1] = 3.0;
+    let source = file(&[floats("w", &[1024, 256], &values)]);
+    for scheme in ["affine8", "fake4"] {
+        let recipe = Recipe::new().scheme(scheme);
+        let preview = Preview::new(&open(&source).unwrap(), &recipe, "w").unwrap();
+        let output =
+            preview.plan().run_in_memory(&[&source], RunOptions::new().chunk_values(9000)).unwrap().0;
+        let stored: Vec<f32> =
+            data(&dequantize(&quantize(&source, &recipe).unwrap(), &Restore::new()).unwrap(), "w");
+        assert!(stored[..1 << 16] == floats_of(&output[output.len() / 2..]), "{scheme}");
     }
 }

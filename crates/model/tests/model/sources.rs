@@ -123,3 +123,13 @@ fn one_shard_alone_and_clashing_metadata_give_warnings() {
     assert_eq!(split(&output).0["__metadata__"]["format"], "pt");
     assert!(report.warnings[0].contains("\"format\""));
 }
+
+#[test]
+fn a_model_in_a_subfolder_is_taken_only_with_a_word() {
+    let (_, report) =
+        run(&[("run/README.md", Vec::new()), ("run/final/model.safetensors", whole())]).unwrap();
+    assert_warns(&report, "the one in \"run/final/\"");
+    let names = ["m/old/model.safetensors", "m/model.gguf"];
+    let opener = Opener::folder(names.map(|name| SourceFile::new(name, 100)).into()).unwrap();
+    assert_eq!(opener.wants().unwrap().file, 1);
+}

@@ -12,3 +12,4 @@ mod settings;
 mod tokenizer;
 
 pub(super) use quantize::{quantize, quantize_tensor};
+pub use tokenizer::pre_tokenizers;

@@ -21,6 +21,7 @@ use special::Roles;
 use splitter::Style;
 use vocabulary::{Merge, Vocabulary};
 
+pub use splitter::pre_tokenizers;
 pub(super) use splitter::unknown_name_warning;
 
 pub(super) const PRE_TOKENIZER_KEY: &str = "tokenizer.ggml.pre";

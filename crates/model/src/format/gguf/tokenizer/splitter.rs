@@ -135,9 +135,17 @@ pub(super) fn marks_spaces(stage: &Value) -> bool {
     replaces || stage["replacement"] == SPACE || stage["prepend"] == SPACE
 }
 
+/// The names of llama.cpp's pre-tokenizers, for [`Recipe::pre_tokenizer`](crate::Recipe::pre_tokenizer). Those that
+/// are recognized without being named come first.
+pub fn pre_tokenizers() -> impl Iterator<Item = &'static str> {
+    let is_recognized = |name: &&str| RULES.iter().any(|rule| rule.name == *name);
+    let others = LLAMA_CPP_NAMES.split(' ').filter(move |name| !is_recognized(name));
+    RULES.iter().map(|rule| rule.name).chain(others)
+}
+
 /// For a name that the user has given.
 pub(crate) fn unknown_name_warning(name: &str) -> Option<String> {
-    (!LLAMA_CPP_NAMES.split(' ').any(|known| known == name)).then(|| {
+    (!pre_tokenizers().any(|known| known == name)).then(|| {
         format!(
             "llama.cpp has no pre-tokenizer \"{name:.60}\", unless it is a recent one, and does not load a file that \
              names it; the usual ones are {}",
