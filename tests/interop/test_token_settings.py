@@ -75,6 +75,39 @@ def space_dropped_after(folder):
     reports.add_token(folder, "<tool_call>", rstrip=True)
 
 
+@case("qwen2", "lstrip")
+def a_flag_on_a_role(folder):
+    reports.make_room(folder, 1)
+    reports.write(folder, "special_tokens_map.json", {"pad_token": listed("<tool_call>", True, lstrip=True)})
+
+
+@case("qwen2")
+def roles_in_both_files(folder):
+    reports.make_room(folder, 1)
+    reports.change(folder, SETTINGS, additional_special_tokens=["<tool_call>"], pad_token="Article")
+    reports.write(
+        folder, "special_tokens_map.json", {"additional_special_tokens": ["<|turn_end|>"], "pad_token": None}
+    )
+
+
+@case("qwen2", "added_tokens_decoder")
+def a_token_that_the_config_omits(folder):
+    tokens = {token.pop("id"): token for token in reports.read(folder, TOKENIZER)["added_tokens"]}
+    reports.change(folder, SETTINGS, tokenizer_class="Qwen2Tokenizer", added_tokens_decoder=tokens)
+    reports.add_token(folder, "<tool_call>")
+
+
+@case("sentencepiece")
+def a_piece_with_a_role(folder):
+    reports.change(folder, SETTINGS, pad_token="▁a")
+
+
+@case("sentencepiece", "after each special token")
+def the_class_of_code_llama(folder):
+    no_infilling = dict.fromkeys(["prefix_token", "middle_token", "suffix_token", "eot_token", "fill_token"])
+    reports.change(folder, SETTINGS, tokenizer_class="CodeLlamaTokenizer", legacy=True, **no_infilling)
+
+
 @case("qwen2", "single_word")
 def only_as_a_word(folder):
     reports.add_token(folder, "<tool_call>", single_word=True)

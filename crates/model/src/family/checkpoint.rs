@@ -66,8 +66,18 @@ impl<'a> Checkpoint<'a> {
 
     /// Whether the class that saved the model predicts tokens. Most do.
     pub(super) fn predicts_tokens(&self) -> bool {
-        let class = self.config.get("architectures").and_then(|classes| classes[0].as_str());
-        class.is_none_or(|class| class.ends_with("ForCausalLM") || class.ends_with("LMHeadModel"))
+        self.class().is_none_or(|class| class.ends_with("ForCausalLM") || class.ends_with("LMHeadModel"))
+    }
+
+    /// That of transformers which saved the model.
+    pub fn class(&self) -> Option<&str> {
+        self.config.get("architectures")?[0].as_str()
+    }
+
+    /// Whether the model comes with code, and so need not have its family's tensors.
+    pub fn has_own_code(&self) -> bool {
+        let classes = self.config.get("auto_map").and_then(Value::as_object);
+        classes.is_some_and(|classes| classes.keys().any(|class| class.starts_with("AutoModel")))
     }
 
     fn refuse_adapter(&self) -> Result<()> {

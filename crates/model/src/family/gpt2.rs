@@ -35,8 +35,8 @@ struct Sizes {
 
 impl Sizes {
     fn read(config: &Config<'_>) -> Result<Self> {
-        // transformers also takes the names that the other families have.
-        let count = |key, alias, default| Ok(config.count(key)?.or(config.count(alias)?).unwrap_or(default));
+        // transformers also takes the names that the other families have, and those go first.
+        let count = |key, alias, default| Ok(config.count(alias)?.or(config.count(key)?).unwrap_or(default));
         let hidden: u32 = count("n_embd", "hidden_size", 768)?;
         let heads = count("n_head", "num_attention_heads", 12)?;
         if !hidden.is_multiple_of(heads) {

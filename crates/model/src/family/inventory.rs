@@ -14,6 +14,7 @@ use crate::values::{SharedValues, Transpose, Twin};
 /// The endings that transformers renames when it loads an old checkpoint.
 const OLD_ENDINGS: [(&str, &str); 2] = [("LayerNorm.gamma", "weight"), ("LayerNorm.beta", "bias")];
 
+#[derive(Default)]
 pub(crate) struct Inventory<'a> {
     /// In the order of the modules.
     pub(super) found: Vec<Found<'a>>,
@@ -61,17 +62,22 @@ impl<'a> Inventory<'a> {
         Ok(search.finish())
     }
 
+    /// For a model that does not match its family, and need not.
+    pub fn unchecked(warning: String) -> Self {
+        Self { warnings: vec![warning], ..Self::default() }
+    }
+
     /// Those of the token embedding.
-    pub fn rows(&self) -> u64 {
-        self.found[0].weight.shape[0]
+    pub fn rows(&self) -> Option<u64> {
+        self.found.first().map(|embedding| embedding.weight.shape[0])
     }
 
     /// The token embedding's values, if reading them must also show that the head is their copy.
     pub fn unproven_embedding(&self) -> Result<Option<(&'a Weight<'a>, SharedValues)>> {
-        let embedding = self.found[0].weight;
         let Some(head) = self.copy.filter(|head| head.model().head == Likeness::SameInSample) else {
             return Ok(None);
         };
+        let embedding = self.found[0].weight;
         Ok(Some((embedding, Twin::of(embedding.values()?, head.values()?))))
     }
 }
@@ -109,13 +115,6 @@ impl<'a, 'c> Search<'a, 'c> {
                 list(checkpoint.weights.names())
             ))));
         }
-        let inventory = Inventory {
-            found: Vec::new(),
-            left_over: Vec::new(),
-            copy: None,
-            corrected_tie: None,
-            warnings: Vec::new(),
-        };
         Ok(Self {
             checkpoint,
             modules,
@@ -123,7 +122,7 @@ impl<'a, 'c> Search<'a, 'c> {
             left,
             ignored_biases: Vec::new(),
             missing_biases: Vec::new(),
-            inventory,
+            inventory: Inventory::default(),
         })
     }
 

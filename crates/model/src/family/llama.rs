@@ -5,6 +5,7 @@ use super::description::Description;
 use super::module::{Bias, Module, Modules};
 use super::rope::Rope;
 use super::tensor_names::TensorNames;
+use super::window::Window;
 use crate::base::Result;
 use crate::source::Config;
 use crate::values::Reorder;
@@ -46,7 +47,10 @@ pub(super) fn modules_with(config: &Config<'_>, attention_bias: Bias, mlp_bias: 
 }
 
 fn keys(config: &Config<'_>, gguf: &mut Description<'_>) -> Result<()> {
-    set_keys(config, DEFAULT_CONTEXT, &ROPE, gguf)
+    set_keys(config, DEFAULT_CONTEXT, &ROPE, gguf)?;
+    // The model has no window, but the cache with which transformers generates does.
+    let slides = config.flag("use_sliding_window")? != Some(false);
+    Window { slides, default_size: None }.warn(config, gguf)
 }
 
 /// The keys of a decoder with these [`Sizes`].
@@ -89,7 +93,9 @@ impl Sizes {
         let layers = config.required("num_hidden_layers", Config::count)?;
         let inner = config.count("intermediate_size")?.unwrap_or(hidden.saturating_mul(4));
         let key_heads = config.count("num_key_value_heads")?.unwrap_or(heads);
-        let head_width = config.count("head_dim")?.unwrap_or(hidden / heads);
+        // A family with a norm on each head has a default of its own, which that norm shows.
+        let by_norm = || u32::try_from(*config.shape_of("self_attn.q_norm.weight")?.first()?).ok();
+        let head_width = config.count("head_dim")?.or_else(by_norm).unwrap_or(hidden / heads);
         if head_width == 0 || head_width % 2 != 0 || heads % key_heads != 0 {
             return Err(config.invalid(format_args!(
                 "a width of {hidden} does not go with {heads} heads of {head_width} and {key_heads} key heads"

@@ -2,6 +2,8 @@
 
 use std::f64::consts::TAU;
 
+use serde_json::Value;
+
 use super::description::Description;
 use crate::base::Result;
 use crate::source::Config;
@@ -44,18 +46,18 @@ impl Rope {
         gguf.set_own("rope.dimension_count", head_width);
 
         // Since transformers 5 everything is under the second name, but the first still goes before it.
-        let scaling = config.object("rope_scaling")?;
+        let scaling = config.object("rope_scaling")?.filter(|scaling| !scaling.keys().is_empty());
         let parameters = config.object("rope_parameters")?;
+        let in_effect = scaling.as_ref().or(parameters.as_ref());
         let mut theta = None;
-        for place in [scaling.as_ref(), parameters.as_ref(), Some(config)].into_iter().flatten() {
+        // transformers itself loses a base that only the overridden parameters have.
+        for place in [in_effect, Some(config), parameters.as_ref()].into_iter().flatten() {
             theta = theta.or(place.positive("rope_theta")?);
         }
         let theta = theta.unwrap_or(self.default_theta);
         gguf.set_own("rope.freq_base", theta as f32);
 
-        let Some(rope) = scaling.filter(|scaling| !scaling.keys().is_empty()).or(parameters) else {
-            return Ok(());
-        };
+        let Some(rope) = scaling.or(parameters) else { return Ok(()) };
         rope.insist("partial_rotary_factor", &["1"])?;
         let original_context = || -> Result<u32> {
             let key = "original_max_position_embeddings";
@@ -71,6 +73,9 @@ impl Rope {
             "yarn" => {
                 let stretch = f64::from(context) / f64::from(original_context()?);
                 set_scaling("yarn", rope.positive("factor")?.unwrap_or(stretch), gguf);
+                if rope.keys().get("truncate").is_some_and(Value::is_null) {
+                    return Err(rope.beyond_gguf("\"truncate\" is null, which is false, but GGUF can only express true"));
+                }
                 for (key, allowed) in YARN_ASSUMES {
                     rope.insist(key, allowed)?;
                 }

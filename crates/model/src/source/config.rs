@@ -137,6 +137,15 @@ impl<'a> Config<'a> {
         })
     }
 
+    /// The shape of the first tensor whose name ends so, for a size that the config leaves out.
+    pub fn shape_of(&self, ending: &str) -> Option<&[u64]> {
+        self.model
+            .tensors
+            .iter()
+            .find(|(name, _)| name.ends_with(ending))
+            .map(|(_, tensor)| tensor.shape.as_slice())
+    }
+
     pub fn invalid(&self, cause: impl Display) -> Error {
         self.model.invalid(&self.file, cause)
     }

@@ -31,7 +31,7 @@ impl EmbedderStep {
 impl Model {
     /// Whether the model is meant to give embeddings, and so needs neither a head nor a chat template.
     pub(crate) fn is_embedder(&self) -> bool {
-        self.has_companion(MODULES)
+        self.embedder_steps().is_ok_and(|steps| steps.iter().any(|step| step.kind() == "Pooling"))
     }
 
     pub(crate) fn embedder_steps(&self) -> Result<Vec<EmbedderStep>> {

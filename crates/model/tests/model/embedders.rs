@@ -84,3 +84,10 @@ fn a_dense_step_is_copied_whole_and_refused_in_gguf() {
     assert!(files["2_Dense/model.safetensors"] == b"new" && !files.contains_key("2_Dense/pytorch_model.bin"));
     assert_fails(to_gguf(&both), ErrorKind::UnsupportedModel, &["Dense", "format transformers"]);
 }
+
+#[test]
+fn a_reranker_is_a_model_that_predicts_tokens() {
+    let steps =
+        json!([{"path": "", "type": "a.Transformer"}, {"path": "1_LogitScore", "type": "a.LogitScore"}]);
+    assert_only_warning(&with_text(Tiny::new("qwen3"), "modules.json", steps), Format::Gguf, &["LogitScore"]);
+}

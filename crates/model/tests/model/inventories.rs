@@ -206,3 +206,30 @@ fn a_models_own_code_is_copied_or_missed() {
         [true, false]
     );
 }
+
+#[test]
+fn a_models_own_code_may_have_other_tensors_and_further_files() {
+    let custom = llama().configured("auto_map", json!({"AutoModelForCausalLM": "modeling_x.X"}));
+    let other =
+        without(with_text(custom.clone(), "modeling_x.py", "pass"), "model.layers.0.mlp.gate_proj.weight");
+    assert_only_warning(&other, Format::Transformers, &["own code", "gate_proj"]);
+    let importing = with_text(custom, "modeling_x.py", "from ...utils import a\nfrom .layers import b\n");
+    assert_only_warning(&importing, Format::Transformers, &[": \"layers.py\""]);
+}
+
+#[test]
+fn a_missing_classifier_and_a_cut_file_are_named() {
+    let classifier = Tiny::new("bert").configured("architectures", json!(["BertForSequenceClassification"]));
+    assert_only_warning(&classifier, Format::Transformers, &["without a head"]);
+    assert_quiet(&with_tensor(classifier, "classifier.weight", &[2, 256]), Format::Transformers);
+    let cut = with_text(llama(), "special_tokens_map.json", "{\"eos");
+    assert_only_warning(&cut, Format::Transformers, &["special_tokens_map.json", "will not load"]);
+}
+
+#[test]
+fn qwen3s_norms_show_the_width_of_a_head_that_the_config_leaves_out() {
+    let more_heads = Tiny::new("qwen3").configured("num_attention_heads", 8);
+    let wide = with_tensor(more_heads, QUERIES, &[512, 256]);
+    let wide = with_tensor(wide, "model.layers.0.self_attn.o_proj.weight", &[256, 512]);
+    assert_eq!(gguf_keys(&wide, ["qwen3.attention.key_length"]), ["64"]);
+}

@@ -41,7 +41,7 @@ fn what_ordinary_models_have_in_their_configs_is_not_named() {
         "pretraining_tp": 1, "rope_interleaved": false, "transformers.js_config": {"kv_cache_dtype": {}},
         "transformers_version": "4.57.1", "unsloth_fixed": true, "unsloth_version": "2025.1", "use_cache": true,
         "pad_token_id": 2, "max_window_layers": 28, "sliding_window": 4, "layer_types": ["full_attention"],
-        "id2label": {"0": "a"}, "num_beams": 1, "top_k": 50, "temperature": 1.0, "max_length": 20, "length_penalty": 1.0,
+        "predict_special_tokens": true, "id2label": {"0": "a"}, "num_beams": 1, "top_k": 50, "temperature": 1.0, "max_length": 20, "length_penalty": 1.0,
     });
     let generation =
         json!({"_from_model_config": true, "max_new_tokens": 2048, "bos_token_id": 1, "typical_p": 1.0});
@@ -109,7 +109,8 @@ fn a_window_is_named_where_transformers_uses_one() {
     };
     assert_only_warning(&long("mistral"), GGUF, &["after 4096 tokens"]);
     assert_quiet(&long("mistral").configured("sliding_window", Value::Null), GGUF);
-    assert_quiet(&long("llama").configured("sliding_window", 8), GGUF);
+    assert_quiet(&long("llama"), GGUF);
+    assert_only_warning(&long("llama").configured("sliding_window", 8), GGUF, &["after 8 tokens"]);
 
     let qwen = long("qwen2").configured("sliding_window", 8);
     assert_quiet(
@@ -153,4 +154,21 @@ fn a_pre_tokenizer_that_llama_cpp_lacks_is_warned_of() {
     let named = |name| convert(&llama(), &Recipe::new().scheme("q8_0").pre_tokenizer(name)).unwrap().1;
     assert_warns(&named("llama3-bpe"), "no pre-tokenizer \"llama3-bpe\"");
     assert_eq!(named("deepseek-v3").warnings, [""; 0]);
+}
+
+#[test]
+fn of_two_spellings_the_one_counts_that_transformers_takes() {
+    let pasted = llama()
+        .configured("rope_scaling", json!({"type": "linear", "factor": 2}))
+        .configured("rope_parameters", json!({"rope_theta": 1e6}));
+    assert_eq!(gguf_keys(&pasted, ["llama.rope.freq_base"]), ["50000"]);
+    assert_eq!(
+        gguf_keys(&pasted.configured("rope_theta", Value::Null), ["llama.rope.freq_base"]),
+        ["1000000"]
+    );
+    let aliased = Tiny::new("gpt2").configured("num_attention_heads", 8);
+    assert_eq!(gguf_keys(&aliased, ["gpt2.attention.head_count"]), ["8"]);
+    let untruncated =
+        llama().configured("rope_scaling", json!({"type": "yarn", "factor": 2, "truncate": null}));
+    assert_fails(to_gguf(&untruncated), fewbits_model::ErrorKind::UnsupportedModel, &["truncate"]);
 }

@@ -73,6 +73,12 @@ fn special_tokens_come_by_name_and_else_by_id() {
     assert_eq!(keys(&named.configured("bos_token_id", 7), ids), ["2", "19", "", "true"]);
     let listed = without(model(), SETTINGS).configured("eos_token_id", json!([5, 500, 6]));
     assert_eq!(keys(&listed, ids), ["5", "5", "6", "false"]);
+    let mapped = model().with("special_tokens_map.json", "/eos_token", "3");
+    assert_eq!(keys(&mapped, ["ggml.eos_token_id"]), ["2"]);
+    assert_eq!(
+        keys(&mapped.with(SETTINGS, "/added_tokens_decoder", json!({})), ["ggml.eos_token_id"]),
+        ["19"]
+    );
     assert_warns(&to_gguf(&without(model(), SETTINGS)).unwrap().1, "no end token");
 }
 

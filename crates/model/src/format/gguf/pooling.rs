@@ -22,7 +22,7 @@ const HARMLESS: &str = "*embedding_dimension include_prompt __version__ model_ty
     max_seq_length transformer_task modality_config module_output_name unpad_inputs";
 
 pub(super) fn describe(model: &Model, gguf: &mut Description<'_>) -> Result<()> {
-    if !model.is_embedder() {
+    if !model.has_companion(MODULES) {
         return Ok(());
     }
     for step in model.embedder_steps()? {
@@ -30,6 +30,10 @@ pub(super) fn describe(model: &Model, gguf: &mut Description<'_>) -> Result<()> 
             // llama.cpp's programs scale every embedding to a length of 1, unless they are told not to.
             "Transformer" | "Normalize" | "Dropout" => {}
             "Pooling" => set_pooling(model, &format!("{}/{CONFIG}", step.path), gguf)?,
+            // Such as a reranker's, which only picks some of the logits.
+            kind if !model.is_embedder() => gguf.warn(format!(
+                "by {MODULES} the step {kind:.40} follows the model; llama.cpp runs the model, and leaves that step to you"
+            )),
             kind => {
                 return Err(model.config(CONFIG)?.beyond_gguf(format_args!(
                     "by {MODULES} the step {kind:.40} follows the model, and llama.cpp's {} cannot run that, so the \

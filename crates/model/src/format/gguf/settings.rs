@@ -11,7 +11,7 @@ const ORIGIN: &str = "architectures *name *name_or_path base_model* is_llama_con
 
 /// What matters only to training, or to a head that is not in the file.
 const TRAINING: &str = "*dropout *dropout_prob *_pdrop initializer_* gradient_checkpointing pretraining_tp loss* \
-    id2label label2id num_labels problem_type summary_* tie_encoder_decoder keys_to_ignore_at_inference";
+    id2label label2id num_labels problem_type summary_* tie_encoder_decoder keys_to_ignore_at_inference predict_special_tokens";
 
 /// What changes how transformers computes, and not what.
 const EXECUTION: &str = "*dtype *attn_implementation use_flash_att* chunk_size_feed_forward reorder_and_upcast_attn \

@@ -1,5 +1,6 @@
 //! The files that go into a checkpoint as they are. What a loader would stumble over in them is said now.
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::base::{Result, list};
@@ -19,12 +20,12 @@ pub(super) struct Copies<'a> {
 
 impl<'a> Copies<'a> {
     /// `rows` are those of the token embedding.
-    pub fn of(checkpoint: &Checkpoint<'a>, rows: u64) -> Result<Self> {
+    pub fn of(checkpoint: &Checkpoint<'a>, rows: Option<u64>) -> Result<Self> {
         let model = checkpoint.weights.model;
         let settings = model.config(TOKENIZER_CONFIG)?;
         let templates = Templates::of(model, &settings)?;
         let mut copies = Self { files: Vec::new(), warnings: templates.warnings };
-        copies.check_tokenizer(model, rows)?;
+        copies.check_tokenizer(model, rows.unwrap_or(u64::MAX))?;
         for (name, companion) in model.companions.iter() {
             if name == CONFIG || templates.damaged.contains(&name.as_str()) {
                 continue;
@@ -32,6 +33,11 @@ impl<'a> Copies<'a> {
             let bytes = companion.bytes.clone()?;
             if let Some(damage) = describe_damage(&bytes).filter(|_| !is_paper(name)) {
                 copies.warnings.push(format!("{name} is copied, but will not load, because {damage}"));
+            } else if name.ends_with(".json")
+                && name != TOKENIZER
+                && let Err(error) = model.json::<IgnoredAny>(name)
+            {
+                copies.warnings.push(format!("a file is copied, but will not load: {error}"));
             }
             copies.files.push((name, bytes));
         }
@@ -72,9 +78,12 @@ impl<'a> Copies<'a> {
         Ok(())
     }
 
-    /// The configs name the model's own code, and `modules.json` the folders of its later steps.
+    /// The configs name the model's own code, that code further files, and `modules.json` the folders of its later steps.
     fn check_named_files(&mut self, model: &Model, configs: [&Config<'_>; 2]) {
         let mut missing: Vec<String> = configs.into_iter().flat_map(code_files).collect();
+        for (_, code) in self.files.iter().filter(|(name, _)| name.ends_with(".py")) {
+            missing.extend(imported_files(&String::from_utf8_lossy(code)));
+        }
         missing.retain(|file| !model.has_companion(file));
         for step in model.embedder_steps().unwrap_or_default().iter().filter(|step| !step.is_bare()) {
             let has = |file: &str| model.has_companion(&format!("{}/{file}", step.path));
@@ -87,7 +96,7 @@ impl<'a> Copies<'a> {
         missing.dedup();
         if !missing.is_empty() {
             self.warnings.push(format!(
-                "the configs or {MODULES} name files that the checkpoint lacks, so copy them into it: {}",
+                "the configs, the code or {MODULES} name files that the checkpoint lacks, so copy them into it: {}",
                 list(missing)
             ));
         }
@@ -102,4 +111,13 @@ fn code_files(config: &Config<'_>) -> Vec<String> {
         entries.flat_map(|entry| entry.as_array().map_or(std::slice::from_ref(entry), Vec::as_slice));
     let own = classes.filter_map(Value::as_str).filter(|class| !class.contains("--"));
     own.filter_map(|class| Some(format!("{}.py", class.split_once('.')?.0))).collect()
+}
+
+/// Those beside it that Python code imports from, as in `from .layers import Norm`.
+fn imported_files(code: &str) -> Vec<String> {
+    let modules = code.lines().filter_map(|line| line.trim_start().strip_prefix("from .")?.split(' ').next());
+    modules
+        .filter(|module| module.starts_with(char::is_alphabetic))
+        .map(|module| format!("{module}.py"))
+        .collect()
 }

@@ -7,7 +7,7 @@ use super::folder::{self, WEIGHTS_FILE};
 use super::linear::{Linear, Quantizer};
 use crate::base::{ErrorKind, Float, Format, Result, list};
 use crate::container::safetensors::{Estimate, Layout, Metadata, Shapes};
-use crate::family::{self, Checkpoint, Inventory, TensorNames};
+use crate::family::{self, Checkpoint, HEAD, Inventory, TensorNames};
 use crate::recipe::Rules;
 use crate::source::{Model, Weight, Weights};
 use crate::task::{NonFinite, Schedule, Task, Treatment};
@@ -31,7 +31,12 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule>
     let checkpoint = family::checkpoint(weights, Format::Transformers)?;
     let quantizer = Quantizer::new(&rules.default)?;
     refuse_too_many(&checkpoint, rules, &quantizer)?;
-    let inventory = Inventory::of(&checkpoint, Format::Transformers)?;
+    let inventory = match Inventory::of(&checkpoint, Format::Transformers) {
+        Err(error) if checkpoint.has_own_code() => Inventory::unchecked(format!(
+            "only the model's own code can tell whether its tensors are right, and transformers' would fail: {error}"
+        )),
+        inventory => inventory?,
+    };
     let copies = Copies::of(&checkpoint, inventory.rows())?;
     let classified = Classified::new(&checkpoint, &inventory, rules, &quantizer)?;
 
@@ -39,6 +44,7 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule>
     let layout = Layout::new(WEIGHTS_FILE, &metadata, classified.shapes(model)?)?;
     let mut warnings = [checkpoint.warnings.clone(), inventory.warnings.clone(), copies.warnings].concat();
     warnings.extend(unused_warning(&checkpoint, &inventory));
+    warnings.extend(headless_warning(&checkpoint));
     warnings.extend(rules.warnings(weights.names()));
     warnings.extend(classified.awkward_warning(&quantizer));
 
@@ -86,12 +92,29 @@ fn unused_warning<'a>(checkpoint: &Checkpoint<'a>, inventory: &Inventory<'a>) ->
     let names = &checkpoint.family.names;
     let unused = inventory.left_over.iter().filter(|weight| !names.is_optional(checkpoint.own_name(weight)));
     let unused: Vec<&str> = unused.map(|weight| weight.name).collect();
-    (!unused.is_empty()).then(|| {
+    let may_have_more =
+        checkpoint.has_own_code() || checkpoint.config.get("add_cross_attention") == Some(&true.into());
+    (!unused.is_empty() && !may_have_more).then(|| {
         format!(
             "by config.json, transformers' {} has no place for {}; check that the config is this model's",
             checkpoint.family.model_type,
             list(unused)
         )
+    })
+}
+
+/// The checkpoint loads all the same, and may be meant for training such a head.
+fn headless_warning(checkpoint: &Checkpoint<'_>) -> Option<String> {
+    let class = checkpoint
+        .class()
+        .filter(|class| class.ends_with("Classification") || class.ends_with("Answering"))?;
+    let is_head = |name: &str| checkpoint.family.names.heads.iter().any(|head| name.starts_with(head));
+    let has_head = checkpoint
+        .parameters()
+        .map(|weight| checkpoint.own_name(weight))
+        .any(|name| name != HEAD && is_head(name));
+    (!has_head).then(|| {
+        format!("the model is a {class:.60} without a head, which transformers will fill with random numbers")
     })
 }
 

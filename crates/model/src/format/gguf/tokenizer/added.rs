@@ -6,92 +6,119 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::Value;
 
+use super::named::{LISTED_KEY, Named};
+use super::splitter::SPACE;
 use crate::base::{Result, list};
-use crate::source::file_names::{ADDED_TOKENS, TOKEN_MAP, TOKENIZER, TOKENIZER_CONFIG};
+use crate::source::file_names::{ADDED_TOKENS, TOKENIZER, TOKENIZER_CONFIG};
 use crate::source::{AddedToken, Config, Model, Tokenizer, TokenizerKeys};
 
 /// The tokens of the vocabulary proper, with their ids.
 pub(super) type Pieces = BTreeMap<String, u32>;
 
-const LISTED_KEY: &str = "added_tokens_decoder";
-
-/// The keys that hold several tokens with a role. Those that hold one end in `_token`.
-const ROLE_LISTS: [&str; 3] =
-    ["additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens"];
-
 /// What both classes that are made of `vocab.json` give a role by default.
 const END_OF_TEXT: &str = "<|endoftext|>";
 
 pub(super) struct Added {
-    pub tokens: Vec<AddedToken>,
+    tokens: Vec<AddedToken>,
     /// Each token's place in that list.
     places: BTreeMap<String, usize>,
     next_id: u32,
+    /// So many of the first are from `tokenizer.json`.
+    from_the_file: usize,
+    /// Those whose id in transformers may not be the one that was meant.
+    in_doubt: Vec<String>,
 }
 
 impl Added {
-    /// `rows` are those of the token embedding.
     pub fn gather(
         model: &Model,
         tokenizer: &Tokenizer,
         settings: &Config<'_>,
+        named: &Named<'_>,
         pieces: &Pieces,
-        rows: u64,
-        keys: &mut TokenizerKeys,
     ) -> Result<Self> {
-        let mut added = Self { tokens: Vec::new(), places: BTreeMap::new(), next_id: pieces.len() as u32 };
-        let mut misnumbered = Vec::new();
-        for token in tokenizer.added_tokens.iter().flatten() {
-            if added.id_for(&token.content, pieces) != token.id {
-                misnumbered.push(token.content.clone());
-            }
+        let in_the_file = tokenizer.added_tokens.as_deref().unwrap_or_default();
+        let mut added = Self {
+            tokens: Vec::new(),
+            places: BTreeMap::new(),
+            next_id: pieces.len() as u32,
+            from_the_file: in_the_file.len(),
+            in_doubt: Vec::new(),
+        };
+        for token in in_the_file {
+            added.number(token, pieces);
             added.push(token.clone());
         }
-        let from_the_file = added.tokens.len();
-
-        let with_roles = tokens_with_roles(model, tokenizer, settings)?;
         for token in listed(model, settings)? {
-            let id = added.id_for(&token.content, pieces);
-            if id != token.id {
-                misnumbered.push(token.content.clone());
-            }
+            let id = added.number(&token, pieces);
             added.put(AddedToken { id, ..token });
         }
-        for content in with_roles {
-            // An ordinary piece such as "!" may stand in for padding, and llama.cpp would never print a special one.
-            let is_marker = content.starts_with(['<', '[']) && content.len() > 2;
-            match added.places.get(&content) {
-                Some(&place) if place >= from_the_file && is_marker => {
-                    added.tokens[place].special = Some(true)
-                }
-                Some(_) => {}
-                None => {
-                    let special = Some(is_marker || !pieces.contains_key(&content));
-                    let id = added.id_for(&content, pieces);
-                    added.push(AddedToken { id, content, special, ..AddedToken::default() });
-                }
-            }
-        }
 
-        // A token of the tokenizer's own file that has no row is an error, which the vocabulary gives.
+        added.give_roles(named.standard(), pieces);
+        let known = added.tokens.len();
+        added.give_roles(named.custom(), pieces);
+        if let new @ [_, _, ..] = &added.tokens[known..] {
+            added.in_doubt.extend(new.iter().map(|token| token.content.clone()));
+        }
+        added.give_roles(named.further(), pieces);
+        if tokenizer.file != TOKENIZER && !settings.keys().contains_key("unk_token") {
+            added.give_roles(
+                vec![AddedToken { content: END_OF_TEXT.to_owned(), ..AddedToken::default() }],
+                pieces,
+            );
+        }
+        Ok(added)
+    }
+
+    /// Leaves out what the configs add beyond the `rows` of the token embedding. For a token of the tokenizer's own file
+    /// that is an error, which the vocabulary gives.
+    pub fn fit(mut self, rows: u64, keys: &mut TokenizerKeys) -> Vec<AddedToken> {
         let rowless: Vec<_> =
-            added.tokens.extract_if(from_the_file.., |token| u64::from(token.id) >= rows).collect();
+            self.tokens.extract_if(self.from_the_file.., |token| u64::from(token.id) >= rows).collect();
         if !rowless.is_empty() {
             keys.warn(format!(
                 "the configs add tokens that the embedding has no row for, so they are left out: {}",
                 list(rowless.iter().map(|token| &token.content))
             ));
         }
-        if !misnumbered.is_empty() {
+        if !self.in_doubt.is_empty() {
             keys.warn(format!(
-                "transformers numbers added tokens in a row, which gives these other ids than the tokenizer's files list, \
-                 so check that they are the ones that the model was trained with: {}",
-                list(misnumbered)
+                "transformers numbers added tokens in a row, which can give these other ids than the tokenizer's files \
+                 list, so check that they are the ones that the model was trained with: {}",
+                list(self.in_doubt)
             ));
         }
-        Ok(added)
+        self.tokens
+    }
+
+    fn give_roles(&mut self, tokens: Vec<AddedToken>, pieces: &Pieces) {
+        for token in tokens {
+            let content = &token.content;
+            // An ordinary piece such as "!" may stand in for padding, and llama.cpp would never print a special one.
+            let is_marker = content.starts_with(['<', '[']) && content.len() > 2;
+            match self.places.get(content) {
+                Some(&place) if place >= self.from_the_file && is_marker => {
+                    self.tokens[place].special = Some(true)
+                }
+                Some(_) => {}
+                // No text holds this mark, and llama.cpp would look for a space in its place.
+                None if content.contains(SPACE) && pieces.contains_key(content) => {}
+                None => {
+                    let special = Some(is_marker || !pieces.contains_key(content));
+                    self.push(AddedToken { id: self.id_for(content, pieces), special, ..token });
+                }
+            }
+        }
+    }
+
+    /// The id that transformers gives a token which is listed with one.
+    fn number(&mut self, token: &AddedToken, pieces: &Pieces) -> u32 {
+        let id = self.id_for(&token.content, pieces);
+        if id != token.id {
+            self.in_doubt.push(token.content.clone());
+        }
+        id
     }
 
     fn id_for(&self, content: &str, pieces: &Pieces) -> u32 {
@@ -138,31 +165,4 @@ fn listed(model: &Model, settings: &Config<'_>) -> Result<Vec<AddedToken>> {
     tokens.retain(|token| !token.content.is_empty());
     tokens.sort_by_key(|token| token.id);
     Ok(tokens)
-}
-
-/// In the order in which transformers adds them.
-fn tokens_with_roles(model: &Model, tokenizer: &Tokenizer, settings: &Config<'_>) -> Result<Vec<String>> {
-    let token_map = model.config(TOKEN_MAP)?;
-    let files = if settings.get(LISTED_KEY).is_some() { vec![settings] } else { vec![&token_map, settings] };
-    let find = |key: &str| files.iter().find_map(|file| file.get(key));
-
-    let standard = ["bos", "eos", "unk", "sep", "pad", "cls", "mask"].map(|role| format!("{role}_token"));
-    let mut others: Vec<&String> = settings.keys().keys().filter(|key| key.ends_with("_token")).collect();
-    others.sort_unstable();
-    let mut tokens: Vec<&Value> = standard.iter().chain(others).filter_map(|key| find(key)).collect();
-    for several in ROLE_LISTS.into_iter().filter_map(find) {
-        tokens.extend(several.as_array().into_iter().flatten());
-        tokens.extend(several.as_object().into_iter().flat_map(|named| named.values()));
-    }
-    let mut texts: Vec<&str> =
-        tokens.into_iter().filter_map(text_of).filter(|text| !text.is_empty()).collect();
-    if tokenizer.file != TOKENIZER && !settings.keys().contains_key("unk_token") {
-        texts.push(END_OF_TEXT);
-    }
-    Ok(texts.into_iter().map(str::to_owned).collect())
-}
-
-/// A config has a token as its text, or as an object with its flags.
-pub(super) fn text_of(token: &Value) -> Option<&str> {
-    token.as_str().or(token["content"].as_str())
 }

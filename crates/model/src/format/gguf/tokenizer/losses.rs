@@ -1,8 +1,10 @@
 //! What a tokenizer does that no key of GGUF expresses. Each is named, with what llama.cpp does in its place.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use super::added::Added;
+use super::named::{LISTED_KEY, Named};
 use super::splitter::{Style, marks_spaces};
 use super::vocabulary::Vocabulary;
 use crate::base::list;
@@ -41,9 +43,9 @@ pub(super) fn of_rule(name: &str, keys: &mut TokenizerKeys) {
     }
 }
 
-pub(super) fn of_flags(added: &Added, keys: &mut TokenizerKeys) {
+pub(super) fn of_flags(added: &[AddedToken], keys: &mut TokenizerKeys) {
     let mut warn = |flag: fn(&AddedToken) -> Option<bool>, difference: &str| {
-        let tokens = added.tokens.iter().filter(|token| flag(token) == Some(true));
+        let tokens = added.iter().filter(|token| flag(token) == Some(true));
         let texts: Vec<&String> = tokens.map(|token| &token.content).collect();
         if !texts.is_empty() {
             keys.warn(format!("{difference}: {}", list(texts)));
@@ -84,6 +86,33 @@ pub(super) fn of_steps(tokenizer: &Tokenizer, style: Style, keys: &mut Tokenizer
         keys.warn(format!(
             "llama.cpp leaves out these steps of the tokenizer, and so gives other tokens or text: {}",
             list(lost)
+        ));
+    }
+}
+
+/// These classes take their added tokens from the config's list alone, if it has one.
+pub(super) fn of_class(
+    tokenizer: &Tokenizer,
+    settings: &Config<'_>,
+    named: &Named<'_>,
+    class: &str,
+    keys: &mut TokenizerKeys,
+) {
+    let rebuilds =
+        ["GPT2Tokenizer", "Qwen2Tokenizer", "LlamaTokenizer", "CodeLlamaTokenizer"].contains(&class);
+    let Some(listed) = settings.get(LISTED_KEY).and_then(Value::as_object).filter(|_| rebuilds) else {
+        return;
+    };
+    let with_roles = [named.standard(), named.custom(), named.further()].concat();
+    let mut known: BTreeSet<&str> = listed.values().filter_map(|token| token["content"].as_str()).collect();
+    known.extend(with_roles.iter().map(|token| token.content.as_str()));
+    let texts = tokenizer.added_tokens.iter().flatten().map(|token| token.content.as_str());
+    let unlisted: Vec<&str> = texts.filter(|text| !known.contains(text)).collect();
+    if !unlisted.is_empty() {
+        keys.warn(format!(
+            "tokenizer.json has added tokens that \"{LISTED_KEY}\" lacks, so llama.cpp finds them in a text and \
+             transformers 5 does not: {}",
+            list(unlisted)
         ));
     }
 }

@@ -3,11 +3,14 @@
 mod added;
 mod frame;
 mod losses;
+mod named;
 mod spaces;
 mod special;
 mod splitter;
 mod template;
 mod vocabulary;
+
+use serde_json::Value;
 
 use crate::base::Result;
 use crate::base::limits::{self, MAX_TOKENS};
@@ -16,6 +19,7 @@ use crate::source::file_names::TOKENIZER_CONFIG;
 use crate::source::{Config, Model, Tokenizer, TokenizerKeys, tokenizer_class};
 use added::Added;
 use frame::Frame;
+use named::Named;
 use spaces::Spaces;
 use special::Roles;
 use splitter::Style;
@@ -53,7 +57,8 @@ pub(super) fn convert(
 
     let merges = Merge::all(&tokenizer).map_err(invalid)?;
     let pieces = vocabulary::pieces(&tokenizer).map_err(invalid)?;
-    let added = Added::gather(model, &tokenizer, &settings, &pieces, rows, &mut keys)?;
+    let named = Named::read(model, &settings)?;
+    let added = Added::gather(model, &tokenizer, &settings, &named, &pieces)?.fit(rows, &mut keys);
     let vocabulary = Vocabulary::new(&tokenizer, pieces, &added, style, rows).map_err(invalid)?;
     keys.set("tokenizer.ggml.tokens", vocabulary.tokens());
     keys.set("tokenizer.ggml.token_type", vocabulary.types());
@@ -79,12 +84,16 @@ pub(super) fn convert(
         ));
     }
 
-    let roles = Roles::read(model, config, &settings, &vocabulary)?;
+    let roles = Roles::read(model, config, &named, &vocabulary)?;
     let frame = Frame::of(&tokenizer, &settings, &mut keys);
     roles.convert(&tokenizer, &frame, model.is_embedder(), &mut keys);
+    if let Some(cleans) = settings.take_if("clean_up_tokenization_spaces", Value::as_bool) {
+        keys.set("tokenizer.ggml.clean_spaces", cleans);
+    }
     template::convert(model, &settings, &mut keys)?;
     losses::of_steps(&tokenizer, style, &mut keys);
     losses::of_flags(&added, &mut keys);
+    losses::of_class(&tokenizer, &settings, &named, &class, &mut keys);
     losses::of_settings(&settings, &mut keys);
     Ok(keys)
 }

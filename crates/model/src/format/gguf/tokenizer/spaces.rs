@@ -3,11 +3,10 @@
 
 use serde_json::Value;
 
-use super::added::Added;
 use super::splitter::SPACE;
 use super::vocabulary::Vocabulary;
 use crate::base::list;
-use crate::source::{Config, Tokenizer, TokenizerKeys};
+use crate::source::{AddedToken, Config, Tokenizer, TokenizerKeys};
 
 pub(super) struct Spaces {
     prefix: Prefix,
@@ -27,11 +26,11 @@ enum Prefix {
 impl Spaces {
     pub fn of(tokenizer: &Tokenizer, settings: &Config<'_>, class: &str) -> Self {
         let flag = |key| settings.get(key).and_then(Value::as_bool);
-        // This class takes only the vocabulary from its file, and the rest from its settings.
-        if class == "LlamaTokenizer" {
+        // These classes take only the vocabulary from their file, and the rest from their settings.
+        if ["LlamaTokenizer", "CodeLlamaTokenizer"].contains(&class) {
             let prefix = match (flag("add_prefix_space"), flag("legacy")) {
                 (Some(false), _) => Prefix::Never,
-                (_, Some(true)) => Prefix::Always,
+                (_, Some(true)) if class == "LlamaTokenizer" => Prefix::Always,
                 _ => Prefix::First,
             };
             return Self { prefix, splits: false, by_normalizer: false };
@@ -50,7 +49,7 @@ impl Spaces {
         Self { prefix, splits: metaspace.is_some_and(|step| step["split"] != false), by_normalizer }
     }
 
-    pub fn convert(&self, vocabulary: &Vocabulary, added: &Added, keys: &mut TokenizerKeys) {
+    pub fn convert(&self, vocabulary: &Vocabulary, added: &[AddedToken], keys: &mut TokenizerKeys) {
         keys.set("tokenizer.ggml.add_space_prefix", self.prefix != Prefix::Never);
         if self.prefix == Prefix::First {
             keys.warn(
@@ -64,14 +63,29 @@ impl Spaces {
                 "the tokenizer cuts a text at each space, and llama.cpp also makes tokens that span one",
             );
         }
-        let normalized =
-            added.tokens.iter().filter(|token| self.by_normalizer && token.normalized == Some(true));
+        let normalized = added.iter().filter(|token| self.by_normalizer && token.normalized == Some(true));
         let normalized: Vec<&String> = normalized.map(|token| &token.content).collect();
         if !normalized.is_empty() {
             keys.warn(format!(
                 "the tokenizer finds these added tokens only after a space, as they are \"normalized\", and llama.cpp \
                  finds them anywhere: {}",
                 list(normalized)
+            ));
+        }
+        let is_literal = |token: &&AddedToken| {
+            token.special != Some(true) && !(self.by_normalizer && token.normalized == Some(true))
+        };
+        let marked: Vec<&String> = added
+            .iter()
+            .filter(is_literal)
+            .map(|token| &token.content)
+            .filter(|text| text.contains(SPACE))
+            .collect();
+        if !marked.is_empty() {
+            keys.warn(format!(
+                "the tokenizer looks for these added tokens as they are written, and llama.cpp with a space for each \
+                 \"{SPACE}\": {}",
+                list(marked)
             ));
         }
     }

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::added::text_of;
 use super::frame::{Edge, Frame};
+use super::named::Named;
 use super::vocabulary::Vocabulary;
 use crate::base::{Result, list};
 use crate::container::gguf;
-use crate::source::file_names::{GENERATION_CONFIG, TOKEN_MAP, TOKENIZER_CONFIG};
+use crate::source::file_names::{GENERATION_CONFIG, TOKENIZER_CONFIG};
 use crate::source::{Config, Model, Tokenizer, TokenizerKeys};
 
 /// llama.cpp stops at these by their names.
@@ -16,8 +16,7 @@ const KNOWN_ENDS: &[&str] =
 
 /// The four files that give tokens their roles: two by their text, and two by their ids.
 pub(super) struct Roles<'a> {
-    settings: &'a Config<'a>,
-    token_map: Config<'a>,
+    named: &'a Named<'a>,
     config: &'a Config<'a>,
     generation: Config<'a>,
     vocabulary: &'a Vocabulary,
@@ -27,12 +26,11 @@ impl<'a> Roles<'a> {
     pub fn read(
         model: &'a Model,
         config: &'a Config<'a>,
-        settings: &'a Config<'a>,
+        named: &'a Named<'a>,
         vocabulary: &'a Vocabulary,
     ) -> Result<Self> {
-        let token_map = model.config(TOKEN_MAP)?;
         let generation = model.config(GENERATION_CONFIG)?;
-        Ok(Self { settings, token_map, config, generation, vocabulary })
+        Ok(Self { named, config, generation, vocabulary })
     }
 
     pub fn convert(&self, tokenizer: &Tokenizer, frame: &Frame, is_embedder: bool, keys: &mut TokenizerKeys) {
@@ -62,9 +60,6 @@ impl<'a> Roles<'a> {
                  and llama-imatrix will abort; to generate text, take that token out of the \"post_processor\" in \
                  tokenizer.json",
             );
-        }
-        if let Some(cleans) = self.settings.take_if("clean_up_tokenization_spaces", Value::as_bool) {
-            keys.set("tokenizer.ggml.clean_spaces", cleans);
         }
     }
 
@@ -100,11 +95,8 @@ impl<'a> Roles<'a> {
 
     /// The tokens of a role, from the best source first.
     fn all(&self, role: &str) -> Vec<u32> {
-        let mut ids = Vec::new();
-        for file in [self.settings, &self.token_map] {
-            let text = file.get(&format!("{role}_token")).and_then(text_of);
-            ids.extend(text.and_then(|text| self.vocabulary.id(text)));
-        }
+        let by_text = self.named.candidates(role).filter_map(|token| self.vocabulary.id(&token.content));
+        let mut ids: Vec<u32> = by_text.collect();
         for file in [self.config, &self.generation] {
             match file.get(&format!("{role}_token_id")) {
                 Some(Value::Array(list)) => ids.extend(list.iter().filter_map(|id| self.valid_id(id))),

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::added::{Added, Pieces};
+use super::added::Pieces;
 use super::splitter::Style;
 use crate::container::gguf::Value;
 use crate::source::{AddedToken, Tokenizer};
@@ -32,12 +32,12 @@ impl Vocabulary {
     pub fn new(
         tokenizer: &Tokenizer,
         pieces: Pieces,
-        added: &Added,
+        added: &[AddedToken],
         style: Style,
         rows: u64,
     ) -> Result<Self, String> {
         let pieces = pieces.into_iter().map(|(text, id)| (id, Kind::Normal, text));
-        let added = added.tokens.iter().map(|token| classify(token, style));
+        let added = added.iter().map(|token| classify(token, style));
 
         let mut tokens = vec![(String::new(), Kind::Unused); rows as usize];
         for (id, kind, text) in pieces.chain(added) {
