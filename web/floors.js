@@ -18,6 +18,7 @@ const FLOORS = [
       "listing",
       "output",
       "url",
+      "signals",
       "patience",
       "http",
       "remote",
@@ -39,6 +40,7 @@ const FLOORS = [
       "queue",
       "arguments",
       "arrays",
+      "dispose",
       "options",
       "sources",
       "stateful",
@@ -61,7 +63,7 @@ const FLOORS = [
   },
   // What each platform gives them.
   {
-    browser: ["blob", "output", "worker", "pool", "scratch", "platform"],
+    browser: ["pieces", "blob", "held", "output", "worker", "pool", "scratch", "platform"],
     node: [
       "locate",
       "files",

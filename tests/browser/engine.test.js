@@ -6,6 +6,7 @@ import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
 import { launch } from "../support/browser.js";
+import { openEngineIn } from "../support/engine.js";
 import { fewbits, fromCommand, sample, save, saveModel, saveRaw, wave } from "../support/models.js";
 import { root, serve } from "../support/server.js";
 
@@ -14,40 +15,7 @@ after(browser.close);
 
 const large = saveModel("large.safetensors", { huge: 2 ** 31 });
 
-/** A page with these globals: `engine`, `files`, and a few helpers. */
-async function openEngine(t, { files = [], threads = 2, ...serving } = {}) {
-  const server = await serve({ "/": join(root, "web/dist") }, serving);
-  const page = await browser.context.newPage();
-  t.after(() => page.close().then(server.close));
-  await page.goto(`${server.url}/blank`);
-  await page.setContent('<input type="file" multiple>');
-  await page.setInputFiles("input", files);
-  await page.evaluate(async (threads) => {
-    const { createEngine, FewbitsError } = await import("/index.js");
-    const list = async (folder) => {
-      const entries = await Array.fromAsync(folder.values());
-      return (
-        await Promise.all(entries.map((entry) => (entry.kind === "file" ? entry.name : list(entry))))
-      ).flat();
-    };
-    Object.assign(window, {
-      createEngine,
-      engine: await createEngine({ threads }),
-      files: [...document.querySelector("input").files],
-      hash: async (blob) => {
-        const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", await blob.arrayBuffer()));
-        return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
-      },
-      outcome: (promise) =>
-        promise.then(
-          () => "resolved",
-          (error) => (error instanceof FewbitsError ? error.code : error.name),
-        ),
-      stored: async () => list(await navigator.storage.getDirectory()),
-    });
-  }, threads);
-  return { page, server };
-}
+const openEngine = (t, options) => openEngineIn(t, browser, options);
 /* global createEngine, engine, files, hash, outcome, stored */
 
 const quantizedHash = (page) => page.evaluate(async () => hash((await engine.quantizeModel(files)).file));

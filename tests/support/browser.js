@@ -12,11 +12,13 @@ const LAUNCHERS = {
       args: ["--disable-gpu", "--disable-quic"],
     }),
   // This channel drives an ordinary Firefox, over WebDriver BiDi. From 1.65, Playwright needs a newer one than the ESR.
-  Firefox: (profile, downloadsPath) =>
+  Firefox: (profile, downloadsPath, isPrivate) =>
     firefox.launchPersistentContext(profile, {
       channel: "moz-firefox",
       executablePath: process.env.FIREFOX,
       downloadsPath,
+      // Firefox's own "Always use private browsing mode".
+      firefoxUserPrefs: isPrivate ? { "browser.privatebrowsing.autostart": true } : {},
     }),
 };
 
@@ -26,11 +28,12 @@ export const BROWSERS = [
   ["Firefox", { skip: !process.env.FIREFOX && "Firefox is not installed" }],
 ];
 
-export async function launch(name = "Chromium") {
+/** `isPrivate` is for Firefox. */
+export async function launch(name = "Chromium", { isPrivate = false } = {}) {
   const profile = mkdtempSync(join(tmpdir(), "fewbits-profile-"));
   // Playwright does not report the downloads of this Firefox, so they are looked for here.
   const downloads = name === "Firefox" ? mkdtempSync(join(profile, "downloads-")) : undefined;
-  const context = await LAUNCHERS[name](profile, downloads);
+  const context = await LAUNCHERS[name](profile, downloads, isPrivate);
   context.setDefaultTimeout(60_000);
   const close = async () => {
     await context.close();

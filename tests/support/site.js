@@ -23,9 +23,10 @@ export async function openSite(test, browser, { host = "isolated", prepare, edit
   test.after(async () => {
     // Every test has an origin of its own, and what they keep would add up to the browser's quota.
     await page.evaluate(async () => {
-      const folder = await navigator.storage.getDirectory();
-      await folder.removeEntry("fewbits", { recursive: true }).catch(() => undefined);
-      await (await navigator.serviceWorker.getRegistration())?.unregister();
+      // A private window may have neither.
+      const folder = await navigator.storage?.getDirectory().catch(() => undefined);
+      await folder?.removeEntry("fewbits", { recursive: true }).catch(() => undefined);
+      await (await navigator.serviceWorker?.getRegistration())?.unregister();
     });
     await page.close();
     server.close();
@@ -39,7 +40,7 @@ export async function openSite(test, browser, { host = "isolated", prepare, edit
   return page;
 }
 
-const workerScript = () =>
+export const workerScript = () =>
   readdirSync(join(root, "dist/site/assets")).find((name) => name.startsWith("worker-"));
 
 /** The `edit` that `wasmMebibytes` needs. */
@@ -88,7 +89,7 @@ export async function download(page) {
 }
 
 /** Until a download is whole, Firefox has an empty file of its name, and a second one beside it. */
-async function takeFrom(folder) {
+export async function takeFrom(folder) {
   for (let tries = 0; tries < 1200; tries++) {
     const [path, other] = filesIn(folder);
     if (path && !other && !path.endsWith(".part") && statSync(path).size > 0) {
@@ -99,6 +100,16 @@ async function takeFrom(folder) {
     await setTimeout(50);
   }
   assert.fail("nothing was downloaded");
+}
+
+/** Asks in "Try it", and fails on a problem that the page shows. */
+export async function answerTo(page, prompt) {
+  await page.getByLabel("Prompt").fill(prompt);
+  await page.getByRole("button", { name: "Ask" }).click();
+  const answer = page.locator("[aria-label=Answer][aria-busy=false]:visible");
+  await answer.or(page.getByRole("alert")).first().waitFor({ timeout: 600_000 });
+  assert.deepEqual(await page.getByRole("alert").allTextContents(), []);
+  return answer.innerText();
 }
 
 /** Choosing a scheme clears its options, so leave `scheme` out after setting some. */

@@ -1,28 +1,16 @@
 // Runs a GGUF file with llama.cpp. This module is large, and is loaded only when it is needed.
 
-import { Wllama } from "@wllama/wllama";
-import moduleUrl from "@wllama/wllama/esm/wasm/wllama.wasm?url";
+import { createLlama } from "./llama.js";
+
+export { whyCannotRun } from "./llama.js";
 
 const MAX_TOKENS = 200;
 
-/** A sentence to show in place of the prompt, in a browser that cannot run llama.cpp. */
-export function whyCannotRun(): string | undefined {
-  if (hasMemory64()) return undefined;
-  return "This browser lacks WebAssembly's 64-bit memory, which llama.cpp needs to run in a page. Download the file, and run it with llama.cpp.";
-}
-
-function hasMemory64(): boolean {
-  // The header of a module, and a memory whose flag 4 asks for 64-bit addresses.
-  return WebAssembly.validate(Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 5, 3, 1, 4, 0));
-}
-
 export class Runner {
-  readonly #llama = new Wllama({ default: moduleUrl }, { suppressNativeLog: true });
+  readonly #llama = createLlama();
   readonly loaded: Promise<void>;
 
   constructor(file: File, threads: number) {
-    // By default, a browser that lacks what the module needs would get another from a CDN.
-    this.#llama.setCompat(null);
     this.loaded = this.#llama.loadModel([file], { n_ctx: 1024, n_threads: threads, n_gpu_layers: 0 });
   }
 

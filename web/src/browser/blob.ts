@@ -1,8 +1,6 @@
 import { changed, readFailed } from "../errors.js";
 import type { Readable } from "../io/readable.js";
-
-/** The most bytes that one read of the stream takes. */
-const MAX_PIECE = 4 << 20;
+import { type Pieces, piecesOf } from "./pieces.js";
 
 /** So many pieces of a file, of so many bytes, stand for all of it. */
 const SAMPLES = 16;
@@ -11,17 +9,14 @@ const SAMPLE_BYTES = 256;
 /** A pending read does not keep its stream alive in Chromium, which would collect the whole call that waits for it. */
 const reading = new Set<BlobFile>();
 
-/**
- * A plan reads its files from front to back, so one stream stays open, and the browser fills it while
- * the kernels run. Of the ways to read a Blob, a BYOB reader is the fastest and makes no garbage.
- */
+/** A plan reads its files from front to back, so most reads go on where the last one ended. */
 export class BlobFile implements Readable {
   readonly name: string;
   readonly size: number;
   readonly #blob: Blob;
-  /** BYOB readers refuse shared memory, so the bytes stop here first. */
-  #spare: ArrayBuffer | undefined;
-  #stream: { offset: number; reader: ReadableStreamBYOBReader } | undefined;
+  #pieces: Pieces | undefined;
+  /** Where the next piece starts. */
+  #offset: number | undefined;
 
   constructor(name: string, blob: Blob) {
     this.name = name;
@@ -32,24 +27,17 @@ export class BlobFile implements Readable {
   async read(offset: number, target: Uint8Array): Promise<void> {
     reading.add(this);
     try {
-      this.#spare ??= new ArrayBuffer(Math.min(this.size, MAX_PIECE));
-      if (this.#stream?.offset !== offset) {
-        this.#cancel();
-        const reader = this.#blob.slice(offset).stream().getReader({ mode: "byob" });
-        this.#stream = { offset, reader };
-      }
+      const pieces = (this.#pieces ??= piecesOf(this.#blob));
+      if (this.#offset !== offset) pieces.seek(offset);
       for (let filled = 0; filled < target.length;) {
-        const wanted: number = Math.min(target.length - filled, this.#spare.byteLength);
-        const { value, done }: ReadableStreamReadResult<Uint8Array<ArrayBuffer>> =
-          await this.#stream.reader.read(new Uint8Array(this.#spare, 0, wanted));
-        if (done) throw new Error("it ended early");
-        // The read took the buffer away, and gives it back as a new object.
-        this.#spare = value.buffer;
-        target.set(value, filled);
-        filled += value.length;
+        const piece = await pieces.next(target.length - filled);
+        if (piece.length === 0) throw new Error("it ended early");
+        target.set(piece, filled);
+        filled += piece.length;
       }
-      this.#stream.offset += target.length;
+      this.#offset = offset + target.length;
     } catch (error) {
+      this.close();
       throw readFailed(this.name, error);
     } finally {
       reading.delete(this);
@@ -71,9 +59,9 @@ export class BlobFile implements Readable {
   }
 
   close(): void {
-    this.#cancel();
-    this.#stream = undefined;
-    this.#spare = undefined;
+    this.#pieces?.close();
+    this.#pieces = undefined;
+    this.#offset = undefined;
   }
 
   /** From the first bytes to the last. */
@@ -89,9 +77,5 @@ export class BlobFile implements Readable {
     } catch (error) {
       throw readFailed(this.name, error);
     }
-  }
-
-  #cancel(): void {
-    this.#stream?.reader.cancel().catch(() => undefined);
   }
 }

@@ -9,7 +9,10 @@ const NOT_ISOLATED =
 
 export const platform: Platform = {
   cores: () => navigator.hardwareConcurrency,
-  obstacle: () => (globalThis.crossOriginIsolated ? undefined : NOT_ISOLATED),
+  obstacle() {
+    if (!globalThis.crossOriginIsolated) return NOT_ISOLATED;
+    return typeof SharedArrayBuffer === "undefined" ? "this browser has no SharedArrayBuffer" : undefined;
+  },
   hub: () => ({}),
   showError(error) {
     reportError(error);

@@ -1,7 +1,8 @@
-// Results that the engine keeps, in a folder of its own in the origin's private file system.
+// Results that the engine keeps, in a folder of its own in the origin's private file system, or else in memory.
 
 import type { Kept, Store, Write } from "../caller/platform.js";
-import { invalid, writeFailed } from "../errors.js";
+import { FewbitsError, invalid, messageOf, writeFailed } from "../errors.js";
+import type { Written } from "../protocol/messages.js";
 
 /** The folder that holds those of all engines. */
 const PARENT = "fewbits";
@@ -11,12 +12,19 @@ export class Scratch implements Store {
   #name: Promise<string> | undefined;
   #unlock: (() => void) | undefined;
   readonly #kept = new WeakSet<File>();
+  /** Those in memory, which is freed once the caller has dropped them too. */
+  readonly #held = new Set<File>();
 
   /** The browser itself makes a caller's file whole or nothing. */
   async writeTo<T>(output: unknown, _isFolder: boolean, write: Write<T>): Promise<T> {
-    // The class is missing from a page that is not served over HTTPS.
-    if (!isSecureContext || !(output instanceof FileSystemFileHandle)) {
+    // The class is missing where the private file system is, as from a page that is not served over HTTPS.
+    if (typeof FileSystemFileHandle === "undefined" || !(output instanceof FileSystemFileHandle)) {
       throw invalid("the output must be a FileSystemFileHandle, because it is not written in order");
+    }
+    if (!(output as Partial<FileSystemFileHandle>).createWritable) {
+      const message =
+        "this browser cannot write to a FileSystemFileHandle; leave `output` out, and take `report.file`";
+      throw new FewbitsError({ code: "unsupported", message });
     }
     try {
       // A missing permission shows now, before anything is downloaded.
@@ -28,10 +36,13 @@ export class Scratch implements Store {
     return write(output);
   }
 
-  async keep<T>(extension: string, write: Write<T>): Promise<Kept<T>> {
-    const folder = await this.#open().catch((error: unknown) => {
-      throw writeFailed(error);
-    });
+  async keep<T extends Written>(extension: string, write: Write<T>): Promise<Kept<T>> {
+    let folder;
+    try {
+      folder = await this.#open();
+    } catch (error) {
+      return this.#hold(extension, write, messageOf(error));
+    }
     const name = crypto.randomUUID() + extension;
     try {
       const result = await write({ folders: [PARENT, folder.name], name });
@@ -46,16 +57,26 @@ export class Scratch implements Store {
   }
 
   async release(file: File): Promise<void> {
+    this.#held.delete(file);
     if (!this.#name || !this.#kept.delete(file)) return;
     const folder = await this.#open().catch(() => undefined);
     if (folder) await remove(folder, file.name);
   }
 
   async close(): Promise<void> {
+    this.#held.clear();
     const name = await this.#name?.catch(() => undefined);
     this.#name = undefined;
     if (name) await remove(await parent(), name);
     this.#unlock?.();
+  }
+
+  async #hold<T extends Written>(extension: string, write: Write<T>, obstacle: string): Promise<Kept<T>> {
+    const heldBytes = [...this.#held].reduce((sum, { size }) => sum + size, 0);
+    const result = await write({ name: `result${extension}`, heldBytes, obstacle });
+    if (!result.file) throw writeFailed("the worker sent no file");
+    this.#held.add(result.file);
+    return { result, file: result.file };
   }
 
   /** Makes the folder again if the site's data has been cleared. */
@@ -95,6 +116,10 @@ export async function sweep(): Promise<void> {
 }
 
 async function parent(): Promise<FileSystemDirectoryHandle> {
+  if (!isSecureContext) throw new Error("it is not served over HTTPS");
+  if (!(navigator.storage as Partial<StorageManager> | undefined)?.getDirectory) {
+    throw new Error("it has no private file system");
+  }
   const root = await navigator.storage.getDirectory();
   return root.getDirectoryHandle(PARENT, { create: true });
 }

@@ -4,6 +4,7 @@ import { invalid } from "../errors.js";
 import type { ToWorker } from "../protocol/messages.js";
 import { serve } from "../worker/serve.js";
 import { BlobFile } from "./blob.js";
+import { heldFile } from "./held.js";
 import { callersFile, privateFile } from "./output.js";
 
 const receive = serve({
@@ -12,10 +13,11 @@ const receive = serve({
   },
   openBlob: (name, blob) => new BlobFile(name, blob as Blob),
   list: () => Promise.reject(invalid("a browser has no paths")),
-  create: (destination, { outputBytes }) =>
-    "folders" in destination
-      ? privateFile(destination, outputBytes)
-      : callersFile(destination as FileSystemFileHandle),
+  async create(destination, { outputBytes }) {
+    if ("heldBytes" in destination) return heldFile(destination, outputBytes);
+    if ("folders" in destination) return privateFile(destination, outputBytes);
+    return callersFile(destination as FileSystemFileHandle);
+  },
 });
 
 onmessage = ({ data }: MessageEvent<ToWorker>) => {

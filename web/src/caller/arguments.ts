@@ -1,6 +1,7 @@
 // Arguments from JavaScript, which can be anything, whatever their types say.
 
 import { FewbitsError, invalid, messageOf } from "../errors.js";
+import { anyOf } from "../io/signals.js";
 import type { Watchers } from "./bridge.js";
 
 /** Runs code that does nothing but read arguments, so that whatever it throws is their fault. */
@@ -38,8 +39,8 @@ export function toShape(shape: unknown): number[] {
 export function toWatchers({ signal, onProgress }: Watchers): Watchers {
   if (onProgress && typeof onProgress !== "function") throw invalid("onProgress must be a function");
   try {
-    // This takes the signals of other realms too, which `instanceof` does not.
-    if (signal) AbortSignal.any([signal]);
+    // This takes the signals of other realms too, which `instanceof` does not. The second leaves no listener on it.
+    if (signal) anyOf([signal, AbortSignal.abort()]);
   } catch {
     throw invalid("signal must be an AbortSignal, such as the `signal` of an AbortController");
   }

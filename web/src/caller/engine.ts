@@ -1,11 +1,12 @@
 // The public API. It only passes messages, so the caller's thread never waits for a kernel.
 
 import { invalid } from "../errors.js";
-import type { Destination, OutputForm, Reading } from "../protocol/messages.js";
+import type { Destination, OutputForm, Reading, Written } from "../protocol/messages.js";
 import type * as api from "../public.js";
 import { checkOptions, fromArguments, toWatchers } from "./arguments.js";
 import { packedTensor } from "./arrays.js";
 import type { Watchers } from "./bridge.js";
+import { ASYNC_DISPOSE } from "./dispose.js";
 import {
   refuseOthers,
   toComparison,
@@ -23,8 +24,6 @@ import { createCompressor, createLinear } from "./stateful.js";
 const MAX_DEFAULT_THREADS = 16;
 const MAX_THREADS = 64;
 
-type Written = api.Report & { file?: File };
-
 type ModelCallOptions = api.SourceOptions & Watchers & Pick<api.ModelOptions, "imatrix">;
 
 /** Those of the options that are neither about the source nor about watching the call. */
@@ -33,7 +32,7 @@ type Rest<Options> = Omit<Options, keyof ModelCallOptions>;
 /** A call that writes an output. */
 interface Writing {
   form(call: Call): Promise<OutputForm>;
-  run(call: Call, output: Destination): Promise<api.Report>;
+  run(call: Call, output: Destination): Promise<Written>;
 }
 
 export async function startEngine(platform: Platform, options: api.EngineOptions): Promise<api.Engine> {
@@ -171,7 +170,7 @@ class WorkerEngine implements api.Engine {
     await this.#store.close();
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
+  [ASYNC_DISPOSE](): Promise<void> {
     return this.close();
   }
 
@@ -191,7 +190,7 @@ class WorkerEngine implements api.Engine {
   /** Writes to `output`, or without one to a file that the engine keeps. */
   #write(output: api.Output | undefined, watchers: Watchers, writing: Writing): Promise<Written> {
     return this.#queue.inTurn(watchers, async (call) => {
-      const write = (destination: Destination): Promise<api.Report> => writing.run(call, destination);
+      const write = (destination: Destination): Promise<Written> => writing.run(call, destination);
       const { isFolder, extension } = await writing.form(call);
       if (output !== undefined) return this.#store.writeTo(output, isFolder, write);
       const { result, file } = await this.#store.keep(extension, write);

@@ -1,7 +1,7 @@
 // What differs between a browser and Node, on the caller's side. `worker/host.ts` has the worker's side.
 
 import type { Hub } from "../io/gateway.js";
-import type { Destination, Entry, FromWorker, PoolStart, ToWorker } from "../protocol/messages.js";
+import type { Destination, Entry, FromWorker, PoolStart, ToWorker, Written } from "../protocol/messages.js";
 
 export interface Platform {
   cores(): number;
@@ -45,7 +45,7 @@ export interface Store {
   /** Fails before `write` if the output cannot be written. */
   writeTo<T>(output: unknown, isFolder: boolean, write: Write<T>): Promise<T>;
   /** Into a new file of the store's own. */
-  keep<T>(extension: string, write: Write<T>): Promise<Kept<T>>;
+  keep<T extends Written>(extension: string, write: Write<T>): Promise<Kept<T>>;
   release(file: File): Promise<void>;
   close(): Promise<void>;
 }

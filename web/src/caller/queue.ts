@@ -2,6 +2,7 @@
 
 import type { Bridge, Watchers } from "./bridge.js";
 import { FewbitsError } from "../errors.js";
+import { anyOf } from "../io/signals.js";
 import type { Platform } from "./platform.js";
 import { type Answer, type Calls, type Request, isStateful } from "../protocol/messages.js";
 import { type Started, start } from "./start.js";
@@ -38,7 +39,9 @@ export class Queue {
 
   /** Runs `work` after every earlier call. Cancelled before then, it rejects at once. */
   async inTurn<T>({ signal: own, onProgress }: Watchers, work: (call: Call) => Promise<T>): Promise<T> {
-    const signal = AbortSignal.any(own ? [own, this.#closing.signal] : [this.#closing.signal]);
+    // Ends the listening to the other two, which may live long.
+    const settled = new AbortController();
+    const signal = anyOf([...(own ? [own] : []), this.#closing.signal, settled.signal]);
     const call: Call = async (name, request) => {
       const bridge = await this.#bridgeFor(isStateful(name) ? "objects" : "jobs");
       return bridge.call(name, request, { signal, onProgress });
@@ -47,7 +50,9 @@ export class Queue {
     const result = unlessAborted(earlier, signal).then(() => work(call));
     // A cancelled call settles before the earlier ones, so the next must wait for both.
     this.#idle = Promise.allSettled([earlier, result]).then(() => undefined);
-    return result;
+    return result.finally(() => {
+      settled.abort();
+    });
   }
 
   async close(): Promise<void> {

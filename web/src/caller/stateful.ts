@@ -7,6 +7,7 @@ import type { CompressorOptions, LinearOptions } from "../types/options.js";
 import type { PackedTensor } from "../types/results.js";
 import { checkOptions, fromArguments, toShape } from "./arguments.js";
 import { copied, packedData, packedTensor } from "./arrays.js";
+import { ASYNC_DISPOSE } from "./dispose.js";
 import { refuseOthers } from "./options.js";
 import type { Queue } from "./queue.js";
 
@@ -82,7 +83,7 @@ function closing(queue: Queue, id: number): Pick<Linear, "close" | typeof Symbol
     // An engine that is closed has freed everything.
     await queue.call("free", { id }).catch(() => undefined);
   };
-  return { close, [Symbol.asyncDispose]: close };
+  return { close, [ASYNC_DISPOSE]: close };
 }
 
 /** `what` names the matrix in errors. */

@@ -2,6 +2,7 @@
 
 import { FewbitsError, inFile, messageOf } from "../errors.js";
 import { Setback, type Waiter, demandOf } from "./patience.js";
+import { anyOf } from "./signals.js";
 
 /** How long a server may be silent. */
 const STALL_MS = 30_000;
@@ -34,7 +35,7 @@ export class Exchange {
     const { reached, signal: own, send = fetch } = this.#access;
     const { origin } = new URL(url);
     const headers = new Headers(range && { Range: `bytes=${range.start}-${range.end - 1}` });
-    const signal = AbortSignal.any(own ? [own, this.#ending.signal] : [this.#ending.signal]);
+    const signal = anyOf(own ? [own, this.#ending.signal] : [this.#ending.signal]);
     const sending = send(url, { method, headers, cache: "no-store", signal }, this.#name);
     const response = await this.#awaited(sending, !reached.has(origin));
     reached.add(origin);

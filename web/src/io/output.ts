@@ -8,7 +8,8 @@ export interface Output {
 }
 
 export interface FileOutput extends Output {
-  commit(): Promise<void> | void;
+  /** Gives the file, if it is nowhere but in memory. */
+  commit(): Promise<File> | Promise<void> | void;
   abandon(): Promise<void> | void;
 }
 
@@ -23,17 +24,17 @@ export function bufferOutput(data: ArrayBuffer, size: number): Output {
 }
 
 /** Lets `fill` write what `create` opens. If it throws, a file of the caller's stays as it was. */
-export async function writeFile<T>(
+export async function writeFile<T extends object>(
   create: () => Promise<FileOutput>,
   fill: (output: Output) => Promise<T>,
-): Promise<T> {
+): Promise<T & { file?: File }> {
   const output = await checked(create);
   try {
     const result = await fill({
       write: (file, offset, bytes) => checked(() => output.write(file, offset, bytes)),
     });
-    await checked(() => output.commit());
-    return result;
+    const file = await checked(async () => output.commit());
+    return file ? { ...result, file } : result;
   } catch (error) {
     await checked(() => output.abandon()).catch(() => undefined);
     throw error;

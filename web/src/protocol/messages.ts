@@ -41,7 +41,18 @@ export interface DraftPath {
   target: string;
 }
 
-export type Destination = FileSystemFileHandle | PrivatePath | DraftPath;
+/** A file that the worker makes in memory, and sends with its answer. */
+export interface InMemory {
+  name: string;
+  /** What earlier results take. */
+  heldBytes: number;
+  /** Why there is no storage. */
+  obstacle: string;
+}
+
+export type Destination = FileSystemFileHandle | PrivatePath | InMemory | DraftPath;
+
+export type Written = Report & { file?: File };
 
 export interface Capabilities {
   backend: string;
@@ -97,9 +108,9 @@ export interface Calls extends StatefulCalls {
   plan(request: Planning & OutputKind): Report;
   compare(request: Planning & { sample: number }): Candidate[];
   preview(request: Planning & { tensor: string }): Data & { columns: number; groupSize: number };
-  quantizeModel(request: Planning & OutputKind & { measure: boolean; output: Destination }): Report;
+  quantizeModel(request: Planning & OutputKind & { measure: boolean; output: Destination }): Written;
   /** `options` is the JSON that `web/crate/model.rs` reads. */
-  dequantizeModel(request: Reading & OutputKind & { options: string; output: Destination }): Report;
+  dequantizeModel(request: Reading & OutputKind & { options: string; output: Destination }): Written;
 }
 
 /** Those on the objects that live in a worker. */

@@ -3,7 +3,7 @@
 import { invalid } from "../errors.js";
 import { bufferOutput, writeFile } from "../io/output.js";
 import { type Readable, readPart } from "../io/readable.js";
-import type { Calls, Destination, Planning, Reading } from "../protocol/messages.js";
+import type { Calls, Destination, Planning, Reading, Written } from "../protocol/messages.js";
 import type { FormatName } from "../types/options.js";
 import type { Candidate, Inspection, Report } from "../types/results.js";
 import type { Model, Plan, Recipe } from "../wasm/single/fewbits.js";
@@ -104,7 +104,7 @@ export const calls: Handlers<Exclude<keyof Calls, "start">> = {
 };
 
 /** Adds the warnings about the call itself, which are a list in JSON. */
-function warned(report: Report, warnings: string): Report {
+function warned(report: Written, warnings: string): Written {
   return { ...report, warnings: [...(JSON.parse(warnings) as string[]), ...report.warnings] };
 }
 
@@ -127,7 +127,7 @@ function runInto(
   input: Input,
   destination: Destination,
   options: { measure: boolean },
-): Promise<Report> {
+): Promise<Written> {
   return withPlan(plan, (plan, report) =>
     writeFile(
       () => context.host.create(destination, report, input.used),

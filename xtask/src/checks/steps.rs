@@ -70,6 +70,13 @@ pub const STEPS: &[Step] = &[
         work: |_| install("Firefox", setup::firefox()),
     },
     Step {
+        name: "WebKit",
+        lane: Lane::Browsers,
+        needs: &[],
+        parts: &[],
+        work: |_| install("WebKit", setup::webkit_driver()),
+    },
+    Step {
         name: "Python tools",
         lane: Lane::Downloads,
         needs: &[],
@@ -215,7 +222,7 @@ pub const STEPS: &[Step] = &[
     Step {
         name: "real and large models",
         lane: Lane::Large,
-        needs: &["browser tests", "interop tests", "parity", "Rust tests"],
+        needs: &["browser tests", "interop tests", "parity", "Rust tests", "WebKit"],
         parts: &[Full],
         work: suites::full,
     },

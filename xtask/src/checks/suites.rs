@@ -86,7 +86,14 @@ pub fn full(Context { rust, .. }: &Context) -> Result<()> {
     give_browsers(&mut tests)?;
     give_model(&mut tests)?;
     give_python(&mut tests)?;
+    if let Some(driver) = setup::optional("the tests in WebKit", setup::webkit_driver())? {
+        tests.env("WEBKIT_DRIVER", driver);
+    }
     tests.run()?;
+
+    announce("The command's long waits for the hub");
+    let mut waits = rust.cargo();
+    waits.args(["test", "--locked"]).args(NATIVE_PACKAGES).args(["--test", "hub", "--", "--ignored"]).run()?;
 
     announce("Peak memory on the real model and on 3 GB");
     let mut memory = rust.cargo();

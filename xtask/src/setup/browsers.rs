@@ -52,6 +52,15 @@ pub fn firefox() -> Result<PathBuf> {
     )
 }
 
+/// WebKitGTK's WebDriver. Its browser has no mode without a screen, so Xvfb must be there too.
+pub fn webkit_driver() -> Result<PathBuf> {
+    let find = || which::which("Xvfb").and_then(|_| which::which("WebKitWebDriver"));
+    if find().is_err() {
+        super::debian_packages(&["webkit2gtk-driver", "xvfb"])?;
+    }
+    Ok(find()?)
+}
+
 fn installed(names: &[&str]) -> Option<PathBuf> {
     // Ubuntu has stand-ins of these names that only point to a snap.
     names.iter().filter_map(|name| which::which(name).ok()).find(|path| starts(path))

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 pub use aarch64::Aarch64;
-pub use browsers::{chromium, firefox};
+pub use browsers::{chromium, firefox, webkit_driver};
 pub use cargo_tools::{cargo_fuzz, cargo_semver_checks};
 pub use models::{GPT2, SMOLLM2};
 pub use peers::Peers;
