@@ -21,7 +21,7 @@ const serviceWorker = {
   },
 };
 
-/** The engine's two modules have one name, and the service worker must tell them apart. */
+/** The engine's two modules have one name, and the service worker must tell them from llama.cpp's. */
 function assetFileNames({ originalFileNames: [path = ""] }) {
   return `assets/${/wasm\/(single|threads)\//.exec(path)?.[1] ?? "[name]"}-[hash][extname]`;
 }

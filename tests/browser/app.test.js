@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { after, before, describe, test } from "node:test";
-import { setTimeout } from "node:timers/promises";
 
 import { BROWSERS, launch } from "../support/browser.js";
 import { serveHub } from "../support/hub.js";
@@ -20,6 +19,7 @@ import {
   wave,
 } from "../support/models.js";
 import { choosePurpose, download, openOptions, openSite, quantize } from "../support/site.js";
+import { keptForOffline } from "./page.js";
 
 const llama = saveLlama("model");
 const large = saveModel("large.safetensors", { huge: 2 ** 29 });
@@ -180,17 +180,8 @@ for (const [name, options] of BROWSERS) {
 
     test("after one visit it works offline", async (t) => {
       const page = await openSite(t, browser, { host: "plain" });
-      const isKept = async () => {
-        const kept = await Promise.all(
-          (await caches.keys()).map(async (name) => (await caches.open(name)).keys()),
-        );
-        return ["sample", "threads-", "plots-", "runner-", "pool-"].every((part) =>
-          kept.flat().some(({ url }) => url.includes(part)),
-        );
-      };
-      for (let tries = 0; !(await page.evaluate(isKept)); tries++)
-        await setTimeout(100, assert.ok(tries < 300));
-      assert.ok(!page.server.requests.some((path) => /(single|wllama)-.*wasm/.test(path)));
+      await keptForOffline(page);
+      assert.ok(!page.server.requests.some((path) => /wllama-.*wasm/.test(path)));
       page.server.close();
       await page.reload();
       await page.getByText(/2 threads\.$/).waitFor();

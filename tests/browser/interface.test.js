@@ -18,6 +18,7 @@ import {
   wave,
 } from "../support/models.js";
 import { choosePurpose, download, drop, openOptions, openSite, quantize } from "../support/site.js";
+import { openFromHub } from "./page.js";
 
 const browser = await launch();
 after(browser.close);
@@ -122,13 +123,6 @@ test("a warning that only the job has is shown with its result", async (t) => {
   await page.getByRole("button", { name: "Quantize to a file" }).click();
   await page.locator("#result").getByLabel("Warnings").getByText("promises ONNX").waitFor();
 });
-
-async function openFromHub(page, hub, text) {
-  if (await page.getByLabel("Mirror").isHidden()) await page.getByText("Revision, token or mirror").click();
-  await page.getByLabel("Mirror").fill(hub.url);
-  await page.getByLabel("Model id").fill(text);
-  await page.getByRole("button", { name: "Open" }).click();
-}
 
 test("the page takes the ids and links that the package does", async (t) => {
   const page = await openSite(t, browser);

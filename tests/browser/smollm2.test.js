@@ -31,8 +31,29 @@ test(
     await page.getByRole("button", { name: "Ask" }).click();
     await page.locator("#answer[aria-busy=false]:visible, .try [role=alert]").waitFor({ timeout: 300_000 });
     assert.match(await page.innerText(".try"), /Rome/);
+    assert.doesNotMatch(await page.innerText(".try"), /cut off/);
     assert.ok(page.server.requests.some(isLlama));
     assert.deepEqual([...origins], [page.server.url]);
+  },
+);
+
+test(
+  "an answer that is cut off says so, and a long prompt gets advice that can be followed",
+  needsSmollm2,
+  async (t) => {
+    const page = await openSite(t, browser);
+    await drop(page, smollm2);
+    await quantize(page, "q8_0");
+    const ask = async (prompt) => {
+      await page.getByLabel("Prompt").fill(prompt);
+      await page.getByRole("button", { name: "Ask" }).click();
+      await page.locator("#answer[aria-busy=false]:visible, .try [role=alert]").waitFor({ timeout: 600_000 });
+      return page.innerText(".try");
+    };
+    assert.match(await ask("Write a long story about a fox."), /The answer is cut off.*200 tokens/);
+    const advice = await ask("one two three ".repeat(500));
+    assert.match(advice, /The prompt is too long for this page.*Shorten it/);
+    assert.doesNotMatch(advice, /increas|cut off/);
   },
 );
 

@@ -11,7 +11,7 @@ mod request;
 mod stateful;
 
 use fewbits::Backend;
-use fewbits_model::{Format, Scheme};
+use fewbits_model::{Format, Scheme, pre_tokenizers};
 use serde_json::json;
 use wasm_bindgen::prelude::*;
 #[cfg(feature = "threads")]
@@ -24,7 +24,7 @@ pub use opener::{Opener, looks_into, parse_link};
 pub use request::{Recipe, check_dequantized_name};
 pub use stateful::{Compressor, Linear};
 
-/// The backend, the formats and the schemes, as JSON.
+/// The backend, the formats, the schemes and the pre-tokenizers, as JSON.
 #[wasm_bindgen]
 pub fn capabilities() -> String {
     let describe = |format: Format| {
@@ -38,5 +38,11 @@ pub fn capabilities() -> String {
     };
     let formats: Vec<_> = Format::all().map(describe).collect();
     let schemes: Vec<_> = Scheme::all().collect();
-    json!({ "backend": Backend::detect().name(), "formats": formats, "schemes": schemes }).to_string()
+    let capabilities = json!({
+        "backend": Backend::detect().name(),
+        "formats": formats,
+        "schemes": schemes,
+        "preTokenizers": pre_tokenizers().collect::<Vec<_>>(),
+    });
+    capabilities.to_string()
 }

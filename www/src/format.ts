@@ -30,3 +30,8 @@ export function duration(seconds: number): string {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : "Something went wrong.";
 }
+
+/** An option's key, such as `blockSize`, as it is said. */
+export function words(key: string): string {
+  return key.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
+}

@@ -17,6 +17,10 @@ export type Choose = (engine: Engine) => Promise<Chosen> | Chosen;
 /** Far enough for a Hugging Face cache, whose weights are in snapshots/REVISION. */
 const MAX_DEPTH = 3;
 
+export const LINKS_ADVICE =
+  "the browser skips links, and the files in Hugging Face’s cache are links; " +
+  "type the model’s id, or choose a copy that `cp -rL` has made";
+
 export async function builtInSample(): Promise<Chosen> {
   const response = await fetch("sample.safetensors");
   if (!response.ok) throw new Error(`the sample did not load (status ${response.status})`);
@@ -37,6 +41,8 @@ export async function fromText(engine: Engine, text: string, hub: SourceOptions 
 
 export function fromFiles(files: File[]): Chosen {
   const paths = files.map((file) => file.webkitRelativePath || file.name);
+  if (paths.length === 0) throw new Error(`no files arrived from this folder: ${LINKS_ADVICE}`);
+  if (isCacheWithoutLinks(paths)) throw new Error(`only the cache’s nameless files arrived: ${LINKS_ADVICE}`);
   const [folder = "", ...inside] = paths[0]?.split("/") ?? [];
   if (inside.length > 0) return { name: folder, source: files };
   return { name: paths.length === 1 ? withoutExtension(folder) : "model", source: files };
@@ -44,6 +50,12 @@ export function fromFiles(files: File[]): Chosen {
 
 export async function fromDrop(items: DataTransferItem[]): Promise<Chosen> {
   return fromFiles((await Promise.all(items.map(dropped))).flat());
+}
+
+/** The cache has the data in `blobs`, under its hash, and the names as links in `snapshots`. */
+function isCacheWithoutLinks(paths: string[]): boolean {
+  const hasBlobs = paths.some((path) => /(^|\/)blobs\/[\da-f]{40,}$/.test(path));
+  return hasBlobs && !paths.some((path) => /\.(safetensors|gguf)$/i.test(path));
 }
 
 function withoutExtension(name: string): string {

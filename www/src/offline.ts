@@ -20,12 +20,10 @@ export async function isolate(): Promise<void> {
   }
 }
 
-export function keepForOffline(threads: number): void {
+export function keepForOffline(): void {
   if (!("serviceWorker" in navigator)) return;
   const ask = (): void => {
-    void navigator.serviceWorker.ready.then(({ active }) =>
-      active?.postMessage(threads > 1 ? "threads" : "single"),
-    );
+    void navigator.serviceWorker.ready.then(({ active }) => active?.postMessage("keep"));
   };
   navigator.serviceWorker.addEventListener("controllerchange", ask);
   ask();

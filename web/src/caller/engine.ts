@@ -50,6 +50,7 @@ class WorkerEngine implements api.Engine {
   readonly backend: string;
   readonly formats: readonly api.FormatInfo[];
   readonly schemes: readonly api.SchemeInfo[];
+  readonly preTokenizers: readonly string[];
   readonly #platform: Platform;
   readonly #queue: Queue;
   readonly #store: Store;
@@ -61,6 +62,7 @@ class WorkerEngine implements api.Engine {
     this.backend = queue.started.backend;
     this.formats = queue.started.formats;
     this.schemes = queue.started.schemes.map(withOptionKeys);
+    this.preTokenizers = queue.started.preTokenizers;
   }
 
   get threads(): number {

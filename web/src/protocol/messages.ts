@@ -58,6 +58,7 @@ export interface Capabilities {
   backend: string;
   formats: FormatInfo[];
   schemes: SchemeInfo[];
+  preTokenizers: string[];
 }
 
 /** What each thread of rayon's pool starts from. */

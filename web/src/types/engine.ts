@@ -36,6 +36,8 @@ export interface Engine {
   readonly formats: readonly FormatInfo[];
   /** Every scheme, with its options. */
   readonly schemes: readonly SchemeInfo[];
+  /** The names that llama.cpp knows for the option `preTokenizer`, the usual ones first. */
+  readonly preTokenizers: readonly string[];
 
   /** Quantizes one tensor. */
   quantize(values: Float32Array | Uint16Array, options?: TensorOptions): Promise<PackedTensor>;

@@ -125,8 +125,8 @@ export interface CompareOptions extends ModelOptions, ProgressOptions {
   /** By default, all of the format. */
   schemes?: readonly SchemeName[] | undefined;
   /**
-   * Estimates the errors from about so many values, in the first rows of up to 32 tensors. Sizes stay exact. A scheme
-   * with one range for a whole tensor then looks better than it is.
+   * Estimates the errors from about so many values, spread evenly over the model. Sizes stay exact, and each
+   * candidate's `basis` says what its error is worth.
    */
   sample?: number | undefined;
 }

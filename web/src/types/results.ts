@@ -90,11 +90,22 @@ export interface Candidate {
   quantizedTensors: number;
   /** Over those tensors. */
   error: Accuracy | null;
+  /** What `error` is worth. */
+  basis: Basis;
   /** Why quantizing would fail. */
   problem: string | null;
 }
 
-/** About 64 rows, in the order in which the format stores them. A statistic of the tensor is taken from these alone. */
+/**
+ * How an error is known:
+ * - `measured`: on all values;
+ * - `estimate`: on a sample, and close to the true one;
+ * - `rough`: on a sample, though a few outliers decide it, so that it may be far off either way;
+ * - `bound`: on a sample that has only a part of a tensor's range, so that the true error is larger.
+ */
+export type Basis = "measured" | "estimate" | "rough" | "bound";
+
+/** About 64 rows, in the order in which the format stores them. A range for the whole tensor is that of all its rows. */
 export interface Preview {
   before: Float32Array;
   after: Float32Array;

@@ -1,53 +1,85 @@
-import type { Engine, Progress, Wait } from "fewbits";
+import type { Engine } from "fewbits";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 
+import { focusAround } from "../focus.js";
 import { counted } from "../format.js";
-import { useAnswer } from "../hooks/useAnswer.js";
-import type { Choose } from "../model.js";
+import { useJobFocus } from "../hooks/useJobFocus.js";
+import type { Store } from "../state/store.js";
+import { Choices } from "./Choices.js";
+import { Insights } from "./Insights.js";
 import { ModelPicker } from "./ModelPicker.js";
+import { ModelSummary } from "./ModelSummary.js";
 import { Delay, Problem, Waiting } from "./Notices.js";
-import { Workbench } from "./Workbench.js";
+import { ProgressCard } from "./ProgressCard.js";
+import { ResultCard } from "./ResultCard.js";
+import { ResultList } from "./ResultList.js";
 
-export function App({ starting }: { starting: Promise<Engine> }): VNode {
-  const { value: engine, error: engineError } = useAnswer(() => starting, []);
-  const [choose, setChoose] = useState<Choose>();
-  const [busy, setBusy] = useState(false);
-  const [wait, setWait] = useState<Wait>();
-  const onProgress = ({ waiting }: Progress): void => {
-    setWait(waiting);
-  };
-  const model = useAnswer(
-    (signal) => {
-      if (!engine || !choose) return undefined;
-      return Promise.resolve(engine)
-        .then(choose)
-        .then(async (choice) => {
-          const chosen = { ...choice, hub: { ...choice.hub, onProgress } };
-          return { chosen, inspection: await engine.inspect(chosen.source, { ...chosen.hub, signal }) };
-        });
-    },
-    [engine, choose],
-  );
+export function App({ store }: { store: Store }): VNode {
+  const { job, opening, results } = store;
+  const { value: engine, error: engineError } = store.engine;
+  const bench = opening ? undefined : store.bench;
+  const purpose = bench?.purpose;
+  const isRunning = job.isRunning.value;
+  const isOpening = opening && opening.error === undefined;
+  const result = isOpening ? undefined : job.result.value;
+  useJobFocus(isRunning);
   return (
     <>
       <main>
-        <ModelPicker
-          disabled={!engine || busy}
-          compact={Boolean(choose)}
-          onChoose={(next) => {
-            setChoose(() => next);
-          }}
-        />
-        <Delay wait={wait} />
-        <Problem error={engineError ?? model.error} />
-        {choose && !model.value && !model.error && <Waiting>Reading the model’s headers…</Waiting>}
-        {engine && model.value && <Workbench engine={engine} {...model.value} onBusy={setBusy} />}
+        <ModelPicker store={store} />
+        <Delay wait={store.wait} />
+        <Problem error={engineError} />
+        {isOpening && <Waiting>Reading the model’s headers…</Waiting>}
+        {opening && !isOpening && <Refusal store={store} />}
+        {bench && <ModelSummary name={bench.subject.chosen.name} inspection={bench.inspection} />}
+        {bench && !purpose && <Waiting>Working out each output’s size…</Waiting>}
+        {bench && purpose && <Choices store={store} bench={bench} purpose={purpose} />}
+        {bench && <Problem error={job.error.value} />}
+        {bench && isRunning && <ProgressCard job={job} subject={bench.subject} />}
+        {engine && result?.file && (
+          <ResultCard
+            key={result.id}
+            store={store}
+            result={result}
+            file={result.file}
+            threads={engine.threads}
+          />
+        )}
+        {results.list.length > 0 && <ResultList results={results} />}
+        {bench && purpose && (
+          <div key={purpose.format.name} class="insights" inert={isRunning}>
+            <Insights bench={bench} purpose={purpose} />
+          </div>
+        )}
       </main>
       <footer>
         <p id="engine">{engine ? describe(engine) : engineError ? "" : "Starting…"}</p>
         <p>The sample is one attention layer of SmolLM2-135M-Instruct, by Hugging Face, under Apache-2.0.</p>
       </footer>
+    </>
+  );
+}
+
+/** Why a model did not open, and the way back to the one before. */
+function Refusal({ store }: { store: Store }): VNode {
+  const earlier = store.bench?.subject.chosen.name;
+  return (
+    <>
+      <Problem error={store.opening?.error} asker={store} />
+      {earlier !== undefined && (
+        <p>
+          <button
+            type="button"
+            class="link"
+            onClick={({ currentTarget }) => {
+              focusAround(currentTarget);
+              store.goBack();
+            }}
+          >
+            Back to {earlier}
+          </button>
+        </p>
+      )}
     </>
   );
 }

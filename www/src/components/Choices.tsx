@@ -1,117 +1,38 @@
-import type { Engine, Inspection } from "fewbits";
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
 
-import { useAnswer } from "../hooks/useAnswer.js";
-import { useJob } from "../hooks/useJob.js";
-import type { Chosen } from "../model.js";
-import { type Recipe, toOptions } from "../recipe.js";
+import { PURPOSES } from "../purposes.js";
+import type { Bench } from "../state/bench.js";
+import { mayPass } from "../state/faults.js";
+import type { Purpose } from "../state/purpose.js";
+import type { Store } from "../state/store.js";
 import { stemOf } from "../usage.js";
-import { Insights } from "./Insights.js";
 import { Launcher } from "./Launcher.js";
-import { Problem, Warnings } from "./Notices.js";
+import { Note, Problem, Warnings } from "./Notices.js";
 import { Options } from "./Options.js";
-import { ProgressCard } from "./ProgressCard.js";
-import { type Offer, Purposes } from "./Purposes.js";
-import { Result } from "./Result.js";
+import { Purposes } from "./Purposes.js";
 
-export interface Opened {
-  engine: Engine;
-  chosen: Chosen;
-  inspection: Inspection;
-  onBusy: (busy: boolean) => void;
-}
-
-/** Holds the recipe, and shows what follows from it. */
-export function Choices({
-  engine,
-  chosen,
-  inspection,
-  onBusy,
-  offers,
-  first,
-}: Opened & { offers: Offer[]; first: Offer }): VNode {
-  const [recipe, setRecipe] = useState(first.recipe);
-  const offerFor = ({ format }: Recipe): Offer =>
-    offers.find((offer) => offer.format.name === format) ?? first;
-  const offer = offerFor(recipe);
-  const changed = useAnswer(
-    async (signal) => {
-      const options = { ...toOptions(recipe), ...chosen.hub, signal };
-      return {
-        offer,
-        report: recipe === offer.recipe ? offer.plan.value : await engine.plan(chosen.source, options),
-      };
-    },
-    [recipe],
-  );
-  const plan = recipe === offer.recipe ? offer.plan : { value: changed.value?.report, error: changed.error };
-
-  const job = useJob(engine, chosen);
-  const { running, finished } = job;
-  const isRunning = Boolean(running);
-  useEffect(() => {
-    onBusy(isRunning);
-  }, [isRunning]);
-  useEffect(() => {
-    if (chosen.startsAtOnce) job.start(recipe);
-  }, []);
-
-  // While a changed plan is on its way the last one stands in, so that the table's controls keep the focus.
-  const standIn = changed.latest?.offer === offer ? changed.latest.report : undefined;
-  const report = finished?.recipe === recipe ? finished.report : (plan.value ?? standIn);
-  const { format } = offer;
-  const warnings = plan.value?.warnings ?? [];
+export function Choices({ store, bench, purpose }: { store: Store; bench: Bench; purpose: Purpose }): VNode {
+  const { format, recipe } = purpose;
+  const { value: plan, error } = purpose.plan.value;
+  const passedOver = bench.passedOver.value;
+  const otherFault = bench.purposes.map(({ plan }) => plan.value.error).find(mayPass);
   return (
-    <>
-      <fieldset class="card" disabled={isRunning} aria-label="Output">
-        <Purposes
-          offers={offers.map((each) => (each === offer ? { format, recipe, plan } : each))}
-          chosen={recipe.format}
-          onChoose={setRecipe}
-        />
-        <Options
-          key={format.name}
-          schemes={engine.schemes}
-          format={format}
-          recipe={recipe}
-          onChange={setRecipe}
-        />
-        <Problem error={plan.error} />
-        <Warnings warnings={warnings} />
-        <Launcher
-          plan={plan.value}
-          fileName={stemOf(chosen.name, recipe.scheme) + format.extension}
-          onStart={(output) => {
-            job.start(recipe, output);
-          }}
-        />
-      </fieldset>
-      <Problem error={job.error} />
-      {running && <ProgressCard {...running} threads={engine.threads} onCancel={job.cancel} />}
-      {finished && (
-        <Result
-          {...finished}
-          shown={warnings}
-          stem={stemOf(chosen.name, finished.recipe.scheme)}
-          extension={offerFor(finished.recipe).format.extension}
-          architecture={inspection.architecture}
-          threads={engine.threads}
-          onDownload={job.pinResult}
-        />
+    <fieldset class="card" disabled={store.job.isRunning.value} aria-label="Output">
+      <Purposes bench={bench} />
+      {passedOver && (
+        <Note>
+          As it is, this model cannot become {PURPOSES[passedOver.format.name].noun}, so{" "}
+          {PURPOSES[format.name].noun} was chosen instead.
+        </Note>
       )}
-      {report && (
-        <div key={format.name} class="insights" inert={isRunning}>
-          <Insights
-            engine={engine}
-            chosen={chosen}
-            format={format}
-            recipe={recipe}
-            report={report}
-            onChange={setRecipe}
-          />
-        </div>
-      )}
-    </>
+      <Options key={format.name} engine={bench.subject.engine} purpose={purpose} />
+      <Problem error={error ?? otherFault} asker={bench} />
+      <Warnings warnings={plan?.warnings ?? []} />
+      <Launcher
+        plan={plan}
+        fileName={stemOf(bench.subject.chosen.name, recipe.scheme) + format.extension}
+        onStart={(output) => void store.job.start(bench, output)}
+      />
+    </fieldset>
   );
 }

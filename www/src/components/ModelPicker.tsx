@@ -1,8 +1,11 @@
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 
-import { type Choose, builtInSample, fromDrop, fromFiles, fromText } from "../model.js";
+import { useDrop } from "../hooks/useDrop.js";
+import { type Choose, LINKS_ADVICE, builtInSample, fromFiles } from "../model.js";
+import type { Store } from "../state/store.js";
 import { HubForm } from "./HubForm.js";
+import { Note } from "./Notices.js";
 
 const EXAMPLES = [
   "HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -10,72 +13,64 @@ const EXAMPLES = [
   "sentence-transformers/all-MiniLM-L6-v2",
 ];
 
-type OnChoose = (choose: Choose) => void;
-
-export function ModelPicker({
-  disabled,
-  compact,
-  onChoose,
-}: {
-  disabled: boolean;
-  compact: boolean;
-  onChoose: OnChoose;
-}): VNode {
-  const isOver = useDrop(disabled ? undefined : onChoose);
+export function ModelPicker({ store }: { store: Store }): VNode {
+  const disabled = !store.engine.value || store.job.isRunning.value;
+  const compact = Boolean(store.opening ?? store.bench);
+  const open = (choose: Choose): void => void store.open(choose);
+  const isOver = useDrop(disabled ? undefined : open);
   return (
-    <fieldset
-      class={`picker ${compact ? "compact" : ""} ${isOver ? "over" : ""}`}
-      disabled={disabled}
-      aria-label="Model"
-    >
-      {!compact && <p class="invitation">Drop a model’s folder, or a .safetensors or .gguf file</p>}
-      <div class="row">
-        <FileButton id="files" onChoose={onChoose}>
-          Choose files
-        </FileButton>
-        <FileButton id="folder" onChoose={onChoose}>
-          Choose a folder
-        </FileButton>
-        <button
-          type="button"
-          id="sample"
-          onClick={() => {
-            onChoose(() => builtInSample());
-          }}
-        >
-          Quantize the sample
-        </button>
-      </div>
-      <HubForm
-        onOpen={(text, hub) => {
-          onChoose((engine) => fromText(engine, text, hub));
-        }}
-      />
-      <p class="row examples">
-        From Hugging Face:
-        {EXAMPLES.map((id) => (
+    <>
+      <fieldset
+        class={`picker ${compact ? "compact" : ""} ${isOver ? "over" : ""}`}
+        disabled={disabled}
+        aria-label="Model"
+      >
+        {!compact && <p class="invitation">Drop a model’s folder, or a .safetensors or .gguf file</p>}
+        <div class="row">
+          <FileButton id="files" store={store}>
+            Choose files
+          </FileButton>
+          <FileButton id="folder" store={store}>
+            Choose a folder
+          </FileButton>
           <button
             type="button"
-            class="link"
+            id="sample"
             onClick={() => {
-              onChoose((engine) => fromText(engine, id));
+              open(builtInSample);
             }}
           >
-            {id.split("/")[1]}
+            Quantize the sample
           </button>
-        ))}
-      </p>
-    </fieldset>
+        </div>
+        <HubForm store={store} />
+        <p class="row examples">
+          From Hugging Face:
+          {EXAMPLES.map((id) => (
+            <button
+              type="button"
+              class="link"
+              onClick={() => {
+                store.openExample(id);
+              }}
+            >
+              {id.split("/")[1]}
+            </button>
+          ))}
+        </p>
+      </fieldset>
+      {store.gotNoFiles && <Note>No files arrived. If you chose a folder: {LINKS_ADVICE}.</Note>}
+    </>
   );
 }
 
 function FileButton({
   id,
-  onChoose,
+  store,
   children,
 }: {
   id: "files" | "folder";
-  onChoose: OnChoose;
+  store: Store;
   children: string;
 }): VNode {
   const input = useRef<HTMLInputElement>(null);
@@ -83,7 +78,8 @@ function FileButton({
     const files = [...(currentTarget.files ?? [])];
     // So that choosing the same file again is a change.
     currentTarget.value = "";
-    if (files.length > 0) onChoose(() => fromFiles(files));
+    if (files.length > 0) void store.open(() => fromFiles(files));
+    else if (id === "folder") store.noteNoFiles();
   };
   return (
     <>
@@ -96,35 +92,9 @@ function FileButton({
         type="file"
         hidden
         onChange={onChange}
-        {...(id === "files" ? { multiple: true } : { webkitdirectory: true })}
+        // Chromium reports a folder in which it sees no files as a dialog that was closed.
+        {...(id === "files" ? { multiple: true } : { webkitdirectory: true, onCancel: onChange })}
       />
     </>
   );
-}
-
-/** The whole page takes a drop. Returns whether files are being held over it. */
-function useDrop(onChoose: OnChoose | undefined): boolean {
-  const [isOver, setOver] = useState(false);
-  const latest = useRef(onChoose);
-  latest.current = onChoose;
-  useEffect(() => {
-    document.ondragover = (event) => {
-      if (!event.dataTransfer?.types.includes("Files")) return;
-      event.preventDefault();
-      setOver(Boolean(latest.current));
-    };
-    document.ondragleave = () => {
-      setOver(false);
-    };
-    document.ondrop = (event) => {
-      const items = [...(event.dataTransfer?.items ?? [])].filter((item) => item.kind === "file");
-      if (items.length === 0) return;
-      event.preventDefault();
-      setOver(false);
-      // The items can only be read during this event.
-      const chosen = latest.current && fromDrop(items);
-      if (chosen) latest.current?.(() => chosen);
-    };
-  }, []);
-  return isOver;
 }

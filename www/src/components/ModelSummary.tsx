@@ -4,6 +4,8 @@ import type { VNode } from "preact";
 import { bytes, compact, counted } from "../format.js";
 import { Figures } from "./Notices.js";
 
+const FILES_IN_SIGHT = 3;
+
 export function ModelSummary({ name, inspection }: { name: string; inspection: Inspection }): VNode {
   const { architecture, format, files, weights, tensors } = inspection;
   const sizes = new Map<string, number>();
@@ -22,6 +24,23 @@ export function ModelSummary({ name, inspection }: { name: string; inspection: I
     <section class="card" aria-labelledby="model-name">
       <h2 id="model-name">{name}</h2>
       <Figures figures={figures} />
+      <UsedFiles names={files.map((file) => file.name)} />
     </section>
+  );
+}
+
+/** A folder may hold several models, so the names come with their folders. */
+function UsedFiles({ names }: { names: string[] }): VNode {
+  const others = names.slice(FILES_IN_SIGHT);
+  return (
+    <div id="used-files">
+      <p>Weights from {names.slice(0, FILES_IN_SIGHT).join(", ")}</p>
+      {others.length > 0 && (
+        <details>
+          <summary>and {counted(others.length, "more file")}</summary>
+          {others.join(", ")}
+        </details>
+      )}
+    </div>
   );
 }

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 
-import { useAnswer } from "../hooks/useAnswer.js";
+import { useModule } from "../hooks/useModule.js";
 import type * as Plots from "../plots/index.js";
 
 interface Props {
@@ -15,7 +15,7 @@ interface Props {
 export function Picture({ label, draw, inputs }: Props): VNode {
   const frame = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(0);
-  const { value: plots } = useAnswer(() => import("../plots/index.js"), []);
+  const { value: plots, error } = useModule(() => import("../plots/index.js"));
   useEffect(() => {
     const observer = new ResizeObserver(([entry]) => {
       setWidth(Math.floor(entry?.contentRect.width ?? 0));
@@ -31,5 +31,6 @@ export function Picture({ label, draw, inputs }: Props): VNode {
     picture.ariaHidden = "true";
     frame.current?.replaceChildren(picture);
   }, [plots, width, ...inputs]);
+  if (error) return <p class="waiting">No picture: the code that draws it did not load.</p>;
   return <div class="picture" ref={frame} role="img" aria-label={label} />;
 }

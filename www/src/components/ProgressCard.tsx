@@ -1,35 +1,58 @@
 import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
 
 import { bytes, duration, percent } from "../format.js";
-import { useFocus } from "../hooks/useFocus.js";
-import type { Running } from "../hooks/useJob.js";
-import { Delay, Figures } from "./Notices.js";
+import type { Job, Running } from "../state/job.js";
+import type { Subject } from "../state/subject.js";
+import { Delay, Figures, Note } from "./Notices.js";
 
-export function ProgressCard({
-  progress,
-  seconds,
-  threads,
-  onCancel,
-}: Running & { threads: number; onCancel: () => void }): VNode {
-  const { done, total, tensor, waiting } = progress;
-  const speed = !waiting && seconds > 0.3 && done / seconds;
+/** Progress comes many times a second, so after this long the job is held up. */
+const SILENCE_MS = 4000;
+
+export function ProgressCard({ job, subject }: { job: Job; subject: Subject }): VNode {
+  const { running } = job;
+  const { progress, seconds = 0, isMakingRoom } = running ?? {};
+  const { done = 0, total = 1, tensor, waiting } = progress ?? {};
+  const isSilent = useSilence(running) && !waiting && !isMakingRoom;
+  const speed = !waiting && !isSilent && seconds > 0.3 && done / seconds;
   const figures = {
     Done: percent(done, total),
     Speed: speed ? `${bytes(speed)}/s` : "…",
     "Time left": speed ? duration(Math.ceil((total - done) / speed)).replace(".0 ", " ") : "…",
-    Threads: String(threads),
+    Threads: String(subject.engine.threads),
   };
   return (
     <section class="card" id="running" aria-label="Progress">
       <progress aria-label="Quantizing" max={Math.max(total, 1)} value={done} />
       <Figures figures={figures} />
       <Delay wait={waiting} />
+      {isMakingRoom && (
+        <Note>Storage is full. Waiting for earlier downloads to end, so that their files can make room.</Note>
+      )}
+      {isSilent && <Note>Waiting for {subject.isRemote && done < total ? "the server" : "the disk"}.</Note>}
       <div class="action">
         <p class="activity">{tensor}</p>
-        <button type="button" id="cancel" ref={useFocus<HTMLButtonElement>()} onClick={onCancel}>
+        <button
+          type="button"
+          id="cancel"
+          onClick={() => {
+            job.cancel();
+          }}
+        >
           Cancel
         </button>
       </div>
     </section>
   );
+}
+
+function useSilence(running: Running | undefined): boolean {
+  const [silentSince, setSilentSince] = useState<Running>();
+  useEffect(() => {
+    const timer = setTimeout(setSilentSince, SILENCE_MS, running);
+    return () => {
+      clearTimeout(timer);
+    };
+  }, [running]);
+  return silentSince === running;
 }

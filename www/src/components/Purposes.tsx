@@ -1,59 +1,51 @@
-import { type FormatInfo, type FormatName, FewbitsError, type Report } from "fewbits";
 import type { VNode } from "preact";
 
 import { bytes, messageOf } from "../format.js";
-import type { Answer } from "../hooks/useAnswer.js";
-import { PURPOSES, type Recipe } from "../recipe.js";
+import { PURPOSES } from "../purposes.js";
+import type { Bench } from "../state/bench.js";
+import { hasCode, mayPass } from "../state/faults.js";
+import type { Purpose } from "../state/purpose.js";
 
-export interface Offer {
-  format: FormatInfo;
-  recipe: Recipe;
-  plan: Answer<Report>;
-}
-
-/** One that is not possible can still be chosen, because an option may make it so. */
-export function Purposes({
-  offers,
-  chosen,
-  onChoose,
-}: {
-  offers: Offer[];
-  chosen: FormatName;
-  onChoose: (recipe: Recipe) => void;
-}): VNode {
+export function Purposes({ bench }: { bench: Bench }): VNode {
   return (
     <div role="radiogroup" aria-labelledby="purposes">
       <h2 id="purposes">What is it for?</h2>
       <div class="purposes">
-        {offers.map(({ format: { name }, recipe, plan: { value, error } }) => (
-          <label key={name} class={`purpose ${error ? "impossible" : ""}`}>
-            <input
-              type="radio"
-              name="purpose"
-              value={name}
-              checked={name === chosen}
-              onChange={() => {
-                onChoose(recipe);
-              }}
-            />
-            <strong>{PURPOSES[name].title}</strong>
-            <small>{error ? reason(error) : PURPOSES[name].detail}</small>
-            <span class="size" title={value && `${value.outputBytes.toLocaleString("en")} bytes`}>
-              {value ? bytes(value.outputBytes) : error ? "Not possible" : "…"}{" "}
-              {!error && <small>{recipe.scheme}</small>}
-            </span>
-          </label>
+        {bench.purposes.map((purpose) => (
+          <Offer key={purpose.format.name} bench={bench} purpose={purpose} />
         ))}
       </div>
     </div>
   );
 }
 
-/** The cause alone. Choosing the purpose shows the file and the advice too. */
-function reason(error: unknown): string {
-  const file = error instanceof FewbitsError ? error.file : undefined;
-  const [cause = ""] = messageOf(error)
-    .replace(file ? `${file}: ` : "", "")
-    .split("; ");
-  return cause.charAt(0).toUpperCase() + cause.slice(1, 200);
+/** One that is not possible can still be chosen, because an option may make it so. */
+function Offer({ bench, purpose }: { bench: Bench; purpose: Purpose }): VNode {
+  const { name } = purpose.format;
+  const { value, error } = purpose.plan.value;
+  const isRefused = error !== undefined && !mayPass(error);
+  return (
+    <label class={`purpose ${error ? "impossible" : ""}`}>
+      <input
+        type="radio"
+        name="purpose"
+        value={name}
+        checked={purpose === bench.purpose}
+        onChange={() => {
+          bench.choose(purpose);
+        }}
+      />
+      <strong>{PURPOSES[name].title}</strong>
+      <small>{isRefused ? messageOf(error) : PURPOSES[name].detail}</small>
+      <span class="size" title={value && `${value.outputBytes.toLocaleString("en")} bytes`}>
+        {value ? bytes(value.outputBytes) : error ? verdict(error, bench.subject.isRemote) : "…"}{" "}
+        {!error && <small>{purpose.recipe.scheme}</small>}
+      </span>
+    </label>
+  );
+}
+
+function verdict(error: unknown, isRemote: boolean): string {
+  if (!mayPass(error)) return "Not possible";
+  return isRemote && !hasCode(error, "crashed") ? "Connection fault" : "Could not be read";
 }

@@ -3,34 +3,40 @@ import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 
 import { counted, messageOf } from "../format.js";
-import { useAnswer } from "../hooks/useAnswer.js";
-import { toOptions } from "../recipe.js";
+import { isAwaited } from "../state/answer.js";
+import type { Bench } from "../state/bench.js";
+import { mayPass } from "../state/faults.js";
+import type { Purpose } from "../state/purpose.js";
 import { type Grid, corner, levelsOf, typicalGroup } from "../statistics.js";
-import type { Subject } from "./Insights.js";
-import { Waiting } from "./Notices.js";
+import { Problem, Waiting } from "./Notices.js";
 import { Picture } from "./Picture.js";
 
 export function TensorPictures({
-  engine,
-  chosen,
-  recipe,
-  tensor: { name, scheme },
-}: Subject & { tensor: TensorReport }): VNode {
-  const { value, error, latest } = useAnswer(
-    (signal) => engine.preview(chosen.source, name, { ...toOptions(recipe), ...chosen.hub, signal }),
-    [name, recipe],
-  );
+  bench,
+  purpose,
+  tensor,
+}: {
+  bench: Bench;
+  purpose: Purpose;
+  tensor: TensorReport;
+}): VNode {
+  const preview = purpose.preview.value;
+  const { error } = preview;
+  const shown = error ? undefined : preview.latest;
+  // The heading is that of the pictures below it, also while others are on their way.
+  const { name, scheme } = shown?.tensor ?? tensor;
   return (
-    <section class="card" id="pictures" aria-labelledby="pictures-title" aria-busy={!value && !error}>
+    <section class="card" id="pictures" aria-labelledby="pictures-title" aria-busy={isAwaited(preview)}>
       <h2 id="pictures-title">
         {name} <small>in {scheme}, first rows</small>
       </h2>
-      {error !== undefined && <p class="waiting">No picture: {messageOf(error)}</p>}
-      {!latest && !error && <Waiting>Reading the tensor…</Waiting>}
-      {latest && !error && (
+      {mayPass(error) && <Problem error={error} asker={bench} />}
+      {error !== undefined && !mayPass(error) && <p class="waiting">No picture: {messageOf(error)}</p>}
+      {!shown && !error && <Waiting>Reading the tensor…</Waiting>}
+      {shown && (
         <>
-          <Histogram preview={latest} />
-          <HeatMaps preview={latest} />
+          <Histogram preview={shown.values} />
+          <HeatMaps preview={shown.values} />
         </>
       )}
     </section>

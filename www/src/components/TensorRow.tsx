@@ -1,39 +1,28 @@
-import type { SchemeName, TensorReport } from "fewbits";
 import type { VNode } from "preact";
 
 import { bytes, decibels } from "../format.js";
-import type { Override } from "../recipe.js";
+import type { Purpose } from "../state/purpose.js";
+import type { Override } from "../state/recipe.js";
+import { type Row, matches } from "../state/rows.js";
 
-interface Props {
-  tensor: TensorReport;
-  schemes: SchemeName[];
-  override: Override | undefined;
-  isMeasured: boolean;
-  isPicked: boolean;
-  onPick: (tensor: string) => void;
-  onOverride: (tensor: string, override: Override | undefined) => void;
-}
-
-export function TensorRow({
-  tensor,
-  schemes,
-  override,
-  isMeasured,
-  isPicked,
-  onPick,
-  onOverride,
-}: Props): VNode {
-  const { name, shape, scheme, kept, fallback, outputBytes, bitsPerWeight, error } = tensor;
+export function TensorRow({ purpose, row }: { purpose: Purpose; row: Row }): VNode {
+  const { name, storedAs, shape, scheme, kept, fallback, outputBytes, bitsPerWeight, error } = row;
+  const isPlanned = purpose.plan.value.error === undefined;
+  const isPicked = isPlanned && purpose.pictured.value?.name === name;
+  const override = purpose.recipe.overrides.get(name);
+  const schemes = purpose.overrideSchemes;
+  // Another scheme may take a matrix that this one keeps.
+  const hasChoice = Boolean(scheme ?? override) || (shape.length > 1 && schemes.length > 0);
   return (
     <tr class={isPicked ? "picked" : undefined}>
-      <td>
-        {scheme ? (
+      <td title={storedAs ?? undefined}>
+        {scheme && isPlanned ? (
           <button
             type="button"
             class="link"
             aria-pressed={isPicked}
             onClick={() => {
-              onPick(name);
+              purpose.pick(name);
             }}
           >
             {name}
@@ -41,21 +30,28 @@ export function TensorRow({
         ) : (
           name
         )}
+        {!matches(name, purpose.view.filter) && <small> as {storedAs}</small>}
       </td>
       <td>{shape.join(" × ")}</td>
-      <td title={fallback ?? undefined}>
-        {scheme} <small>{scheme ? fallback && "fallback" : `kept: ${kept ?? ""}`}</small>
+      <td title={(isPlanned && fallback) || undefined}>
+        {isPlanned && (
+          <>
+            {scheme} <small>{scheme ? fallback && "fallback" : `kept: ${kept ?? ""}`}</small>
+          </>
+        )}
       </td>
-      <td>{bytes(outputBytes)}</td>
-      <td>{bitsPerWeight.toFixed(2)}</td>
-      {isMeasured && <td>{error && decibels(error.snrDb)}</td>}
+      <td>{isPlanned && bytes(outputBytes)}</td>
+      <td class="bits">{isPlanned && bitsPerWeight.toFixed(2)}</td>
+      {purpose.isMeasured && (
+        <td>{isPlanned && (error ? decibels(error.snrDb) : scheme && <small>not measured</small>)}</td>
+      )}
       <td>
-        {(scheme ?? override) && (
+        {hasChoice && (
           <select
             aria-label={`Override for ${name}`}
             value={override ?? ""}
             onChange={({ currentTarget: { value } }) => {
-              onOverride(name, value ? (value as Override) : undefined);
+              purpose.setOverride(name, value ? (value as Override) : undefined);
             }}
           >
             <option value="">none</option>

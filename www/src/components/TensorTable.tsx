@@ -1,68 +1,49 @@
-import type { SchemeName, TensorReport } from "fewbits";
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 
+import { focusOn } from "../focus.js";
 import { counted } from "../format.js";
-import type { Override } from "../recipe.js";
+import { isAwaited } from "../state/answer.js";
+import type { Purpose } from "../state/purpose.js";
+import { COLUMNS, type Column, FIRST_VIEW } from "../state/rows.js";
 import { TensorRow } from "./TensorRow.js";
 
-/** Laying out every row of a large model would stall the page. */
-const PAGE = 100;
+const MORE_ROWS = 200;
 
-const COLUMNS = {
-  Tensor: ({ name }) => name,
-  Shape: ({ shape }) => shape.reduce((count, extent) => count * extent, 1),
-  Scheme: ({ scheme }) => scheme ?? "",
-  Size: ({ outputBytes }) => outputBytes,
-  Bits: ({ bitsPerWeight }) => bitsPerWeight,
-  SNR: ({ error }) => error?.snrDb ?? Number.MAX_VALUE,
-} satisfies Record<string, (tensor: TensorReport) => string | number>;
+export function TensorTable({ purpose }: { purpose: Purpose }): VNode {
+  const { filter, limit } = purpose.view;
+  const plan = purpose.plan.value;
+  const total = purpose.rows.value.length;
+  const rows = purpose.rowsInView.value;
+  const columns = (Object.keys(COLUMNS) as Column[]).filter((title) => title !== "SNR" || purpose.isMeasured);
 
-type Column = keyof typeof COLUMNS;
+  const body = useRef<HTMLTableSectionElement>(null);
+  const firstAdded = useRef<number>(undefined);
+  useLayoutEffect(() => {
+    if (firstAdded.current !== undefined) focusOn(body.current?.rows[firstAdded.current]);
+    firstAdded.current = undefined;
+  }, [limit]);
+  const showMore = (): void => {
+    firstAdded.current = limit;
+    purpose.setView({ limit: limit + MORE_ROWS });
+  };
 
-const collator = new Intl.Collator("en", { numeric: true });
-
-interface Props {
-  tensors: TensorReport[];
-  schemes: SchemeName[];
-  overrides: ReadonlyMap<string, Override>;
-  picked: string | undefined;
-  onPick: (tensor: string) => void;
-  onOverride: (tensor: string, override: Override | undefined) => void;
-}
-
-export function TensorTable({ tensors, schemes, overrides, picked, onPick, onOverride }: Props): VNode {
-  const [{ column, sign }, setOrder] = useState<{ column: Column; sign: number }>({
-    column: "Tensor",
-    sign: 1,
-  });
-  const [[filter, limit], setView] = useState(["", PAGE]);
-  const rows = useMemo(() => {
-    const compare = (first: TensorReport, second: TensorReport): number => {
-      const [a, b] = [COLUMNS[column](first), COLUMNS[column](second)];
-      return (
-        sign *
-        (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(String(a), String(b)))
-      );
-    };
-    return tensors
-      .filter(({ name }) => name.toLowerCase().includes(filter.trim().toLowerCase()))
-      .sort(compare);
-  }, [tensors, filter, column, sign]);
-  const isMeasured = tensors.some(({ error }) => error);
   return (
-    <section class="card" aria-labelledby="tensors-title">
+    <section class="card" aria-labelledby="tensors-title" aria-busy={isAwaited(plan)}>
       <div class="action">
         <h2 id="tensors-title">
-          {rows.length < tensors.length && `${rows.length} of `}
-          {counted(tensors.length, "tensor")}
+          {rows.length < total && `${rows.length} of `}
+          {counted(total, "tensor")}
+          {isAwaited(plan) && <small> updating…</small>}
+          {plan.error !== undefined && <small> without sizes, as there is no plan</small>}
         </h2>
         <input
           type="search"
           aria-label="Filter tensors"
           placeholder="Filter by name"
+          value={filter}
           onInput={({ currentTarget }) => {
-            setView([currentTarget.value, PAGE]);
+            purpose.setView({ filter: currentTarget.value, limit: FIRST_VIEW.limit });
           }}
         />
       </div>
@@ -70,50 +51,41 @@ export function TensorTable({ tensors, schemes, overrides, picked, onPick, onOve
         <table>
           <thead>
             <tr>
-              {(Object.keys(COLUMNS) as Column[])
-                .filter((title) => title !== "SNR" || isMeasured)
-                .map((title) => (
-                  <th
-                    key={title}
-                    aria-sort={title === column ? (sign > 0 ? "ascending" : "descending") : undefined}
-                  >
-                    <button
-                      type="button"
-                      class="link"
-                      onClick={() => {
-                        setOrder({ column: title, sign: title === column ? -sign : 1 });
-                      }}
-                    >
-                      {title}
-                    </button>
-                  </th>
-                ))}
+              {columns.map((title) => (
+                <Heading key={title} purpose={purpose} title={title} />
+              ))}
               <th>Override</th>
             </tr>
           </thead>
-          <tbody id="tensors">
-            {rows.slice(0, limit).map((tensor) => (
-              <TensorRow
-                key={tensor.name}
-                {...{ tensor, schemes, isMeasured, onPick, onOverride }}
-                override={overrides.get(tensor.name)}
-                isPicked={tensor.name === picked}
-              />
+          <tbody id="tensors" ref={body}>
+            {rows.slice(0, limit).map((row) => (
+              <TensorRow key={row.name} purpose={purpose} row={row} />
             ))}
           </tbody>
         </table>
         {rows.length > limit && (
-          <button
-            type="button"
-            class="link more"
-            onClick={() => {
-              setView([filter, limit + 2 * PAGE]);
-            }}
-          >
+          <button type="button" class="link more" onClick={showMore}>
             Show more of the other {rows.length - limit}
           </button>
         )}
       </div>
     </section>
+  );
+}
+
+function Heading({ purpose, title }: { purpose: Purpose; title: Column }): VNode {
+  const { column, sign } = purpose.view;
+  return (
+    <th aria-sort={title === column ? (sign > 0 ? "ascending" : "descending") : undefined}>
+      <button
+        type="button"
+        class="link"
+        onClick={() => {
+          purpose.setView({ column: title, sign: title === purpose.view.column ? -purpose.view.sign : 1 });
+        }}
+      >
+        {title}
+      </button>
+    </th>
   );
 }

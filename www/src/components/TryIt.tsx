@@ -1,60 +1,34 @@
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
 
-import { messageOf } from "../format.js";
-import type { Runner } from "../runner.js";
-import { Problem, Waiting } from "./Notices.js";
+import { useModule } from "../hooks/useModule.js";
+import { type RunnerModule, useReply } from "../hooks/useReply.js";
+import { Note, Problem, Waiting } from "./Notices.js";
 
 export function TryIt({ file, threads }: { file: File; threads: number }): VNode {
-  const runner = useRef<Runner>(undefined);
-  const asking = useRef<AbortController>(undefined);
-  const [{ busy, text = "", error }, setState] = useState<{ busy?: boolean; text?: string; error?: unknown }>(
-    {},
-  );
-  const end = (): void => {
-    runner.current?.close();
-    runner.current = undefined;
-  };
-  useEffect(
-    () => () => {
-      asking.current?.abort();
-      end();
-    },
-    [],
-  );
-
-  const ask = async (prompt: string): Promise<void> => {
-    const { signal } = (asking.current = new AbortController());
-    let answer = "";
-    setState({ busy: true });
-    try {
-      const { Runner } = await import("../runner.js");
-      signal.throwIfAborted();
-      const model = (runner.current ??= new Runner(file, threads));
-      await model.loaded;
-      signal.throwIfAborted();
-      for await (const piece of model.answer(prompt, signal))
-        setState({ busy: true, text: (answer += piece) });
-      setState({ text: answer });
-    } catch (error) {
-      if (!signal.aborted) end();
-      setState({
-        text: answer,
-        error: signal.aborted ? undefined : new Error(`The model did not run here: ${messageOf(error)}`),
-      });
-    }
-  };
-  const onSubmit = (event: SubmitEvent): void => {
-    event.preventDefault();
-    if (busy) asking.current?.abort();
-    else void ask(new FormData(event.currentTarget as HTMLFormElement).get("prompt") as string);
-  };
+  const { value: llama, error } = useModule(() => import("../runner.js"));
+  const obstacle = error ? "The code that runs a model did not load." : llama?.whyCannotRun();
   return (
-    <form class="try" onSubmit={onSubmit}>
+    <div class="try">
       <h3>
         Try it <small>with llama.cpp, in this page</small>
       </h3>
-      <div class="row">
+      {obstacle && <Note>{obstacle}</Note>}
+      {llama && !obstacle && <Prompt llama={llama} file={file} threads={threads} />}
+    </div>
+  );
+}
+
+function Prompt({ llama, file, threads }: { llama: RunnerModule; file: File; threads: number }): VNode {
+  const { reply, ask, stop } = useReply(llama, file, threads);
+  const { isBusy = false, text, isCut, error } = reply;
+  const onSubmit = (event: SubmitEvent): void => {
+    event.preventDefault();
+    if (isBusy) stop();
+    else void ask(new FormData(event.currentTarget as HTMLFormElement).get("prompt") as string);
+  };
+  return (
+    <>
+      <form class="row" onSubmit={onSubmit}>
         <input
           type="text"
           name="prompt"
@@ -62,13 +36,19 @@ export function TryIt({ file, threads }: { file: File; threads: number }): VNode
           defaultValue="What is the capital of France?"
           required
         />
-        <button>{busy ? "Stop" : "Ask"}</button>
-      </div>
-      {busy && !text && <Waiting>Running the model…</Waiting>}
-      <output id="answer" aria-label="Answer" aria-busy={busy ?? false} hidden={!text}>
+        <button>{isBusy ? "Stop" : "Ask"}</button>
+      </form>
+      {isBusy && !text && <Waiting>Running the model…</Waiting>}
+      <output id="answer" aria-label="Answer" aria-busy={isBusy} hidden={!text}>
         {text}
       </output>
+      {isCut && (
+        <Note>
+          The answer is cut off. This page stops after {llama.MAX_TOKENS} tokens, or when prompt and answer
+          have {llama.CONTEXT_TOKENS} together.
+        </Note>
+      )}
       <Problem error={error} />
-    </form>
+    </>
   );
 }

@@ -1,44 +1,36 @@
 import type { VNode } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 
 import { bytes, decibels, duration, percent } from "../format.js";
-import { useFocus } from "../hooks/useFocus.js";
-import type { Finished } from "../hooks/useJob.js";
+import { useDownloadUrl } from "../hooks/useDownloadUrl.js";
+import { PURPOSES } from "../purposes.js";
+import { describe } from "../state/recipe.js";
+import type { Result } from "../state/results.js";
+import type { Store } from "../state/store.js";
 import { loadingLines } from "../usage.js";
-import { Figures, Warnings } from "./Notices.js";
+import { Figures, Note, Warnings } from "./Notices.js";
 import { TryIt } from "./TryIt.js";
 
-interface Props extends Finished {
-  /** The warnings that are on the page already. */
-  shown: string[];
-  stem: string;
-  extension: string;
-  architecture: string | null;
+interface Props {
+  store: Store;
+  result: Result;
+  file: File;
   threads: number;
-  onDownload: () => void;
 }
 
-export function Result({
-  recipe,
-  report,
-  seconds,
-  file,
-  isSaved,
-  shown,
-  stem,
-  extension,
-  architecture,
-  threads,
-  onDownload,
-}: Props): VNode {
-  const { inputBytes, outputBytes, bitsPerWeight, error } = report;
-  const url = useMemo(() => URL.createObjectURL(file), [file]);
-  useEffect(
-    () => () => {
-      URL.revokeObjectURL(url);
-    },
-    [url],
-  );
+export function ResultCard({ store, result, file, threads }: Props): VNode {
+  const { outcome, seconds, stem, extension, architecture } = result;
+  const { recipe, inputBytes, outputBytes, bitsPerWeight, error } = outcome;
+  const isSaved = result.savedAs !== undefined;
+  const isCurrent = store.isResultCurrent.value;
+  const warningsAbove = isCurrent ? store.bench?.purpose?.plan.value.latest?.warnings : undefined;
+  const url = useDownloadUrl(file);
+  const onDownload = (): void => {
+    store.results.noteDownload(result);
+  };
+  const onMenu = (): void => {
+    store.results.noteReading(result);
+  };
   const figures = {
     "Of the original": percent(outputBytes, inputBytes),
     "Bits per weight": bitsPerWeight.toFixed(2),
@@ -52,7 +44,17 @@ export function Result({
     /^\w[\w.-]*$/.test(file.name) &&
     file.name.slice(0, -extension.length);
   return (
-    <section class="card result" id="result" aria-label="Result" tabIndex={-1} ref={useFocus()}>
+    <section
+      class={`card result ${isCurrent ? "" : "outdated"}`}
+      id="result"
+      aria-label="Result"
+      tabIndex={-1}
+    >
+      {!isCurrent && (
+        <Note>
+          This result is from earlier choices: {PURPOSES[recipe.format].noun} in {describe(recipe)}.
+        </Note>
+      )}
       <div class="action">
         <div>
           <h2 id="sizes">
@@ -66,15 +68,15 @@ export function Result({
             href={url}
             download={stem + extension}
             onClick={onDownload}
-            onAuxClick={onDownload}
-            onContextMenu={onDownload}
+            onAuxClick={onMenu}
+            onContextMenu={onMenu}
           >
             Download
           </a>
         )}
       </div>
       <Figures figures={figures} />
-      <Warnings warnings={report.warnings.filter((warning) => !shown.includes(warning))} />
+      <Warnings warnings={outcome.warnings.filter((warning) => !warningsAbove?.includes(warning))} />
       <Snippet text={loadingLines(recipe.format, savedStem || stem, architecture)} />
       {recipe.format === "gguf" && <TryIt file={file} threads={threads} />}
     </section>

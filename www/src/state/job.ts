@@ -1,0 +1,122 @@
+// The one job that runs at a time.
+
+import { batch, computed, signal } from "@preact/signals";
+import type { Progress, Report } from "fewbits";
+
+import { messageOf } from "../format.js";
+import { stemOf } from "../usage.js";
+import type { Bench } from "./bench.js";
+import { hasCode } from "./faults.js";
+import type { Recipe } from "./recipe.js";
+import { type Results, isStored } from "./results.js";
+import type { JobControls, Subject } from "./subject.js";
+
+export interface Running {
+  /** There is none before the first weights. */
+  progress?: Progress;
+  seconds: number;
+  isMakingRoom?: boolean;
+}
+
+export class Job {
+  readonly #results: Results;
+  readonly #state = signal<{ running?: Running; resultId?: number; error?: unknown }>({});
+  #cancelling: AbortController | undefined;
+  #count = 0;
+
+  readonly isRunning = computed(() => this.running !== undefined);
+  readonly error = computed(() => this.#state.value.error);
+  /** That of the last job, for as long as its file is there. */
+  readonly result = computed(() =>
+    this.#results.list.find(({ id, file }) => file && id === this.#state.value.resultId),
+  );
+
+  constructor(results: Results) {
+    this.#results = results;
+  }
+
+  get running(): Running | undefined {
+    return this.#state.value.running;
+  }
+
+  /** Quantizes for the bench's purpose, into `output` or else into the browser's storage. */
+  async start(bench: Bench, output?: FileSystemFileHandle): Promise<void> {
+    const { purpose, subject, inspection } = bench;
+    if (!purpose || this.running) return;
+    const { recipe, format } = purpose;
+    const { signal } = (this.#cancelling = new AbortController());
+    try {
+      const {
+        file: stored,
+        seconds,
+        ...report
+      } = await this.#runWithRoom(subject, recipe, { output, signal });
+      const file = stored ?? (await output?.getFile());
+      const outcome = { ...report, recipe };
+      const id = ++this.#count;
+      batch(() => {
+        purpose.record(outcome);
+        this.#results.add({
+          id,
+          modelId: subject.id,
+          architecture: inspection.architecture,
+          stem: stemOf(subject.chosen.name, recipe.scheme),
+          extension: format.extension,
+          outcome,
+          seconds,
+          file,
+          savedAs: output?.name,
+        });
+        this.#state.value = { resultId: id };
+      });
+    } catch (error) {
+      this.#state.value = signal.aborted ? {} : { error: output ? error : this.#withAdvice(error) };
+    }
+  }
+
+  cancel(): void {
+    this.#cancelling?.abort();
+  }
+
+  /** For when another model is opened. The result stays in the list. */
+  forget(): void {
+    this.#state.value = {};
+  }
+
+  /** Browsers do not tell their true quota, but the engine claims its room before it does any work. */
+  async #runWithRoom(
+    subject: Subject,
+    recipe: Recipe,
+    controls: Omit<JobControls, "onProgress">,
+  ): Promise<Timed> {
+    try {
+      return await this.#run(subject, recipe, controls);
+    } catch (error) {
+      if (controls.output || !hasCode(error, "write-failed") || !this.#results.canMakeRoom) throw error;
+    }
+    this.#state.value = { running: { seconds: 0, isMakingRoom: true } };
+    const cancelled = new Promise((resolve) => {
+      controls.signal.addEventListener("abort", resolve);
+    });
+    await Promise.race([this.#results.makeRoom(), cancelled]);
+    return this.#run(subject, recipe, controls);
+  }
+
+  async #run(subject: Subject, recipe: Recipe, controls: Omit<JobControls, "onProgress">): Promise<Timed> {
+    const start = performance.now();
+    const elapsed = (): number => (performance.now() - start) / 1000;
+    const onProgress = (progress: Progress): void => {
+      this.#state.value = { running: { progress, seconds: elapsed() } };
+    };
+    this.#state.value = { running: { seconds: 0 } };
+    const report = await subject.quantize(recipe, { ...controls, onProgress });
+    return { ...report, seconds: elapsed() };
+  }
+
+  #withAdvice(error: unknown): unknown {
+    if (!hasCode(error, "write-failed") || !this.#results.list.some(isStored)) return error;
+    return new Error(`${messageOf(error)}. To make room, download or remove one of the results below.`);
+  }
+}
+
+type Timed = Report & { file?: File; seconds: number };

@@ -1,0 +1,126 @@
+// One output format for one model: the user's choices, and all that follows from them.
+
+import { type ReadonlySignal, type Signal, computed, signal } from "@preact/signals";
+import type { FormatInfo, Preview, Report, SchemeName, TensorReport } from "fewbits";
+
+import type { Answer, Asker } from "./answer.js";
+import { type Trial, Trials, pointsOf } from "./points.js";
+import * as recipes from "./recipe.js";
+import { FIRST_VIEW, type View, inView, rowsOf } from "./rows.js";
+import type { Subject } from "./subject.js";
+
+/** A plan or a job's report, with what was asked for. */
+export interface Outcome extends Report {
+  recipe: recipes.Recipe;
+}
+
+export class Purpose {
+  readonly #recipe: Signal<recipes.Recipe>;
+  readonly #view = signal(FIRST_VIEW);
+  readonly #picked = signal<string>();
+  /** By the key of their recipe, and the oldest first. They outlast the files. */
+  readonly #measured = signal<ReadonlyMap<string, Outcome>>(new Map());
+
+  readonly plan: ReadonlySignal<Answer<Outcome>>;
+  readonly trials: ReadonlySignal<Answer<Trial[]>>;
+  readonly preview: ReadonlySignal<Answer<{ tensor: TensorReport; values: Preview }>>;
+
+  readonly points = computed(() => pointsOf(this.trials.value.latest ?? [], this.#measured.value));
+
+  /** From the last plan that was possible, so that an override which is not can be taken back. */
+  readonly rows = computed(() => {
+    const { latest } = this.plan.value;
+    return latest ? rowsOf(latest, [...this.#measured.value.values()]) : [];
+  });
+
+  readonly rowsInView = computed(() => inView(this.rows.value, this.#view.value));
+
+  /** The tensor in the pictures. */
+  readonly pictured = computed(() => {
+    const quantized = this.plan.value.latest?.tensors.filter(({ scheme }) => scheme) ?? [];
+    // One from the middle is more typical than the embedding.
+    return quantized.find(({ name }) => name === this.#picked.value) ?? quantized[quantized.length >> 1];
+  });
+
+  constructor(
+    readonly format: FormatInfo,
+    subject: Subject,
+    asker: Asker,
+    isChosen: () => boolean,
+  ) {
+    this.#recipe = signal(recipes.defaultRecipe(format));
+    this.plan = asker.ask({
+      question: () => this.recipe,
+      find: async (recipe, signal) => ({ ...(await subject.plan(recipe, signal)), recipe }),
+    });
+
+    // The engine takes one call at a time, and the plan must not wait for a picture.
+    const isWanted = (): boolean => isChosen() && this.plan.value.value !== undefined;
+    this.preview = asker.ask({
+      isWanted,
+      question: () => this.pictured.value && { recipe: this.recipe, tensor: this.pictured.value },
+      find: async ({ recipe, tensor }, signal) => ({
+        tensor,
+        values: await subject.preview(recipe, tensor.name, signal),
+      }),
+    });
+    const trials = new Trials(subject, format);
+    this.trials = asker.ask({
+      isWanted,
+      question: () => this.recipe,
+      find: (recipe, signal) => trials.of(recipe, signal),
+    });
+  }
+
+  get recipe(): recipes.Recipe {
+    return this.#recipe.value;
+  }
+
+  get view(): View {
+    return this.#view.value;
+  }
+
+  get isMeasured(): boolean {
+    return this.#measured.value.size > 0;
+  }
+
+  /** What a single tensor can be given. A checkpoint of transformers has one scheme. */
+  get overrideSchemes(): SchemeName[] {
+    return this.format.name === "transformers" ? [] : this.format.schemes;
+  }
+
+  setScheme(scheme: SchemeName): void {
+    this.#recipe.value = recipes.withScheme(this.recipe, scheme);
+  }
+
+  setSetting(name: string, setting: recipes.Setting | undefined): void {
+    this.#recipe.value = recipes.withSetting(this.recipe, name, setting);
+  }
+
+  setExtras(extras: recipes.Extras): void {
+    this.#recipe.value = { ...this.recipe, extras: { ...this.recipe.extras, ...extras } };
+  }
+
+  setOverride(tensor: string, override: recipes.Override | undefined): void {
+    this.#recipe.value = recipes.withOverride(this.recipe, tensor, override);
+  }
+
+  setView(change: Partial<View>): void {
+    this.#view.value = { ...this.view, ...change };
+  }
+
+  pick(tensor: string): void {
+    this.#picked.value = tensor;
+  }
+
+  /** For when its form leaves the page. */
+  leave(): void {
+    this.#recipe.value = recipes.withoutUnreadable(this.recipe);
+  }
+
+  record(outcome: Outcome): void {
+    const key = recipes.keyOf(outcome.recipe);
+    const others = [...this.#measured.value].filter(([other]) => other !== key);
+    this.#measured.value = new Map(others).set(key, outcome);
+  }
+}

@@ -1,0 +1,155 @@
+// What the user has entered for one purpose, and that as the engine's options.
+
+import type { FormatInfo, FormatName, ModelOptions, SchemeName } from "fewbits";
+
+import { counted, words } from "../format.js";
+
+export type Override = SchemeName | "keep";
+
+/** A number is kept as it was typed, and as `null` where the browser cannot read what was typed. */
+export type Setting = { flag: true } | { choice: string } | { digits: string | null };
+
+export type Settings = Readonly<Record<string, Setting | undefined>>;
+
+export interface Extras {
+  imatrix?: File | undefined;
+  name?: string;
+  preTokenizer?: string;
+  requantize?: boolean;
+}
+
+export interface Recipe {
+  format: FormatName;
+  scheme: SchemeName;
+  /** Each scheme keeps its own while another is chosen. */
+  settings: ReadonlyMap<SchemeName, Settings>;
+  /** The format's options. */
+  extras: Extras;
+  /** By tensor. */
+  overrides: ReadonlyMap<string, Override>;
+}
+
+export function defaultRecipe({ name, defaultScheme }: FormatInfo): Recipe {
+  return { format: name, scheme: defaultScheme, settings: new Map(), extras: {}, overrides: new Map() };
+}
+
+export function settingsOf({ settings, scheme }: Recipe): Settings {
+  return settings.get(scheme) ?? {};
+}
+
+export function withScheme(recipe: Recipe, scheme: SchemeName): Recipe {
+  return scheme === recipe.scheme ? recipe : { ...withoutUnreadable(recipe), scheme };
+}
+
+export function withSetting(recipe: Recipe, name: string, setting: Setting | undefined): Recipe {
+  const own = { ...settingsOf(recipe), [name]: setting };
+  return { ...recipe, settings: new Map(recipe.settings).set(recipe.scheme, own) };
+}
+
+export function withOverride(recipe: Recipe, tensor: string, override: Override | undefined): Recipe {
+  const overrides = new Map(recipe.overrides);
+  if (override) overrides.set(tensor, override);
+  else overrides.delete(tensor);
+  return { ...recipe, overrides };
+}
+
+export const isUnreadable = (setting: Setting | undefined): boolean =>
+  setting !== undefined && "digits" in setting && setting.digits === null;
+
+/** Such text lives only in its field, and so goes when that does. */
+export function withoutUnreadable(recipe: Recipe): Recipe {
+  return Object.entries(settingsOf(recipe))
+    .filter(([, setting]) => isUnreadable(setting))
+    .reduce((cleaned, [name]) => withSetting(cleaned, name, undefined), recipe);
+}
+
+/** Throws if a number cannot be passed on as it was typed. The engine checks all else. */
+export function toOptions(recipe: Recipe): ModelOptions {
+  const { format, scheme, extras } = recipe;
+  const settings = givenSettings(recipe).map(([name, setting]) => [name, valueOf(name, setting)] as const);
+  const keep: string[] = [];
+  const set = new Map<string, SchemeName>();
+  for (const [tensor, override] of recipe.overrides) {
+    const pattern = tensor.replace(/[*?[]/g, "[$&]");
+    if (override === "keep") keep.push(pattern);
+    else set.set(pattern, override);
+  }
+  return { format, scheme, ...Object.fromEntries(settings), ...givenExtras(extras), keep, set };
+}
+
+/** The same for two recipes that ask for the same file. */
+export function keyOf(recipe: Recipe): string {
+  const { name, preTokenizer, requantize } = givenExtras(recipe.extras);
+  const overrides = [...recipe.overrides].sort(byName);
+  return JSON.stringify([recipe.scheme, encodingKeyOf(recipe), name, preTokenizer, requantize, overrides]);
+}
+
+/** The same for two recipes under which a tensor of one type has the same error. */
+export function encodingKeyOf(recipe: Recipe): string {
+  const { imatrix } = recipe.extras;
+  return JSON.stringify([recipe.format, givenSettings(recipe), imatrix && numberOf(imatrix)]);
+}
+
+/** Such as "nf4, block size 128, 2 overrides". */
+export function describe(recipe: Recipe): string {
+  const { imatrix, name, preTokenizer, requantize } = givenExtras(recipe.extras);
+  const settings = givenSettings(recipe).map(([name, setting]) => describeSetting(name, setting));
+  const overrides = [...recipe.overrides].map(([tensor, override]) => `${tensor}: ${override}`);
+  const parts = [
+    recipe.scheme,
+    ...settings,
+    imatrix && `importance from ${imatrix.name}`,
+    name && `named ${name}`,
+    preTokenizer && `split as ${preTokenizer}`,
+    requantize && "requantized",
+    ...(overrides.length > 2 ? [counted(overrides.length, "override")] : overrides),
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+function describeSetting(name: string, setting: Setting): string {
+  if ("flag" in setting) return words(name);
+  return `${words(name)} ${"choice" in setting ? setting.choice : (setting.digits ?? "unreadable")}`;
+}
+
+function givenSettings(recipe: Recipe): [string, Setting][] {
+  return Object.entries(settingsOf(recipe))
+    .filter((entry): entry is [string, Setting] => entry[1] !== undefined)
+    .sort(byName);
+}
+
+function givenExtras({ imatrix, name = "", preTokenizer = "", requantize = false }: Extras) {
+  return {
+    imatrix,
+    name: name.trim() || undefined,
+    preTokenizer: preTokenizer.trim() || undefined,
+    requantize,
+  };
+}
+
+function valueOf(name: string, setting: Setting): boolean | string | number {
+  if ("flag" in setting) return true;
+  if ("choice" in setting) return setting.choice;
+  if (setting.digits === null) {
+    throw new Error(`the ${words(name)} is not a number; type a whole number, or empty the field`);
+  }
+  const number = Number(setting.digits);
+  if (number > Number.MAX_SAFE_INTEGER) {
+    throw new Error(`the ${words(name)} is ${setting.digits}, but can be at most ${Number.MAX_SAFE_INTEGER}`);
+  }
+  return number;
+}
+
+function byName([a]: [string, unknown], [b]: [string, unknown]): number {
+  return a < b ? -1 : 1;
+}
+
+const numbers = new WeakMap<File, number>();
+let count = 0;
+
+/** Two files may have the same name and size. */
+function numberOf(file: File): number {
+  const number = numbers.get(file) ?? ++count;
+  numbers.set(file, number);
+  return number;
+}

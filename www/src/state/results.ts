@@ -1,0 +1,106 @@
+// The files that jobs have made, of any model, and the storage that they take.
+
+import { signal } from "@preact/signals";
+
+import type { Outcome } from "./purpose.js";
+import { keyOf } from "./recipe.js";
+
+/** Beyond this, the oldest go. One that the user has no copy of never does. */
+const MAX_RESULTS = 5;
+
+/** A page cannot tell when a download has ended, so it allows the time that a slow disk would need. */
+const DOWNLOAD_BYTES_PER_MS = 20_000;
+const DOWNLOAD_START_MS = 2000;
+
+export interface Result {
+  id: number;
+  /** Tells which opening of a model it was made from. */
+  modelId: number;
+  architecture: string | null;
+  stem: string;
+  extension: string;
+  outcome: Outcome;
+  seconds: number;
+  /** Gone once its room was needed. */
+  file: File | undefined;
+  /** The name of the file that the user picked for it. Then there is nothing to download. */
+  savedAs: string | undefined;
+  isDownloaded?: boolean;
+  /** By when the browser should have finished reading it. */
+  readBy?: number;
+}
+
+/** Whether the user has a copy. */
+export const isSafe = ({ savedAs, isDownloaded = false }: Result): boolean =>
+  isDownloaded || savedAs !== undefined;
+
+export const isStored = ({ file, savedAs }: Result): boolean => file !== undefined && savedAs === undefined;
+
+export class Results {
+  readonly #release: (file: File) => Promise<void>;
+  readonly #list = signal<readonly Result[]>([]);
+  /** The files that are on their way out of storage. */
+  readonly #leaving = new Set<Promise<void>>();
+
+  constructor(release: (file: File) => Promise<void>) {
+    this.#release = release;
+  }
+
+  /** The newest first. */
+  get list(): readonly Result[] {
+    return this.#list.value;
+  }
+
+  /** Whether `makeRoom` would free anything. */
+  get canMakeRoom(): boolean {
+    return this.#leaving.size > 0 || this.list.some((result) => isStored(result) && isSafe(result));
+  }
+
+  add(result: Result): void {
+    const isTwin = ({ modelId, outcome }: Result): boolean =>
+      modelId === result.modelId && keyOf(outcome.recipe) === keyOf(result.outcome.recipe);
+    const twin = this.list.find(isTwin);
+    if (twin) this.remove(twin);
+    const excess = Math.max(0, this.list.length + 1 - MAX_RESULTS);
+    for (const old of this.list.filter(isSafe).reverse().slice(0, excess)) this.remove(old);
+    this.#list.value = [result, ...this.list];
+  }
+
+  remove(result: Result): void {
+    this.#list.value = this.list.filter(({ id }) => id !== result.id);
+    this.#discard(result);
+  }
+
+  noteDownload(result: Result): void {
+    this.noteReading(result);
+    this.#change(result, { isDownloaded: true });
+  }
+
+  /** For what may or may not become a download, such as the link's menu. */
+  noteReading(result: Result): void {
+    const allowed = DOWNLOAD_START_MS + result.outcome.outputBytes / DOWNLOAD_BYTES_PER_MS;
+    this.#change(result, { readBy: performance.now() + allowed });
+  }
+
+  /** Deletes the files that have been downloaded. Their figures stay in the list. */
+  async makeRoom(): Promise<void> {
+    for (const result of this.list.filter(isStored).filter(isSafe)) {
+      this.#change(result, { file: undefined });
+      this.#discard(result);
+    }
+    await Promise.all(this.#leaving);
+  }
+
+  #change({ id }: Result, change: Partial<Result>): void {
+    this.#list.value = this.list.map((result) => (result.id === id ? { ...result, ...change } : result));
+  }
+
+  /** Deleting a file would break a download that still reads it. */
+  #discard({ file, savedAs, readBy = 0 }: Result): void {
+    if (!file || savedAs !== undefined) return;
+    const leaving = new Promise((resolve) => setTimeout(resolve, readBy - performance.now()))
+      .then(() => this.#release(file))
+      .finally(() => this.#leaving.delete(leaving));
+    this.#leaving.add(leaving);
+  }
+}

@@ -1,0 +1,52 @@
+// The engine's calls on one model.
+
+import type { Candidate, Engine, Preview, Progress, Report, SchemeName } from "fewbits";
+
+import type { Chosen } from "../model.js";
+import { type Recipe, toOptions } from "./recipe.js";
+
+/** The number of values that the chart's errors are estimated from. */
+const SAMPLE = 2 ** 21;
+
+export interface JobControls {
+  output: FileSystemFileHandle | undefined;
+  signal: AbortSignal;
+  onProgress: (progress: Progress) => void;
+}
+
+let count = 0;
+
+export class Subject {
+  /** A file that is chosen again may have changed, so each opening counts as another model. */
+  readonly id = ++count;
+
+  constructor(
+    readonly engine: Engine,
+    readonly chosen: Chosen,
+  ) {}
+
+  get isRemote(): boolean {
+    return typeof this.chosen.source === "string";
+  }
+
+  async plan(recipe: Recipe, signal: AbortSignal): Promise<Report> {
+    return this.engine.plan(this.chosen.source, { ...this.#options(recipe), signal });
+  }
+
+  async compare(recipe: Recipe, schemes: SchemeName[], signal: AbortSignal): Promise<Candidate[]> {
+    const options = { ...this.#options(recipe), scheme: undefined, schemes, sample: SAMPLE, signal };
+    return this.engine.compare(this.chosen.source, options);
+  }
+
+  async preview(recipe: Recipe, tensor: string, signal: AbortSignal): Promise<Preview> {
+    return this.engine.preview(this.chosen.source, tensor, { ...this.#options(recipe), signal });
+  }
+
+  async quantize(recipe: Recipe, controls: JobControls): Promise<Report & { file?: File }> {
+    return this.engine.quantizeModel(this.chosen.source, { ...this.#options(recipe), ...controls });
+  }
+
+  #options(recipe: Recipe) {
+    return { ...toOptions(recipe), ...this.chosen.hub };
+  }
+}
