@@ -20,8 +20,8 @@ const spiked = saveModel("spiked.safetensors", { w: values }, { w: [2 ** 12, 2 *
 function refusalOf(...args) {
   try {
     fewbits(...args);
-  } catch ({ stdout }) {
-    return JSON.parse(stdout).error.message;
+  } catch ({ stderr }) {
+    return stderr.toString().trim();
   }
   assert.fail("the command took it");
 }
@@ -102,11 +102,12 @@ test("the pictures have the levels of the file, whose range is that of the whole
 });
 
 test("the fields, the chart and the file agree on options and overrides", async (t) => {
+  const kept = "model.layers.15.self_attn.q_proj.weight";
   const page = await openSite(t, browser);
   await drop(page, sample);
   await openOptions(page);
   await blockSizeField(page).fill("128");
-  await page.getByLabel(`Override for ${Q_PROJ}`).selectOption("keep");
+  await page.getByLabel(`Override for ${kept}`).selectOption("keep");
   await settled(page);
   await page.locator("#tradeoff svg text").getByText("nf4", { exact: true }).click();
   await settled(page);
@@ -114,18 +115,11 @@ test("the fields, the chart and the file agree on options and overrides", async 
 
   const flags = { nf4: ["--block-size=128"], fp4: [], rowwise4: [] };
   for (const [scheme, own] of Object.entries(flags)) {
-    const [{ outputBytes, error }] = fewbits(
-      "compare",
-      sample,
-      `--scheme=${scheme}`,
-      "--keep",
-      Q_PROJ,
-      ...own,
-    );
+    const [{ outputBytes, error }] = fewbits("compare", sample, `--scheme=${scheme}`, "--keep", kept, ...own);
     const expected = `${scheme} ${kilobytes(outputBytes)} ${error.snrDb.toFixed(1)} dB measured`;
     assert.equal(await pointOf(page, scheme).textContent(), expected);
   }
-  assert.equal((await quantize(page)).hash, await fromCommand(sample, "--block-size=128", "--keep", Q_PROJ));
+  assert.equal((await quantize(page)).hash, await fromCommand(sample, "--block-size=128", "--keep", kept));
 });
 
 test("a point's size is that of the archive, where the output is one", async (t) => {

@@ -49,7 +49,7 @@ test("a quantized GGUF file is taken on request", async (t) => {
   await drop(page, source);
   await page.getByRole("alert").getByText("quantized already").waitFor();
   await openOptions(page);
-  await page.getByLabel("Requantize").check();
+  await page.getByRole("checkbox", { name: "Requantize" }).check();
   assert.equal(
     (await quantize(page, "q5_0")).hash,
     await fromCommandAs("gguf", source, "--scheme=q5_0", "--requantize"),

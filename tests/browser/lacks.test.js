@@ -12,6 +12,7 @@ import {
   fromCommandAs,
   place,
   sample,
+  save,
   saveLlama,
   saveModel,
   sha256,
@@ -34,7 +35,8 @@ const LACKS = {
     };
   },
   boundedStreams() {
-    const value = "Mozilla/5.0 (Macintosh) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/26.4 Safari/605.1.15";
+    const value =
+      "Mozilla/5.0 (Macintosh) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/26.4 Safari/605.1.15";
     Object.defineProperty(navigator, "userAgent", { value });
   },
   permissionToStore() {
@@ -89,30 +91,33 @@ const model = saveModel("mixed.safetensors", {
   v: wave(128),
 });
 
-for (const [where, lack] of [["without a BYOB reader", "byteStreams"], ["in a Safari that has a BYOB reader", "boundedStreams"]]) {
-test(`${where}, a file is read in bounded slices, and gives the command's bytes`, async (t) => {
-  const { page } = await openWithout(t, [lack], { files: [model] });
-  const worker = page.workers().find((worker) => worker.url().endsWith("worker.js"));
-  await worker.evaluate(() => {
-    self.largest = 0;
-    for (const name of ["arrayBuffer", "stream"]) {
-      const read = Blob.prototype[name];
-      Blob.prototype[name] = function () {
-        self.largest = Math.max(self.largest, this.size);
-        return read.call(this);
-      };
+for (const [where, lack] of [
+  ["without a BYOB reader", "byteStreams"],
+  ["in a Safari that has a BYOB reader", "boundedStreams"],
+]) {
+  test(`${where}, a file is read in bounded slices, and gives the command's bytes`, async (t) => {
+    const { page } = await openWithout(t, [lack], { files: [model] });
+    const worker = page.workers().find((worker) => worker.url().endsWith("worker.js"));
+    await worker.evaluate(() => {
+      self.largest = 0;
+      for (const name of ["arrayBuffer", "stream"]) {
+        const read = Blob.prototype[name];
+        Blob.prototype[name] = function () {
+          self.largest = Math.max(self.largest, this.size);
+          return read.call(this);
+        };
+      }
+    });
+    // The second reads each tensor twice, so it also goes backwards.
+    for (const scheme of ["nf4", "affine8"]) {
+      const made = await page.evaluate(
+        async (scheme) => hash((await engine.quantizeModel(files, { scheme })).file),
+        scheme,
+      );
+      assert.equal(made, await fromCommand(model, "--scheme", scheme));
     }
+    assert.equal(await worker.evaluate(() => self.largest), 4 << 20);
   });
-  // The second reads each tensor twice, so it also goes backwards.
-  for (const scheme of ["nf4", "affine8"]) {
-    const made = await page.evaluate(
-      async (scheme) => hash((await engine.quantizeModel(files, { scheme })).file),
-      scheme,
-    );
-    assert.equal(made, await fromCommand(model, "--scheme", scheme));
-  }
-  assert.equal(await worker.evaluate(() => self.largest), 4 << 20);
-});
 }
 
 for (const lack of ["permissionToStore", "storage"]) {
@@ -222,10 +227,12 @@ test("without byte streams, storage and 64-bit memory at once, the page makes th
   const names = ["byteStreams", "storage", "signalAny", "memory64"];
   const page = await openSite(t, browser, lacking(names, `/some/path/assets/${workerScript()}`));
   const llama = saveLlama("llama");
+  // Without a chat template, the page has the model continue the text.
+  save("llama/tokenizer_config.json", "{}");
   await drop(page, llama);
   assert.equal((await quantize(page)).hash, await fromCommandAs("gguf", llama));
 
-  assert.notEqual(await answerTo(page, "ab"), "");
+  assert.match(await answerTo(page, "ab"), /^ab[ab]+$/);
   const fetched = page.server.requests.filter((path) => /wllama.*\.wasm$/.test(path));
   const compat = readFileSync(join(root, "node_modules/@wllama/wllama-compat/wasm/wllama.wasm"));
   assert.equal(new Set(fetched).size, 1);

@@ -186,8 +186,8 @@ test("a job that lacks room takes that of downloaded results, and of no others",
   const source = saveZeros("zeros.safetensors", 2 ** 28);
   const page = await openSite(t, browser);
   const session = await browser.context.newCDPSession(page);
-  // The site and one result of 38 MB fit, and a second does not.
-  await session.send("Storage.overrideQuotaForOrigin", { origin: page.server.url, quotaSize: 6e7 });
+  // Chromium reserves 67 MB for a result of 38 MB. The site and one of them fit, and a second does not.
+  await session.send("Storage.overrideQuotaForOrigin", { origin: page.server.url, quotaSize: 9e7 });
   await drop(page, source);
   await runJob(page);
   await openOptions(page);

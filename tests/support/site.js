@@ -107,7 +107,7 @@ export async function answerTo(page, prompt) {
   await page.getByLabel("Prompt").fill(prompt);
   await page.getByRole("button", { name: "Ask" }).click();
   const answer = page.locator("[aria-label=Answer][aria-busy=false]:visible");
-  await answer.or(page.getByRole("alert")).first().waitFor({ timeout: 600_000 });
+  await answer.or(page.getByRole("alert")).first().waitFor({ timeout: 300_000 });
   assert.deepEqual(await page.getByRole("alert").allTextContents(), []);
   return answer.innerText();
 }

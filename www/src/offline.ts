@@ -1,6 +1,6 @@
 // The page's side of the service worker.
 
-const RELOADED = "fewbits reloaded for isolation";
+const RELOADED = "reloaded for isolation";
 const PATIENCE_MS = 3000;
 
 /** Where the host sends no isolation headers, the first visit loads again, through the service worker. */
@@ -8,11 +8,13 @@ export async function isolate(): Promise<void> {
   try {
     const registering = navigator.serviceWorker.register("service-worker.js");
     registering.catch(() => undefined);
-    if (crossOriginIsolated) sessionStorage.removeItem(RELOADED);
-    if (crossOriginIsolated || sessionStorage.getItem(RELOADED)) return;
+    // Chromium can give a hard reload an old copy of `sessionStorage`, so the mark is in the history.
+    const hasReloaded = history.state === RELOADED;
+    if (hasReloaded) history.replaceState(null, "");
+    if (crossOriginIsolated || hasReloaded) return;
     const waiting = new Promise((resolve) => setTimeout(resolve, PATIENCE_MS));
     if (!(await Promise.race([registering.then(() => navigator.serviceWorker.ready), waiting]))) return;
-    sessionStorage.setItem(RELOADED, "yes");
+    history.replaceState(RELOADED, "");
     location.reload();
     await new Promise((resolve) => setTimeout(resolve, PATIENCE_MS));
   } catch {

@@ -17,6 +17,9 @@ export class Runner {
       n_ctx: CONTEXT_TOKENS,
       n_threads: threads,
       n_gpu_layers: 0,
+      // Thoughts would use up the answer's tokens. Those that come all the same are shown as text.
+      default_template_kwargs: { enable_thinking: false },
+      reasoning_format: "none",
     });
   }
 

@@ -51,7 +51,7 @@ export function useReply(llama: RunnerModule, file: File, threads: number): Aski
         isCut ||= piece.isCut ?? false;
         setReply({ text, isBusy: true });
       }
-      setReply({ text, isCut });
+      setReply({ text: text || "(The model gave no text.)", isCut });
     } catch (error) {
       if (!signal.aborted) unload();
       setReply(signal.aborted ? { text } : { text, error: explained(error, llama) });

@@ -93,7 +93,11 @@ pub fn full(Context { rust, .. }: &Context) -> Result<()> {
 
     announce("The command's long waits for the hub");
     let mut waits = rust.cargo();
-    waits.args(["test", "--locked"]).args(NATIVE_PACKAGES).args(["--test", "hub", "--", "--ignored"]).run()?;
+    waits
+        .args(["test", "--locked"])
+        .args(NATIVE_PACKAGES)
+        .args(["--test", "hub", "--", "--ignored"])
+        .run()?;
 
     announce("Peak memory on the real model and on 3 GB");
     let mut memory = rust.cargo();
