@@ -11,7 +11,6 @@ const browser = await launch();
 after(browser.close);
 
 const llama = saveLlama("llama");
-const Q_PROJ = "model.layers.0.self_attn.q_proj.weight";
 
 /** Twice the page's sample. Its one outlier is neither in the first rows nor where a sample looks. */
 const values = wave(2 ** 22).fill(1, 2 ** 22 - 1);

@@ -9,7 +9,7 @@ export interface Output {
 
 export interface FileOutput extends Output {
   /** Gives the file, if it is nowhere but in memory. */
-  commit(): Promise<File> | Promise<void> | void;
+  commit: (() => Promise<File>) | (() => Promise<void> | void);
   abandon(): Promise<void> | void;
 }
 

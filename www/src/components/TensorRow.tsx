@@ -33,7 +33,7 @@ export function TensorRow({ purpose, row }: { purpose: Purpose; row: Row }): VNo
         {!matches(name, purpose.view.filter) && <small> as {storedAs}</small>}
       </td>
       <td>{shape.join(" × ")}</td>
-      <td title={(isPlanned && fallback) || undefined}>
+      <td title={isPlanned ? (fallback ?? undefined) : undefined}>
         {isPlanned && (
           <>
             {scheme} <small>{scheme ? fallback && "fallback" : `kept: ${kept ?? ""}`}</small>
