@@ -7,6 +7,8 @@ import type { Point } from "../state/points.js";
 import { type Placed, layOut } from "./layout.js";
 
 const HEIGHT = 320;
+/** What the other axis and the outermost labels take of the width. */
+const MARGINS = 170;
 const AXES = { x: "size", y: "snr" } as const;
 
 export function tradeoff(
@@ -20,7 +22,13 @@ export function tradeoff(
     height: HEIGHT,
     marginBottom: 36,
     grid: true,
-    x: { label: "Size", tickFormat: bytes, ticks: width / 110, insetLeft: 70, insetRight: 60 },
+    x: {
+      label: "Size",
+      tickFormat: bytes,
+      ticks: Math.max(2, (width - MARGINS) / 100),
+      insetLeft: 70,
+      insetRight: 60,
+    },
     y: { label: "Signal to noise, dB", inset: 24 },
   };
   const bare = plot({ ...options, marks: [dot(points, AXES)] });
