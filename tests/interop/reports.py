@@ -91,6 +91,10 @@ def embedder(folder, mode, **settings):
     """As sentence-transformers saves it."""
     save(folder, "Qwen3Model", head_dim=64, **settings)
     frame(folder, after=["</s>"])
+    return pool(folder, mode)
+
+
+def pool(folder, mode):
     steps = {"": "Transformer", "1_Pooling": "Pooling", "2_Normalize": "Normalize"}
     write(
         folder,

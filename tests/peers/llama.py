@@ -28,19 +28,31 @@ TYPE_IDS = {
 ALL_TYPE_IDS = TYPE_IDS | {"q3_k": 11}
 
 
-def run(program: str | Path, *arguments: object) -> str:
-    """Return what a program prints, on both streams if it fails."""
+def completed(program: str | Path, *arguments: object) -> subprocess.CompletedProcess[str]:
     words = [str(word) for word in (program, *arguments)]
     result = subprocess.run(
         words, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace"
     )
     if result.returncode != 0:
         raise RuntimeError(f"{' '.join(words)} failed:\n{result.stdout[-2000:]}{result.stderr[-4000:]}")
-    return result.stdout
+    return result
+
+
+def run(program: str | Path, *arguments: object) -> str:
+    """Return what a program prints, on both streams if it fails."""
+    return completed(program, *arguments).stdout
+
+
+def path_of(name: str) -> Path:
+    return Path(os.environ["LLAMA_PREFIX"], "bin", f"llama-{name}")
 
 
 def tool(name: str, *arguments: object) -> str:
-    return run(Path(os.environ["LLAMA_PREFIX"], "bin", f"llama-{name}"), *arguments)
+    return run(path_of(name), *arguments)
+
+
+def log_of(name: str, *arguments: object) -> str:
+    return completed(path_of(name), *arguments).stderr
 
 
 @cache

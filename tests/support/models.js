@@ -22,6 +22,10 @@ export const sample = join(root, "www/public/sample.safetensors");
 export const smollm2 = process.env.FEWBITS_MODEL;
 export const needsSmollm2 = { skip: !smollm2 && "SmolLM2 is not downloaded" };
 
+/** The same for all-MiniLM-L6-v2. */
+export const minilm = process.env.FEWBITS_EMBEDDER;
+export const needsMinilm = { skip: !minilm && "MiniLM is not downloaded" };
+
 const folder = mkdtempSync(join(tmpdir(), "fewbits-models-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 
@@ -84,27 +88,38 @@ export function saveFp8(name) {
 
 /** A folder that every format takes. */
 export function saveLlama(name) {
+  const matrices = ["gate", "up", "down"].map((role) => [`layers.0.mlp.${role}_proj.weight`, [256, 256]]);
+  return saveDecoder(name, Object.fromEntries(matrices), { model_type: "llama" });
+}
+
+/** Its three experts are stacked, with gate and up in one tensor. */
+export function saveMixture(name) {
+  const feedForward = {
+    "layers.0.mlp.gate.weight": [3, 256],
+    "layers.0.mlp.experts.gate_up_proj": [3, 512, 256],
+    "layers.0.mlp.experts.down_proj": [3, 256, 256],
+  };
+  return saveDecoder(name, feedForward, {
+    model_type: "mixtral",
+    num_local_experts: 3,
+    num_key_value_heads: 4,
+  });
+}
+
+function saveDecoder(name, feedForward, config) {
   const shapes = { "embed_tokens.weight": [3, 256], "norm.weight": [256] };
   for (const norm of ["input", "post_attention"]) shapes[`layers.0.${norm}_layernorm.weight`] = [256];
-  const matrices = [
-    "self_attn.q",
-    "self_attn.k",
-    "self_attn.v",
-    "self_attn.o",
-    "mlp.gate",
-    "mlp.up",
-    "mlp.down",
-  ];
-  for (const matrix of matrices) shapes[`layers.0.${matrix}_proj.weight`] = [256, 256];
+  for (const role of "qkvo") shapes[`layers.0.self_attn.${role}_proj.weight`] = [256, 256];
+  Object.assign(shapes, feedForward);
   // Each starts elsewhere in the wave, so that no two are equal.
-  const values = Object.entries(shapes).map(([tensor, [rows, columns = 1]], index) => [
+  const values = Object.entries(shapes).map(([tensor, shape], index) => [
     tensor,
-    wave(rows * columns + index).subarray(index),
+    wave(shape.reduce((count, size) => count * size) + index).subarray(index),
   ]);
   saveModel(`${name}/model.safetensors`, Object.fromEntries(values), shapes);
   const sizes = { num_hidden_layers: 1, hidden_size: 256, intermediate_size: 256, num_attention_heads: 4 };
   const model = { type: "BPE", vocab: { a: 0, b: 1, ab: 2 }, merges: ["a b"] };
-  save(`${name}/config.json`, JSON.stringify({ model_type: "llama", tie_word_embeddings: true, ...sizes }));
+  save(`${name}/config.json`, JSON.stringify({ ...config, tie_word_embeddings: true, ...sizes }));
   save(`${name}/tokenizer.json`, JSON.stringify({ pre_tokenizer: { type: "ByteLevel" }, model }));
   save(`${name}/tokenizer_config.json`, JSON.stringify({ eos_token: "b", chat_template: "{{ messages }}" }));
   return place(name);

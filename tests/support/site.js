@@ -112,7 +112,6 @@ export async function answerTo(page, prompt) {
   return answer.innerText();
 }
 
-/** Choosing a scheme clears its options, so leave `scheme` out after setting some. */
 export async function quantize(page, scheme) {
   if (scheme) {
     await openOptions(page);

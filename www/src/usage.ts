@@ -1,6 +1,6 @@
 // An output's name, and the lines that load it.
 
-import type { FormatName } from "fewbits";
+import type { FormatName, Inspection } from "fewbits";
 
 /** Only letters, digits and `._-`, and no leading dash, so that it needs no quoting in a shell or a program. */
 export function stemOf(model: string, scheme: string): string {
@@ -11,18 +11,23 @@ export function stemOf(model: string, scheme: string): string {
   return `${safe || "model"}-${scheme}`;
 }
 
-export function loadingLines(format: FormatName, stem: string, architecture: string | null): string {
+const LOADERS = {
+  text: { program: "llama-cli", loader: "AutoModelForCausalLM" },
+  embeddings: { program: "llama-server --embeddings", loader: "AutoModel" },
+  scores: { program: "llama-server --reranking", loader: "AutoModelForSequenceClassification" },
+};
+
+export function loadingLines(format: FormatName, stem: string, gives: Inspection["gives"]): string {
+  const { program, loader } = LOADERS[gives ?? "text"];
   switch (format) {
     case "gguf":
-      return `llama-cli -m ${stem}.gguf`;
-    case "transformers": {
-      const loader = architecture === "bert" ? "AutoModel" : "AutoModelForCausalLM";
+      return `${program} -m ${stem}.gguf`;
+    case "transformers":
       return [
         `# First: unzip ${stem}.zip -d ${stem}; pip install bitsandbytes accelerate`,
         `from transformers import ${loader}`,
         `model = ${loader}.from_pretrained("./${stem}")`,
       ].join("\n");
-    }
     case "fewbits":
       return [
         `import { open } from "fewbits/decode";`,

@@ -62,7 +62,7 @@ pub struct Quantize {
     /// The file to write: NAME.gguf or NAME.safetensors; for transformers a folder, or NAME.zip
     #[arg(short, long, required_unless_present = "dry_run")]
     pub output: Option<PathBuf>,
-    /// How to quantize [default: q4_k_m for gguf, else nf4]
+    /// How to quantize [default: q4_k_m for gguf, or q5_1_s if the model is a BERT; else nf4]
     #[arg(long, value_parser = schemes(), ignore_case = true)]
     scheme: Option<String>,
     /// Show each tensor's treatment and the exact size, and write nothing

@@ -1,5 +1,6 @@
 //! Results as text.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use fewbits_files::{Accuracy, Candidate, Format, Inspection, Report, TensorInfo, TensorReport, printable};
@@ -43,17 +44,27 @@ pub fn of_tensors(report: &Report) -> String {
     if report.error.is_some() {
         figures.extend(ERROR_TITLES);
     }
-    table(&TENSOR_TITLES, &figures, report.tensors.iter().map(report_row)) + "\n"
+    let mut lines = HashMap::new();
+    for tensor in &report.tensors {
+        *lines.entry(&tensor.name).or_insert(0) += 1;
+    }
+    let rows = report.tensors.iter().map(|tensor| report_row(tensor, lines[&tensor.name] > 1));
+    table(&TENSOR_TITLES, &figures, rows) + "\n"
 }
 
-fn report_row(tensor: &TensorReport) -> Vec<String> {
+/// A tensor of the source that gives several has a line for each, which its name in the output tells apart.
+fn report_row(tensor: &TensorReport, is_one_of_several: bool) -> Vec<String> {
+    let name = match &tensor.stored_as {
+        Some(stored_as) if is_one_of_several => format!("{} as {stored_as}", tensor.name),
+        _ => tensor.name.clone(),
+    };
     let treatment = match (&tensor.scheme, &tensor.fallback) {
         (Some(scheme), Some(cause)) => format!("{scheme} (fallback: {cause})"),
         (Some(scheme), None) => scheme.clone(),
         (None, _) => format!("kept: {}", tensor.kept.as_deref().unwrap_or_default()),
     };
     let mut row = vec![
-        tensor.name.clone(),
+        name,
         tensor.dtype.to_string(),
         format!("{:?}", tensor.shape),
         treatment,

@@ -178,3 +178,12 @@ fn a_failed_job_leaves_the_earlier_checkpoint() {
     sandbox.fail("quantize bad --format transformers -o new", 1, "is NaN");
     assert!(sandbox.read("out/model.safetensors") == first);
 }
+
+#[test]
+fn the_halves_of_a_fused_tensor_are_told_apart() {
+    let sandbox = Sandbox::new();
+    sandbox.tiny("granite", &Tiny::new("granitemoehybrid"));
+    let table = sandbox.run("quantize granite --format gguf --dry-run").stdout;
+    assert!(table.contains("input_linear.weight as blk.0.ffn_up.weight"), "{table}");
+    assert_eq!(table.matches(" as blk.").count(), 2);
+}

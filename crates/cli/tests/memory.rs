@@ -66,7 +66,24 @@ fn jobs_stay_within_their_bounds() {
     let layer_bytes = 30 * hidden * hidden;
     let layers = (megabytes * 1_000_000).saturating_sub(outer_bytes).div_ceil(layer_bytes).max(1);
     let sandbox = Sandbox::new();
-    sandbox.tiny("model", &Tiny::sized("llama", Sizes { layers, hidden, inner: 4 * hidden, vocabulary }));
+    sandbox.tiny(
+        "model",
+        &Tiny::sized("llama", Sizes { layers, hidden, inner: 4 * hidden, vocabulary, ..Sizes::TINY }),
+    );
     to_runtimes(&sandbox);
     check_peak("a generated model with 150,000 tokens", 256);
+    drop(sandbox);
+
+    // The first has a tensor for each expert, and the second has stacks.
+    for model_type in ["qwen3_moe", "qwen3_5_moe_text"] {
+        let [experts, hidden] = [128, if megabytes > 2000 { 1024 } else { 256 }];
+        let inner = hidden / 2;
+        let layers = (megabytes * 1_000_000).div_ceil(6 * experts * hidden * inner);
+        let sandbox = Sandbox::new();
+        sandbox
+            .tiny("model", &Tiny::sized(model_type, Sizes { layers, hidden, inner, experts, ..Sizes::TINY }));
+        sandbox.succeed("quantize model -o q.gguf --report");
+        sandbox.succeed("quantize q.gguf -o again.gguf --requantize --scheme q4_0");
+        check_peak("a generated model with 128 experts", 256);
+    }
 }

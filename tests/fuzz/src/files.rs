@@ -112,7 +112,7 @@ pub fn gguf_seeds() -> Vec<Vec<u8>> {
 const TEXTS: [&str; 4] = ["tokenizer.json", "tokenizer_config.json", "config.json", "generation_config.json"];
 
 fn tiny() -> Tiny {
-    Tiny::sized("llama", Sizes { layers: 1, hidden: 8, inner: 2, vocabulary: 14 })
+    Tiny::sized("llama", Sizes { layers: 1, hidden: 8, inner: 2, vocabulary: 14, ..Sizes::TINY })
 }
 
 /// The input is the texts, with a zero between them.

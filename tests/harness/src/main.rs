@@ -61,16 +61,18 @@ fn read(path: &str) -> Result<Vec<u8>> {
 /// Only the one thing grows. As in a family of real models, the tokenizer is otherwise the same.
 fn generate(folder: &Path, kind: &str, count: usize) -> Result<()> {
     const TENSORS_IN_A_LAYER: usize = 9;
-    let thin = Sizes { layers: 1, hidden: 32, inner: 32, vocabulary: 2048 };
+    let thin = Sizes { layers: 1, hidden: 32, inner: 32, vocabulary: 2048, experts: 128 };
     let (sizes, shards) = match kind {
         // A layer of these sizes takes about 31 MB.
         "megabytes" => (Sizes { layers: count * 4 / 125, hidden: 1024, inner: 4096, ..thin }, 1),
+        // And one of these about 208 MB.
+        "megabytes of experts" => (Sizes { layers: count / 208, hidden: 1024, inner: 256, ..thin }, 1),
         "tensors" => (Sizes { layers: count / TENSORS_IN_A_LAYER, ..thin }, 1),
         "shards" => (Sizes { layers: count, ..thin }, count),
         "tokens" => (Sizes { vocabulary: count, ..thin }, 1),
         _ => bail!("unknown kind of model"),
     };
-    let mut model = Tiny::sized("llama", sizes);
+    let mut model = Tiny::sized(if kind.ends_with("experts") { "qwen3_moe" } else { "llama" }, sizes);
     fs::create_dir_all(folder)?;
     for (name, text) in &model.texts {
         fs::write(folder.join(name), text)?;

@@ -57,13 +57,16 @@ impl GgufFile {
 
 /// What `llama-imatrix` writes, for matrices by their name and the importance of each column.
 pub fn imatrix(matrices: &[(&str, &[f32])]) -> Vec<u8> {
+    imatrix_of_experts(matrices, 1)
+}
+
+/// The same, where each matrix has the columns of so many experts, one after the other.
+pub fn imatrix_of_experts(matrices: &[(&str, &[f32])], experts: usize) -> Vec<u8> {
     let add = |file: GgufFile, (name, importance): &(&str, &[f32])| {
         let sums: Vec<f32> = importance.iter().map(|mean| mean * 8.0).collect();
-        file.floats(&format!("{name}.in_sum2"), &[1, sums.len() as u64], &sums).floats(
-            &format!("{name}.counts"),
-            &[1, 1],
-            &[8.0],
-        )
+        let [rows, columns] = [experts, sums.len() / experts].map(|size| size as u64);
+        let file = file.floats(&format!("{name}.in_sum2"), &[rows, columns], &sums);
+        file.floats(&format!("{name}.counts"), &[rows, 1], &vec![8.0; experts])
     };
     matrices.iter().fold(GgufFile::default().text("general.type", "imatrix"), add).bytes()
 }

@@ -3,17 +3,26 @@
 
 mod gguf;
 mod shapes;
+mod tensors;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
 
-pub use gguf::{GgufFile, imatrix};
+pub use gguf::{GgufFile, imatrix, imatrix_of_experts};
 pub use shapes::Sizes;
 
-/// The values of `model_type` that have a model here. All but the last go into GGUF.
-pub const ARCHITECTURES: [&str; 7] = ["llama", "mistral", "qwen2", "qwen3", "smollm3", "gpt2", "bert"];
+/// The values of `model_type` that have a model here: one for each family.
+#[rustfmt::skip]
+pub const ARCHITECTURES: [&str; 29] = [
+    "llama", "mistral", "ministral3", "mixtral",
+    "qwen2", "qwen2_moe", "qwen2_vl_text", "qwen2_5_vl_text",
+    "qwen3", "qwen3_moe", "qwen3_vl_text", "qwen3_vl_moe_text", "qwen3_5_text", "qwen3_5_moe_text",
+    "gemma2", "gemma3_text", "gemma4_text", "gemma4_unified_text",
+    "granite", "granitemoehybrid", "phi3", "olmo2", "olmo3", "lfm2", "smollm3", "gpt2",
+    "bert", "roberta", "xlm-roberta",
+];
 
 /// A tensor's values repeat after so many, which no row, block or chunk divides.
 const PERIOD: usize = 65_521;
@@ -44,7 +53,12 @@ impl Tiny {
             ("tokenizer_config.json", settings.to_string()),
         ];
         let texts = texts.map(|(name, text)| (name.to_owned(), text)).into();
-        Self { tensors: sizes.tensors(model_type), contents: BTreeMap::new(), texts }
+        Self { tensors: tensors::of(model_type, sizes), contents: BTreeMap::new(), texts }
+    }
+
+    /// Such a model has no checkpoint for transformers.
+    pub fn has_experts(&self) -> bool {
+        self.tensors.keys().any(|name| name.contains(".experts."))
     }
 
     /// Sets the value at a JSON pointer, such as `/model/merges`, whose last key may be new.
@@ -152,6 +166,10 @@ fn tokenizer(vocabulary: usize) -> String {
     }
     let added = json!([{"id": vocabulary - 1, "content": "<|end|>", "special": true}]);
     let splitter = json!({"type": "ByteLevel", "add_prefix_space": false, "use_regex": true});
-    let model = format!(r#"{{"type":"BPE","vocab":{{{}}},"merges":[{}]}}"#, &tokens[1..], &merges[1..]);
+    let model = format!(
+        r#"{{"type":"BPE","vocab":{{{}}},"merges":[{}]}}"#,
+        &tokens[1..],
+        merges.trim_start_matches(',')
+    );
     format!(r#"{{"added_tokens":{added},"normalizer":null,"pre_tokenizer":{splitter},"model":{model}}}"#)
 }

@@ -22,9 +22,9 @@ export type FormatName = "fewbits" | "gguf" | "transformers";
 /** A scheme of any format. */
 export type SchemeName = FewbitsSchemeName | GgufSchemeName | "int8";
 
-/** The presets of llama.cpp. `q4_k` and `q5_k` stand for `q4_k_m` and `q5_k_m`. */
+/** The presets of llama.cpp, and `q5_1_s` for encoders. `q4_k` and `q5_k` stand for `q4_k_m` and `q5_k_m`. */
 export type GgufSchemeName =
-  `q${4 | 5}_${0 | 1 | "k" | "k_s" | "k_m"}` | "q6_k" | "q8_0" | "iq4_nl" | "f16" | "bf16" | "f32";
+  `q${4 | 5}_${0 | 1 | "k" | "k_s" | "k_m"}` | "q5_1_s" | "q6_k" | "q8_0" | "iq4_nl" | "f16" | "bf16" | "f32";
 
 /** The schemes of the `fewbits` format. */
 export type FewbitsSchemeName =
@@ -83,7 +83,7 @@ export interface SourceOptions {
 export interface ModelOptions extends SchemeOptions, SourceOptions {
   /** By default the one that the output's name calls for, or else the first that takes the scheme. */
   format?: FormatName | undefined;
-  /** By default `q4_k_m` for GGUF, and else `nf4`. */
+  /** By default the model's `defaultPreset` for GGUF, which for most is `q4_k_m`, and else `nf4`. */
   scheme?: SchemeName | undefined;
   /** The model's name, for a format that records one. By default, its id, or that of its folder. */
   name?: string | undefined;

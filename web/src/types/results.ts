@@ -1,4 +1,4 @@
-import type { FormatName, SchemeName } from "./options.js";
+import type { FormatName, GgufSchemeName, SchemeName } from "./options.js";
 
 export interface PackedTensor {
   scheme: SchemeName;
@@ -53,6 +53,10 @@ export interface Inspection {
   formatVersion: number | null;
   /** The `model_type` of its config, or what a GGUF file says. */
   architecture: string | null;
+  /** What it makes of a text, if it is a GGUF file or of a family that is known. */
+  gives: "text" | "embeddings" | "scores" | null;
+  /** The scheme that it gets as GGUF, unless the options name one. */
+  defaultPreset: GgufSchemeName;
   /** The weight files. */
   files: { name: string; size: number }[];
   /** Their size together. */

@@ -19,7 +19,7 @@ interface Props {
 }
 
 export function ResultCard({ store, result, file, threads }: Props): VNode {
-  const { outcome, seconds, stem, extension, architecture } = result;
+  const { outcome, seconds, stem, extension, gives } = result;
   const { recipe, inputBytes, outputBytes, bitsPerWeight, error } = outcome;
   const isSaved = result.savedAs !== undefined;
   const isCurrent = store.isResultCurrent.value;
@@ -77,8 +77,10 @@ export function ResultCard({ store, result, file, threads }: Props): VNode {
       </div>
       <Figures figures={figures} />
       <Warnings warnings={outcome.warnings.filter((warning) => !warningsAbove?.includes(warning))} />
-      <Snippet text={loadingLines(recipe.format, savedStem || stem, architecture)} />
-      {recipe.format === "gguf" && <TryIt file={file} threads={threads} />}
+      <Snippet text={loadingLines(recipe.format, savedStem || stem, gives)} />
+      {recipe.format === "gguf" && gives !== "scores" && (
+        <TryIt file={file} threads={threads} isEmbedder={gives === "embeddings"} />
+      )}
     </section>
   );
 }

@@ -1,4 +1,4 @@
-import type { Preview, TensorReport } from "fewbits";
+import type { Preview } from "fewbits";
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 
@@ -7,6 +7,7 @@ import { isAwaited } from "../state/answer.js";
 import type { Bench } from "../state/bench.js";
 import { mayPass } from "../state/faults.js";
 import type { Purpose } from "../state/purpose.js";
+import type { Tensor } from "../state/rows.js";
 import { type Grid, corner, levelsOf, typicalGroup } from "../statistics.js";
 import { Problem, Waiting } from "./Notices.js";
 import { Picture } from "./Picture.js";
@@ -18,17 +19,17 @@ export function TensorPictures({
 }: {
   bench: Bench;
   purpose: Purpose;
-  tensor: TensorReport;
+  tensor: Tensor;
 }): VNode {
   const preview = purpose.preview.value;
   const { error } = preview;
   const shown = error ? undefined : preview.latest;
   // The heading is that of the pictures below it, also while others are on their way.
-  const { name, scheme } = shown?.tensor ?? tensor;
+  const { id, scheme } = shown?.tensor ?? tensor;
   return (
     <section class="card" id="pictures" aria-labelledby="pictures-title" aria-busy={isAwaited(preview)}>
       <h2 id="pictures-title">
-        {name} <small>in {scheme}, first rows</small>
+        {id} <small>in {scheme}, first rows</small>
       </h2>
       {mayPass(error) && <Problem error={error} asker={bench} />}
       {error !== undefined && !mayPass(error) && <p class="waiting">No picture: {messageOf(error)}</p>}

@@ -6,10 +6,10 @@ import type { Override } from "../state/recipe.js";
 import { type Row, matches } from "../state/rows.js";
 
 export function TensorRow({ purpose, row }: { purpose: Purpose; row: Row }): VNode {
-  const { name, storedAs, shape, scheme, kept, fallback, outputBytes, bitsPerWeight, error } = row;
+  const { id, name, storedAs, shape, scheme, kept, fallback, outputBytes, bitsPerWeight, error } = row;
   const isPlanned = purpose.plan.value.error === undefined;
-  const isPicked = isPlanned && purpose.pictured.value?.name === name;
-  const override = purpose.recipe.overrides.get(name);
+  const isPicked = isPlanned && purpose.pictured.value?.id === id;
+  const override = purpose.recipe.overrides.get(id);
   const schemes = purpose.overrideSchemes;
   // Another scheme may take a matrix that this one keeps.
   const hasChoice = Boolean(scheme ?? override) || (shape.length > 1 && schemes.length > 0);
@@ -22,7 +22,7 @@ export function TensorRow({ purpose, row }: { purpose: Purpose; row: Row }): VNo
             class="link"
             aria-pressed={isPicked}
             onClick={() => {
-              purpose.pick(name);
+              purpose.pick(id);
             }}
           >
             {name}
@@ -30,7 +30,7 @@ export function TensorRow({ purpose, row }: { purpose: Purpose; row: Row }): VNo
         ) : (
           name
         )}
-        {!matches(name, purpose.view.filter) && <small> as {storedAs}</small>}
+        {(id !== name || !matches(name, purpose.view.filter)) && <small> as {storedAs}</small>}
       </td>
       <td>{shape.join(" × ")}</td>
       <td title={isPlanned ? (fallback ?? undefined) : undefined}>
@@ -48,10 +48,10 @@ export function TensorRow({ purpose, row }: { purpose: Purpose; row: Row }): VNo
       <td>
         {hasChoice && (
           <select
-            aria-label={`Override for ${name}`}
+            aria-label={`Override for ${id}`}
             value={override ?? ""}
             onChange={({ currentTarget: { value } }) => {
-              purpose.setOverride(name, value ? (value as Override) : undefined);
+              purpose.setOverride(id, value ? (value as Override) : undefined);
             }}
           >
             <option value="">none</option>

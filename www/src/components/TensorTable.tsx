@@ -59,7 +59,7 @@ export function TensorTable({ purpose }: { purpose: Purpose }): VNode {
           </thead>
           <tbody id="tensors" ref={body}>
             {rows.slice(0, limit).map((row) => (
-              <TensorRow key={row.name} purpose={purpose} row={row} />
+              <TensorRow key={row.id} purpose={purpose} row={row} />
             ))}
           </tbody>
         </table>

@@ -1,10 +1,21 @@
 import type { VNode } from "preact";
 
 import { useModule } from "../hooks/useModule.js";
-import { type RunnerModule, useReply } from "../hooks/useReply.js";
+import { useReply } from "../hooks/useReply.js";
+import type * as runner from "../runner.js";
 import { Note, Problem, Waiting } from "./Notices.js";
 
-export function TryIt({ file, threads }: { file: File; threads: number }): VNode {
+interface Model {
+  file: File;
+  threads: number;
+}
+
+interface FormProps extends Model {
+  llama: typeof runner;
+}
+
+export function TryIt({ isEmbedder, ...model }: Model & { isEmbedder: boolean }): VNode {
+  const Form = isEmbedder ? Sentences : Prompt;
   const { value: llama, error } = useModule(() => import("../runner.js"));
   const obstacle = error ? "The code that runs a model did not load." : llama?.whyCannotRun();
   return (
@@ -13,13 +24,13 @@ export function TryIt({ file, threads }: { file: File; threads: number }): VNode
         Try it <small>with llama.cpp, in this page</small>
       </h3>
       {obstacle && <Note>{obstacle}</Note>}
-      {llama && !obstacle && <Prompt llama={llama} file={file} threads={threads} />}
+      {llama && !obstacle && <Form llama={llama} {...model} />}
     </div>
   );
 }
 
-function Prompt({ llama, file, threads }: { llama: RunnerModule; file: File; threads: number }): VNode {
-  const { reply, ask, stop } = useReply(llama, file, threads);
+function Prompt({ llama, file, threads }: FormProps): VNode {
+  const { reply, ask, stop } = useReply(() => new llama.Writer(file, threads));
   const { isBusy = false, text, isCut, error } = reply;
   const onSubmit = (event: SubmitEvent): void => {
     event.preventDefault();
@@ -48,6 +59,42 @@ function Prompt({ llama, file, threads }: { llama: RunnerModule; file: File; thr
           have {llama.CONTEXT_TOKENS} together.
         </Note>
       )}
+      <Problem error={error} />
+    </>
+  );
+}
+
+function Sentences({ llama, file, threads }: FormProps): VNode {
+  const { reply, ask } = useReply(() => new llama.Embedder(file, threads));
+  const { isBusy = false, text, error } = reply;
+  const onSubmit = (event: SubmitEvent): void => {
+    event.preventDefault();
+    const fields = new FormData(event.currentTarget as HTMLFormElement);
+    if (!isBusy) void ask([fields.get("first") as string, fields.get("second") as string]);
+  };
+  return (
+    <>
+      <form class="row sentences" onSubmit={onSubmit}>
+        <input
+          type="text"
+          name="first"
+          aria-label="First sentence"
+          defaultValue="A man is playing a guitar."
+          required
+        />
+        <input
+          type="text"
+          name="second"
+          aria-label="Second sentence"
+          defaultValue="Someone is making music."
+          required
+        />
+        <button aria-disabled={isBusy}>Compare</button>
+      </form>
+      {isBusy && <Waiting>Running the model…</Waiting>}
+      <output id="answer" aria-label="Answer" aria-busy={isBusy} hidden={!text}>
+        {text}
+      </output>
       <Problem error={error} />
     </>
   );

@@ -1,9 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 
 import { messageOf } from "../format.js";
-import type * as runner from "../runner.js";
-
-export type RunnerModule = typeof runner;
+import type { Runner } from "../runner.js";
 
 interface Reply {
   text: string;
@@ -13,15 +11,15 @@ interface Reply {
   error?: Error;
 }
 
-interface Asking {
+interface Asking<Question> {
   reply: Reply;
-  ask: (prompt: string) => Promise<void>;
+  ask: (question: Question) => Promise<void>;
   stop: () => void;
 }
 
-/** The model is loaded for the first prompt, and stays for as long as the component does. */
-export function useReply(llama: RunnerModule, file: File, threads: number): Asking {
-  const model = useRef<runner.Runner>(undefined);
+/** The model is loaded for the first question, and stays for as long as the component does. */
+export function useReply<Question>(load: () => Runner<Question>): Asking<Question> {
+  const model = useRef<Runner<Question>>(undefined);
   const asking = useRef<AbortController>(undefined);
   const [reply, setReply] = useState<Reply>({ text: "" });
   const stop = (): void => asking.current?.abort();
@@ -37,37 +35,33 @@ export function useReply(llama: RunnerModule, file: File, threads: number): Aski
     [],
   );
 
-  const ask = async (prompt: string): Promise<void> => {
+  const ask = async (question: Question): Promise<void> => {
     const { signal } = (asking.current = new AbortController());
     let text = "";
     let isCut = false;
     setReply({ text, isBusy: true });
     try {
-      const running = (model.current ??= new llama.Runner(file, threads));
+      const running = (model.current ??= load());
       await running.loaded;
       signal.throwIfAborted();
-      for await (const piece of running.answer(prompt, signal)) {
+      for await (const piece of running.answer(question, signal)) {
         text += piece.text;
         isCut ||= piece.isCut ?? false;
         setReply({ text, isBusy: true });
       }
       setReply({ text: text || "(The model gave no text.)", isCut });
     } catch (error) {
+      setReply(signal.aborted ? { text } : { text, error: explained(error, model.current?.tooLong) });
       if (!signal.aborted) unload();
-      setReply(signal.aborted ? { text } : { text, error: explained(error, llama) });
     }
   };
   return { reply, ask, stop };
 }
 
-/** For a long prompt llama.cpp advises a larger context, which the page has no setting for. */
-function explained(error: unknown, { CONTEXT_TOKENS }: RunnerModule): Error {
+function explained(error: unknown, tooLong: string | undefined): Error {
   const message = messageOf(error);
-  if (!/exceeds the available context|larger than the max context/.test(message)) {
-    return new Error(`The model did not run here: ${message}`);
-  }
-  return new Error(
-    `The prompt is too long for this page, which takes ${CONTEXT_TOKENS} tokens. ` +
-      "Shorten it, or download the file and run it with llama.cpp.",
+  const isTooLong = /exceeds the available context|larger than the max context|too large to process/.test(
+    message,
   );
+  return new Error(isTooLong ? tooLong : `The model did not run here: ${message}`);
 }

@@ -6,6 +6,7 @@ import type { FormatName, Inspection } from "fewbits";
 import { Asker, isAwaited } from "./answer.js";
 import { mayPass } from "./faults.js";
 import { Purpose } from "./purpose.js";
+import { defaultRecipe } from "./recipe.js";
 import type { Subject } from "./subject.js";
 
 /** In the order in which they are offered. */
@@ -34,7 +35,14 @@ export class Bench {
       subject.engine.formats.filter((format) => format.name === name),
     );
     this.purposes = formats.map(
-      (format) => new Purpose(format, subject, this.#asker, () => this.purpose?.format === format),
+      (format) =>
+        new Purpose(
+          format,
+          defaultRecipe(format, inspection),
+          subject,
+          this.#asker,
+          () => this.purpose?.format === format,
+        ),
     );
     this.ready = new Promise((resolve) => {
       const stop = effect(() => {

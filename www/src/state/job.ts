@@ -7,6 +7,7 @@ import { messageOf } from "../format.js";
 import { stemOf } from "../usage.js";
 import type { Bench } from "./bench.js";
 import { hasCode } from "./faults.js";
+import { outcomeOf } from "./purpose.js";
 import type { Recipe } from "./recipe.js";
 import { type Results, isStored } from "./results.js";
 import type { JobControls, Subject } from "./subject.js";
@@ -52,14 +53,14 @@ export class Job {
         ...report
       } = await this.#runWithRoom(subject, recipe, { output, signal });
       const file = stored ?? (await output?.getFile());
-      const outcome = { ...report, recipe };
+      const outcome = outcomeOf(report, recipe);
       const id = ++this.#count;
       batch(() => {
         purpose.record(outcome);
         this.#results.add({
           id,
           modelId: subject.id,
-          architecture: inspection.architecture,
+          gives: inspection.gives,
           stem: stemOf(subject.chosen.name, recipe.scheme),
           extension: format.extension,
           outcome,

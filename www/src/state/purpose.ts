@@ -1,17 +1,22 @@
 // One output format for one model: the user's choices, and all that follows from them.
 
 import { type ReadonlySignal, type Signal, computed, signal } from "@preact/signals";
-import type { FormatInfo, Preview, Report, SchemeName, TensorReport } from "fewbits";
+import type { FormatInfo, Preview, Report, SchemeName } from "fewbits";
 
 import type { Answer, Asker } from "./answer.js";
 import { type Trial, Trials, pointsOf } from "./points.js";
 import * as recipes from "./recipe.js";
-import { FIRST_VIEW, type View, inView, rowsOf } from "./rows.js";
+import { FIRST_VIEW, type Tensor, type View, inView, rowsOf, withIds } from "./rows.js";
 import type { Subject } from "./subject.js";
 
 /** A plan or a job's report, with what was asked for. */
 export interface Outcome extends Report {
   recipe: recipes.Recipe;
+  tensors: Tensor[];
+}
+
+export function outcomeOf(report: Report, recipe: recipes.Recipe): Outcome {
+  return { ...report, recipe, tensors: withIds(report.tensors) };
 }
 
 export class Purpose {
@@ -23,7 +28,7 @@ export class Purpose {
 
   readonly plan: ReadonlySignal<Answer<Outcome>>;
   readonly trials: ReadonlySignal<Answer<Trial[]>>;
-  readonly preview: ReadonlySignal<Answer<{ tensor: TensorReport; values: Preview }>>;
+  readonly preview: ReadonlySignal<Answer<{ tensor: Tensor; values: Preview }>>;
 
   readonly points = computed(() => pointsOf(this.trials.value.latest ?? [], this.#measured.value));
 
@@ -39,19 +44,20 @@ export class Purpose {
   readonly pictured = computed(() => {
     const quantized = this.plan.value.latest?.tensors.filter(({ scheme }) => scheme) ?? [];
     // One from the middle is more typical than the embedding.
-    return quantized.find(({ name }) => name === this.#picked.value) ?? quantized[quantized.length >> 1];
+    return quantized.find(({ id }) => id === this.#picked.value) ?? quantized[quantized.length >> 1];
   });
 
   constructor(
     readonly format: FormatInfo,
+    firstRecipe: recipes.Recipe,
     subject: Subject,
     asker: Asker,
     isChosen: () => boolean,
   ) {
-    this.#recipe = signal(recipes.defaultRecipe(format));
+    this.#recipe = signal(firstRecipe);
     this.plan = asker.ask({
       question: () => this.recipe,
-      find: async (recipe, signal) => ({ ...(await subject.plan(recipe, signal)), recipe }),
+      find: async (recipe, signal) => outcomeOf(await subject.plan(recipe, signal), recipe),
     });
 
     // The engine takes one call at a time, and the plan must not wait for a picture.
@@ -61,7 +67,7 @@ export class Purpose {
       question: () => this.pictured.value && { recipe: this.recipe, tensor: this.pictured.value },
       find: async ({ recipe, tensor }, signal) => ({
         tensor,
-        values: await subject.preview(recipe, tensor.name, signal),
+        values: await subject.preview(recipe, tensor.id, signal),
       }),
     });
     const trials = new Trials(subject, format);

@@ -1,6 +1,6 @@
 // What the user has entered for one purpose, and that as the engine's options.
 
-import type { FormatInfo, FormatName, ModelOptions, SchemeName } from "fewbits";
+import type { FormatInfo, FormatName, Inspection, ModelOptions, SchemeName } from "fewbits";
 
 import { counted, words } from "../format.js";
 
@@ -25,12 +25,13 @@ export interface Recipe {
   settings: ReadonlyMap<SchemeName, Settings>;
   /** The format's options. */
   extras: Extras;
-  /** By tensor. */
+  /** By the id of their tensor. */
   overrides: ReadonlyMap<string, Override>;
 }
 
-export function defaultRecipe({ name, defaultScheme }: FormatInfo): Recipe {
-  return { format: name, scheme: defaultScheme, settings: new Map(), extras: {}, overrides: new Map() };
+export function defaultRecipe({ name, defaultScheme }: FormatInfo, model: Inspection): Recipe {
+  const scheme = name === "gguf" ? model.defaultPreset : defaultScheme;
+  return { format: name, scheme, settings: new Map(), extras: {}, overrides: new Map() };
 }
 
 export function settingsOf({ settings, scheme }: Recipe): Settings {

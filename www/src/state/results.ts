@@ -1,6 +1,7 @@
 // The files that jobs have made, of any model, and the storage that they take.
 
 import { signal } from "@preact/signals";
+import type { Inspection } from "fewbits";
 
 import type { Outcome } from "./purpose.js";
 import { keyOf } from "./recipe.js";
@@ -16,7 +17,7 @@ export interface Result {
   id: number;
   /** Tells which opening of a model it was made from. */
   modelId: number;
-  architecture: string | null;
+  gives: Inspection["gives"];
   stem: string;
   extension: string;
   outcome: Outcome;

@@ -4,13 +4,26 @@ import type { Accuracy, TensorReport } from "fewbits";
 
 import { type Recipe, encodingKeyOf } from "./recipe.js";
 
+export interface Tensor extends TensorReport {
+  /** Its name, or that in the output, where one tensor of the source gives several. The engine takes either. */
+  id: string;
+}
+
+export function withIds(tensors: TensorReport[]): Tensor[] {
+  const counts = new Map<string, number>();
+  for (const { name } of tensors) counts.set(name, (counts.get(name) ?? 0) + 1);
+  const idOf = ({ name, storedAs }: TensorReport): string =>
+    counts.get(name) === 1 ? name : (storedAs ?? name);
+  return tensors.map((tensor) => ({ ...tensor, id: idOf(tensor) }));
+}
+
 export interface Planned {
   recipe: Recipe;
-  tensors: TensorReport[];
+  tensors: Tensor[];
 }
 
 /** Its `error` is given only if it was measured for the treatment that the tensor has now. */
-export interface Row extends TensorReport {
+export interface Row extends Tensor {
   /** The last one under any treatment, so that an override does not move the row. It is never shown. */
   lastError: Accuracy | null;
 }
@@ -40,20 +53,20 @@ const collator = new Intl.Collator("en", { numeric: true });
 
 /** `measured` has the oldest job first. */
 export function rowsOf({ recipe, tensors }: Planned, measured: readonly Planned[]): Row[] {
-  const treatment = ({ name, scheme }: TensorReport): string => `${scheme ?? ""} ${name}`;
+  const treatment = ({ id, scheme }: Tensor): string => `${scheme ?? ""} ${id}`;
   const valid = new Map<string, Accuracy | null>();
   const last = new Map<string, Accuracy | null>();
   for (const job of measured) {
     const applies = encodingKeyOf(job.recipe) === encodingKeyOf(recipe);
     for (const tensor of job.tensors) {
-      last.set(tensor.name, tensor.error);
+      last.set(tensor.id, tensor.error);
       if (applies) valid.set(treatment(tensor), tensor.error);
     }
   }
   return tensors.map((tensor) => ({
     ...tensor,
     error: valid.get(treatment(tensor)) ?? null,
-    lastError: last.get(tensor.name) ?? null,
+    lastError: last.get(tensor.id) ?? null,
   }));
 }
 

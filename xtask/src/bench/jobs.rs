@@ -24,6 +24,13 @@ pub const LLAMA: &str = "SmolLM2-135M, llama-quantize";
 pub const USUAL: [(&str, u32); 4] =
     [("megabytes", 250), ("tensors", 3000), ("shards", 200), ("tokens", 150_000)];
 
+/// As large as the largest of those, with 128 experts in a layer.
+pub const MIXTURE: (&str, u32) = ("megabytes of experts", 2500);
+
+fn generated_models() -> impl Iterator<Item = (&'static str, u32)> {
+    USUAL.into_iter().flat_map(|(kind, usual)| [(kind, usual), (kind, 10 * usual)]).chain([MIXTURE])
+}
+
 /// The same job, by the command that is compared with.
 fn by_other(job: &str) -> String {
     format!("{job} (other build)")
@@ -60,7 +67,7 @@ impl Jobs {
         let folder = tempfile::tempdir_in(&rust.target_dir)?;
         let [output, f16] = ["output.gguf", "f16.gguf"].map(|name| folder.path().join(name));
         let mut models = vec![(COMMAND.to_owned(), model.to_owned())];
-        for (kind, count) in USUAL.into_iter().flat_map(|(kind, usual)| [(kind, usual), (kind, 10 * usual)]) {
+        for (kind, count) in generated_models() {
             let path = folder.path().join(format!("{kind}-{count}"));
             command(&harness.native).arg("model").arg(&path).args([kind, &count.to_string()]).run()?;
             models.push((generated(kind, count), path));
@@ -86,7 +93,8 @@ impl Jobs {
             }
             for (name, path) in &models {
                 jobs.runs.push((name.clone(), ours(&fewbits, path)?));
-                if let Some(other) = other {
+                // An older build may know no experts.
+                if let Some(other) = other.filter(|_| !name.contains(MIXTURE.0)) {
                     jobs.runs.push((by_other(name), ours(other, path)?));
                 }
             }
@@ -124,9 +132,7 @@ impl Jobs {
 
     pub fn table(&self) -> Vec<Vec<String>> {
         let titles = ["to q4_k_m, two threads", "best, s", "median, s", "worst, s", "peak MiB"];
-        let others = USUAL
-            .into_iter()
-            .flat_map(|(kind, usual)| [usual, 10 * usual].map(|count| generated(kind, count)));
+        let others = generated_models().map(|(kind, count)| generated(kind, count));
         let jobs = [COMMAND, PAGE, LLAMA].map(String::from).into_iter().chain(others);
         let rows = jobs.flat_map(|job| [job.clone(), by_other(&job)]).filter_map(|job| {
             let Spread { least, median, greatest } = self.spread(&job, |run| Some(run.seconds))?;

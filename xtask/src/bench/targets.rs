@@ -1,6 +1,6 @@
 //! The speeds that we mean to reach, each a ratio within one run. A row that is missed fails nothing.
 
-use super::jobs::{COMMAND, Jobs, LLAMA, PAGE, USUAL, generated};
+use super::jobs::{COMMAND, Jobs, LLAMA, MIXTURE, PAGE, USUAL, generated};
 use super::rates::{FBGEMM_WITHOUT_VNNI, Rates};
 use super::{Results, figure};
 use crate::harness::Target;
@@ -127,6 +127,9 @@ fn whole_jobs(jobs: &Jobs, rows: &mut Rows) {
         rows.push((format!("ten times the {kind}: time"), at_most(growth(Jobs::seconds), 11.0, "×")));
         rows.push((format!("ten times the {kind}: memory"), at_most(growth(Jobs::mebibytes), memory, "×")));
     }
+    let [mixture, dense] = [MIXTURE.0, "megabytes"].map(|kind| jobs.seconds(&generated(kind, MIXTURE.1)));
+    let slowdown = mixture.zip(dense).map(|(mixture, dense)| mixture / dense);
+    rows.push(("128 experts, against a dense model: time".to_owned(), at_most(slowdown, 1.3, "×")));
     for &(module, kilobytes) in &jobs.modules {
         rows.push((
             format!("the module `{module}`, gzipped"),

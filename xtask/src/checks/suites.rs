@@ -9,7 +9,7 @@ use super::{Context, Part};
 use crate::harness::Harness;
 use crate::installs;
 use crate::parity::{self, Neon};
-use crate::setup::{self, GPT2, NATIVE_PACKAGES, Peers, Rust, SAME_FEATURES, SMOLLM2};
+use crate::setup::{self, GPT2, MINILM, NATIVE_PACKAGES, Peers, Rust, SAME_FEATURES, SMOLLM2};
 use crate::shell::{Run, announce, command, files_in, node_tests, root};
 
 /// The peers' threads would otherwise spin while they wait, on cores that other steps can use.
@@ -78,6 +78,9 @@ pub fn browser(Context { rust, .. }: &Context) -> Result<()> {
     let mut tests = tests_of_folder(rust, "tests/browser")?;
     give_browsers(&mut tests)?;
     give_model(&mut tests)?;
+    if let Some(folder) = setup::optional("the tests on a real embedding model", MINILM.folder())? {
+        tests.env("FEWBITS_EMBEDDER", folder);
+    }
     tests.run()
 }
 
@@ -106,8 +109,9 @@ pub fn full(Context { rust, .. }: &Context) -> Result<()> {
     memory.env("FEWBITS_GENERATED_MB", "3000").run()?;
 
     if let Some(peers) = setup::optional("the slow tests against the peers", Peers::set_up())? {
-        announce("Real vocabularies, Ollama and transformers 4");
+        announce("Real models and vocabularies, Ollama and transformers 4");
         let mut pytest = peers.python_for_full_tests()?;
+        pytest.env("FEWBITS_MODELS", setup::models_of_other_families()?);
         pytest.env("FEWBITS", rust.program("fewbits")).args(["-m", "pytest", "tests/interop/full"]).run()?;
         divergence(rust, &peers, &[])?;
     }

@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::definition::Family;
-use super::tensor_names::HEAD;
+use super::tensor_names::{NESTS, TensorNames};
 use crate::base::{ErrorKind, Result, list};
 use crate::source::file_names::CONFIG;
 use crate::source::{Config, Weight, Weights};
@@ -14,8 +14,11 @@ const ADAPTER_PARTS: [&str; 5] = ["base_layer", "lora_A", "lora_B", "lora_embedd
 
 pub(crate) struct Checkpoint<'a> {
     pub weights: &'a Weights<'a>,
+    /// Of a vision model, that of its text part.
     pub config: Config<'a>,
     pub family: &'static Family,
+    pub names: TensorNames,
+    pub is_vision_model: bool,
     /// What all names start with because the model was saved inside another object, such as `_orig_mod.` after
     /// `torch.compile`, or `module.` after training on several devices.
     wrapper: &'a str,
@@ -23,15 +26,31 @@ pub(crate) struct Checkpoint<'a> {
 }
 
 impl<'a> Checkpoint<'a> {
-    pub(super) fn new(weights: &'a Weights<'a>, config: Config<'a>, family: &'static Family) -> Result<Self> {
-        let wrapper = wrapper(weights, family).unwrap_or_default();
-        let mut checkpoint = Self { weights, config, family, wrapper, warnings: Vec::new() };
+    pub(super) fn new(
+        weights: &'a Weights<'a>,
+        config: Config<'a>,
+        family: &'static Family,
+        is_vision_model: bool,
+    ) -> Result<Self> {
+        let names =
+            TensorNames { may_be_nested: family.names.may_be_nested || is_vision_model, ..family.names };
+        let wrapper = wrapper(weights, &names).unwrap_or_default();
+        let config = config.with_defaults(family.defaults);
+        let mut checkpoint =
+            Self { weights, config, family, names, is_vision_model, wrapper, warnings: Vec::new() };
         checkpoint.refuse_adapter()?;
         checkpoint.check_quantization()?;
         if !wrapper.is_empty() {
             checkpoint
                 .warnings
                 .push(format!("every tensor's name starts with \"{wrapper:.100}\", which is taken off"));
+        }
+        if let Some(drafter) = names.drafter
+            && checkpoint.all().any(|(name, _)| names.is_in_drafter(name))
+        {
+            checkpoint.warnings.push(format!(
+                "the tensors of \"{drafter}\" are left out, as in transformers: they guess further tokens, and change no answer"
+            ));
         }
         Ok(checkpoint)
     }
@@ -41,10 +60,24 @@ impl<'a> Checkpoint<'a> {
         &weight.name[self.wrapper.len()..]
     }
 
-    /// Without the buffers, which every runtime makes for itself.
+    /// Those that the text part computes with. Every runtime makes its buffers for itself.
     pub fn parameters(&self) -> impl Iterator<Item = &'a Weight<'a>> + use<'a> {
-        let names = &self.family.names;
-        self.weights.tensors.values().filter(|weight| !names.is_buffer(weight.name))
+        let names = self.names;
+        let is_used =
+            move |name| !names.is_buffer(name) && !names.is_in_drafter(name) && !names.is_in_tower(name);
+        self.all().filter(move |&(name, _)| is_used(name)).map(|(_, weight)| weight)
+    }
+
+    /// Those that only pictures and sounds go through.
+    pub fn towers(&self) -> impl Iterator<Item = &'a Weight<'a>> + use<'a> {
+        let names = self.names;
+        self.all().filter(move |(name, _)| names.is_in_tower(name)).map(|(_, weight)| weight)
+    }
+
+    /// Each tensor with its own name.
+    fn all(&self) -> impl Iterator<Item = (&'a str, &'a Weight<'a>)> + use<'a> {
+        let start = self.wrapper.len();
+        self.weights.tensors.values().map(move |weight| (&weight.name[start..], weight))
     }
 
     /// What the config says of the head, if anything.
@@ -53,20 +86,25 @@ impl<'a> Checkpoint<'a> {
     }
 
     pub(super) fn is_tied(&self) -> Result<bool> {
-        Ok(self.says_tied()?.unwrap_or(self.family.names.tied_by_default))
+        Ok(self.says_tied()?.unwrap_or(self.names.tied_by_default))
     }
 
     /// The embedding and the head, if the config ties them and both are stored.
     pub fn stored_twice(&self) -> Option<[&'a Weight<'a>; 2]> {
-        let embedding =
-            self.parameters().find(|weight| self.family.names.is_embedding(self.own_name(weight)))?;
-        let head = self.parameters().find(|weight| self.own_name(weight) == HEAD)?;
+        let embedding = self.parameters().find(|weight| self.names.is_embedding(self.own_name(weight)))?;
+        let head = self.parameters().find(|weight| self.names.is_head(self.own_name(weight)))?;
         self.is_tied().ok()?.then_some([embedding, head])
+    }
+
+    /// Whether the model is meant to write text, where others give vectors or scores.
+    pub fn generates(&self) -> bool {
+        !self.family.is_encoder() && !self.weights.model.is_embedder()
     }
 
     /// Whether the class that saved the model predicts tokens. Most do.
     pub(super) fn predicts_tokens(&self) -> bool {
-        self.class().is_none_or(|class| class.ends_with("ForCausalLM") || class.ends_with("LMHeadModel"))
+        let endings = ["ForCausalLM", "LMHeadModel", "ForConditionalGeneration"];
+        self.class().is_none_or(|class| endings.iter().any(|ending| class.ends_with(ending)))
     }
 
     /// That of transformers which saved the model.
@@ -115,10 +153,16 @@ impl<'a> Checkpoint<'a> {
 }
 
 /// Whatever stands before the token embedding's own name, if it stands before every other name too.
-fn wrapper<'a>(weights: &Weights<'a>, family: &Family) -> Option<&'a str> {
-    let before = weights.tensors.keys().find_map(|name| name.strip_suffix(family.names.embedding))?;
+fn wrapper<'a>(weights: &Weights<'a>, names: &TensorNames) -> Option<&'a str> {
     let is_whole = |start: &&str| start.is_empty() || start.ends_with('.');
-    let wrapper =
-        before.strip_suffix(family.names.prefix).filter(is_whole).or(Some(before).filter(is_whole))?;
+    let mut starts = weights.tensors.keys().filter_map(|name| name.strip_suffix(names.embedding));
+    let mut wrapper = starts.find(is_whole)?;
+    if names.may_be_nested {
+        while let Some(start) = NESTS.iter().find_map(|nest| wrapper.strip_suffix(nest).filter(is_whole)) {
+            wrapper = start;
+        }
+    } else {
+        wrapper = wrapper.strip_suffix(names.prefix).filter(is_whole).unwrap_or(wrapper);
+    }
     weights.names().all(|name| name.starts_with(wrapper)).then_some(wrapper)
 }

@@ -1,9 +1,7 @@
 //! A model in llama.cpp's terms, before any type is chosen.
 
-use crate::base::Result;
+use super::entry::Entry;
 use crate::container::gguf::{ARCHITECTURE_KEY, Metadata, Value};
-use crate::source::Weight;
-use crate::values::SharedValues;
 
 pub(crate) const EMBEDDING: &str = "token_embd.weight";
 pub(crate) const OUTPUT: &str = "output.weight";
@@ -16,30 +14,6 @@ pub(crate) struct Description<'a> {
     /// Vectors that are computed from the config, by their names. They follow the entries.
     pub constants: Vec<(&'static str, Vec<f32>)>,
     pub warnings: Vec<String>,
-}
-
-/// One tensor of the output.
-pub(crate) struct Entry<'a> {
-    pub name: String,
-    /// What it is made from, which reports, patterns and errors name.
-    pub weight: &'a Weight<'a>,
-    /// Its values as its family has mapped them. A tensor from a GGUF file has none: it is taken as it is stored.
-    pub mapped: Option<SharedValues>,
-}
-
-impl Entry<'_> {
-    pub fn shape(&self) -> &[u64] {
-        self.mapped.as_ref().map_or(self.weight.shape, |values| values.shape())
-    }
-
-    /// The length of a row, which in ggml is the last axis alone.
-    pub fn columns(&self) -> u64 {
-        self.shape().last().copied().unwrap_or(1)
-    }
-
-    pub fn values(&self) -> Result<SharedValues> {
-        self.mapped.clone().map_or_else(|| self.weight.values(), Ok)
-    }
 }
 
 impl Description<'_> {
@@ -56,8 +30,10 @@ impl Description<'_> {
         self.warnings.push(warning.into());
     }
 
+    /// Of a key that has one for each layer, that of the first.
     pub fn own_count(&self, key: &str) -> Option<u64> {
-        self.metadata.get(&self.own(key))?.as_u64()
+        let value = self.metadata.get(&self.own(key))?;
+        value.as_u64().or_else(|| value.first()?.as_u64())
     }
 
     pub fn architecture(&self) -> &str {

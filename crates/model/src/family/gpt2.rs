@@ -9,18 +9,23 @@ use crate::source::Config;
 
 pub(super) const FAMILY: Family = Family {
     model_type: "gpt2",
+    vision_type: None,
     names: TensorNames {
         prefix: "transformer.",
+        may_be_nested: false,
         layers: "h.",
         embedding: "wte.weight",
         tied_by_default: true,
         transposed: true,
         buffers: &[".attn.bias", ".attn.masked_bias"],
+        drafter: None,
         heads: &["classifier", "lm_head", "multiple_choice_head", "qa_outputs", "score"],
         necks: &[],
     },
+    defaults: &[],
     modules,
-    gguf: Some(Export { architecture: "gpt2", keys }),
+    has_experts: false,
+    gguf: Export::new("gpt2", keys),
 };
 
 const DEFAULT_EPSILON: f64 = 1e-5;
@@ -68,12 +73,8 @@ fn modules(config: &Config<'_>) -> Result<Modules> {
         Module::new("mlp.c_fc", "ffn_up", &[inner, hidden]),
         Module::new("mlp.c_proj", "ffn_down", &[hidden, inner]),
     ];
-    Ok(Modules {
-        hidden,
-        outer,
-        layers: sizes.layers,
-        layer: layer.map(|module| module.bias(Bias::Always)).into(),
-    })
+    let layer = layer.map(|module| module.bias(Bias::Always));
+    Ok(Modules { hidden, outer, layers: sizes.layers, layer: Box::new(move |_| layer.to_vec()) })
 }
 
 fn keys(config: &Config<'_>, gguf: &mut Description<'_>) -> Result<()> {

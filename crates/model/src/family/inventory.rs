@@ -1,23 +1,27 @@
 //! Holds a checkpoint's tensors against the modules that its config calls for. Where one is missing or has another
 //! shape, llama.cpp refuses the file, and transformers fails or fills it with random numbers.
 
-use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::checkpoint::Checkpoint;
+use super::definition::Head;
 use super::description::{EMBEDDING, OUTPUT};
-use super::module::{Bias, Module, Modules, Transform};
+use super::entry::Entry;
+use super::module::{Bias, Form, Module, Modules, Transform};
+use super::stacks::Experts;
+use super::stock::{Stock, check_shape};
 use super::tensor_names::HEAD;
-use crate::base::{Error, ErrorKind, Format, Result, list};
+use crate::base::{ErrorKind, Format, Result, list};
 use crate::source::{Likeness, Weight};
-use crate::values::{SharedValues, Transpose, Twin};
-
-/// The endings that transformers renames when it loads an old checkpoint.
-const OLD_ENDINGS: [(&str, &str); 2] = [("LayerNorm.gamma", "weight"), ("LayerNorm.beta", "bias")];
+use crate::values::{SharedValues, Slice, Transpose, Twin};
 
 #[derive(Default)]
 pub(crate) struct Inventory<'a> {
-    /// In the order of the modules.
-    pub(super) found: Vec<Found<'a>>,
+    embedding: Option<&'a Weight<'a>>,
+    /// For GGUF alone, in the order of the modules.
+    pub(super) entries: Vec<Entry<'a>>,
+    /// The tensors that a checkpoint may have, and no runtime uses.
+    pub unused: Vec<&'a Weight<'a>>,
     /// The tensors that no module has a place for.
     pub left_over: Vec<&'a Weight<'a>>,
     /// A head that only repeats the embedding, and is left out.
@@ -27,36 +31,30 @@ pub(crate) struct Inventory<'a> {
     pub warnings: Vec<String>,
 }
 
-/// A tensor in its place.
-pub(super) struct Found<'a> {
-    pub weight: &'a Weight<'a>,
-    pub gguf_name: String,
-    is_transposed: bool,
-    transforms: Vec<Transform>,
-}
-
-impl Found<'_> {
-    /// As llama.cpp has them.
-    pub fn transform(&self, values: SharedValues) -> Result<SharedValues> {
-        let values = if self.is_transposed { Transpose::of(values)? } else { values };
-        self.transforms.iter().try_fold(values, |values, transform| transform(values))
-    }
-}
-
 impl<'a> Inventory<'a> {
     pub fn of(checkpoint: &Checkpoint<'a>, format: Format) -> Result<Self> {
-        let modules = (checkpoint.family.modules)(&checkpoint.config)?;
-        let mut search = Search::new(checkpoint, &modules, format)?;
+        let mut modules = (checkpoint.family.modules)(&checkpoint.config)?;
+        if let (Format::Gguf, Head::Classifier(classifier)) = (format, checkpoint.family.gguf.head) {
+            modules.outer.extend(classifier(&checkpoint.config)?);
+        }
+        let mut search = Search {
+            checkpoint,
+            modules: &modules,
+            format,
+            stock: Stock::new(checkpoint, &modules)?,
+            ignored_biases: Vec::new(),
+            missing_biases: Vec::new(),
+            inventory: Self::default(),
+        };
         search.embedding_and_head()?;
         for module in &modules.outer {
-            search.module(module, module.source, module.gguf, false)?;
+            search.module(module, "", "")?;
         }
-        let names = &checkpoint.family.names;
         for layer in 0..modules.layers {
-            for module in &modules.layer {
-                let source = format!("{}{layer}.{}", names.layers, module.source);
-                let gguf = format!("blk.{layer}.{}", module.gguf);
-                search.module(module, &source, &gguf, names.transposed && module.shape.len() == 2)?;
+            let source = format!("{}{layer}.", checkpoint.names.layers);
+            let gguf = format!("blk.{layer}.");
+            for module in (modules.layer)(layer) {
+                search.module(&module, &source, &gguf)?;
             }
         }
         Ok(search.finish())
@@ -69,15 +67,13 @@ impl<'a> Inventory<'a> {
 
     /// Those of the token embedding.
     pub fn rows(&self) -> Option<u64> {
-        self.found.first().map(|embedding| embedding.weight.shape[0])
+        self.embedding.map(|embedding| embedding.shape[0])
     }
 
     /// The token embedding's values, if reading them must also show that the head is their copy.
     pub fn unproven_embedding(&self) -> Result<Option<(&'a Weight<'a>, SharedValues)>> {
-        let Some(head) = self.copy.filter(|head| head.model().head == Likeness::SameInSample) else {
-            return Ok(None);
-        };
-        let embedding = self.found[0].weight;
+        let head = self.copy.filter(|head| head.model().head == Likeness::SameInSample);
+        let Some((embedding, head)) = self.embedding.zip(head) else { return Ok(None) };
         Ok(Some((embedding, Twin::of(embedding.values()?, head.values()?))))
     }
 }
@@ -86,51 +82,18 @@ struct Search<'a, 'c> {
     checkpoint: &'c Checkpoint<'a>,
     modules: &'c Modules,
     format: Format,
-    /// The tensors without a place so far, by their bare names.
-    left: BTreeMap<String, &'a Weight<'a>>,
+    stock: Stock<'a, 'c>,
     ignored_biases: Vec<&'a str>,
     missing_biases: Vec<String>,
     inventory: Inventory<'a>,
 }
 
-impl<'a, 'c> Search<'a, 'c> {
-    fn new(checkpoint: &'c Checkpoint<'a>, modules: &'c Modules, format: Format) -> Result<Self> {
-        let model = checkpoint.weights.model;
-        let names = &checkpoint.family.names;
-        let mut left = BTreeMap::new();
-        for weight in checkpoint.parameters() {
-            if let Some(other) = left.insert(renamed(names.bare(checkpoint.own_name(weight))), weight) {
-                let message =
-                    format!("it is also there as \"{}\"; use the files of one model only", other.name);
-                return Err(model.blame(ErrorKind::AmbiguousSource.because(message)).in_tensor(weight.name));
-            }
-        }
-        if !left.keys().any(|name| name.starts_with(names.layers)) {
-            return Err(model.blame(ErrorKind::InvalidConfig.because(format!(
-                "no tensor has the name of a layer of {}, which starts with \"{}{}\", and the names are {}; check that \
-                 config.json is this model's, and save the model with `save_pretrained`",
-                checkpoint.family.model_type,
-                names.prefix,
-                names.layers,
-                list(checkpoint.weights.names())
-            ))));
-        }
-        Ok(Self {
-            checkpoint,
-            modules,
-            format,
-            left,
-            ignored_biases: Vec::new(),
-            missing_biases: Vec::new(),
-            inventory: Inventory::default(),
-        })
-    }
-
+impl<'a> Search<'a, '_> {
     /// Without a head, both runtimes use the embedding in its place.
     fn embedding_and_head(&mut self) -> Result<()> {
         let checkpoint = self.checkpoint;
-        let name = checkpoint.family.names.embedding;
-        let (embedding, head) = match (self.left.remove(name), self.left.remove(HEAD)) {
+        let name = checkpoint.names.embedding;
+        let (embedding, head) = match (self.stock.take_if_there(name), self.stock.take_if_there(HEAD)) {
             (Some(embedding), Some(head)) => (embedding, self.unless_copy(head)?),
             (Some(embedding), None) => {
                 self.go_without_head()?;
@@ -140,7 +103,7 @@ impl<'a, 'c> Search<'a, 'c> {
                 self.inventory.corrected_tie = (!checkpoint.is_tied()?).then_some(true);
                 (head, None)
             }
-            (None, _) => return Err(self.missing(name)),
+            (None, _) => return Err(self.stock.missing(name)),
         };
         // llama.cpp counts the rows, and transformers goes by the config.
         let rows = match self.format {
@@ -148,8 +111,9 @@ impl<'a, 'c> Search<'a, 'c> {
             _ => None,
         };
         let shape = [rows.or(embedding.shape.first().copied()).unwrap_or(1), self.modules.hidden];
-        self.add(embedding, EMBEDDING.to_owned(), &shape, false, &[])?;
-        head.map_or(Ok(()), |head| self.add(head, OUTPUT.to_owned(), &shape, false, &[]))
+        self.inventory.embedding = Some(embedding);
+        self.add(embedding, EMBEDDING.to_owned(), &shape, &[])?;
+        head.map_or(Ok(()), |head| self.add(head, OUTPUT.to_owned(), &shape, &[]))
     }
 
     /// transformers ties two stored tensors only if they are equal.
@@ -170,9 +134,8 @@ impl<'a, 'c> Search<'a, 'c> {
 
     fn go_without_head(&mut self) -> Result<()> {
         let checkpoint = self.checkpoint;
-        let has_lm_head = checkpoint.family.names.heads.contains(&"lm_head");
-        let needs_head = !checkpoint.weights.model.is_embedder()
-            && (self.format == Format::Gguf || has_lm_head && checkpoint.predicts_tokens());
+        let needs_head =
+            checkpoint.generates() && (self.format == Format::Gguf || checkpoint.predicts_tokens());
         if checkpoint.is_tied()? || !needs_head {
             return Ok(());
         }
@@ -190,59 +153,91 @@ impl<'a, 'c> Search<'a, 'c> {
         Ok(())
     }
 
-    /// `source` and `gguf` are the module's whole names.
-    fn module(&mut self, module: &Module, source: &str, gguf: &str, is_transposed: bool) -> Result<()> {
-        let name = format!("{source}.weight");
-        let weight = self.left.remove(&name).ok_or_else(|| self.missing(&name))?;
-        self.add(weight, format!("{gguf}.weight"), &module.shape, is_transposed, &module.transforms)?;
+    /// The module's names follow these starts, which are empty outside the layers.
+    fn module(&mut self, module: &Module, source_start: &str, gguf_start: &str) -> Result<()> {
+        let source = format!("{source_start}{}", module.source);
+        let gguf = format!("{gguf_start}{}", module.gguf);
+        match module.form {
+            Form::Weight => {
+                let is_matrix_of_layer = !source_start.is_empty() && module.shape.len() == 2;
+                self.weight(module, &source, &gguf, self.checkpoint.names.transposed && is_matrix_of_layer)?;
+                self.bias(module, &source, &gguf)
+            }
+            Form::Tensor => {
+                let weight = self.stock.take(&source)?;
+                self.add(weight, gguf, &module.shape, &module.transforms)
+            }
+            Form::Halves(second) => {
+                let weight = self.stock.take(&format!("{source}.weight"))?;
+                let half = module.shape[0] / 2;
+                for (name, rows) in [(module.gguf, 0..half), (second, half..2 * half)] {
+                    let cut: Transform = Rc::new(move |values| Ok(Slice::rows(values, rows.clone())));
+                    self.add(weight, format!("{gguf_start}{name}.weight"), &module.shape, &[cut])?;
+                }
+                Ok(())
+            }
+            Form::Unused => {
+                self.inventory.unused.extend(self.stock.take_if_there(&format!("{source}.weight")));
+                Ok(())
+            }
+            Form::Experts(_) if self.format != Format::Gguf => Err(self.checkpoint.config.unsupported(
+                "this is a mixture of experts, which transformers keeps in floats; choose the format gguf",
+            )),
+            Form::Experts(form) => {
+                let [count, inner, hidden] = module.shape[..] else {
+                    unreachable!("experts have three sizes")
+                };
+                let experts = Experts { source: &source, gguf: &gguf, form, count, inner, hidden };
+                self.inventory.entries.extend(experts.entries(&mut self.stock)?);
+                Ok(())
+            }
+        }
+    }
 
+    /// `source` and `gguf` are the module's whole names.
+    fn weight(&mut self, module: &Module, source: &str, gguf: &str, is_transposed: bool) -> Result<()> {
+        let weight = self.stock.take(&format!("{source}.weight"))?;
+        let mut shape = module.shape.clone();
+        let mut transforms = module.transforms.clone();
+        if is_transposed {
+            shape.reverse();
+            transforms.insert(0, Rc::new(Transpose::of));
+        }
+        self.add(weight, format!("{gguf}.weight"), &shape, &transforms)
+    }
+
+    fn bias(&mut self, module: &Module, source: &str, gguf: &str) -> Result<()> {
         let name = format!("{source}.bias");
         let is_gguf = self.format == Format::Gguf;
         if module.bias == Bias::Never || module.bias == Bias::BeyondGguf && is_gguf {
             return Ok(());
         }
-        match (self.left.remove(&name), module.bias) {
+        match (self.stock.take_if_there(&name), module.bias) {
             (Some(bias), Bias::Ignored) => self.ignored_biases.push(bias.name),
             (Some(bias), _) => {
-                self.add(bias, format!("{gguf}.bias"), &module.shape[..1], false, &module.transforms)?
+                self.add(bias, format!("{gguf}.bias"), &module.shape[..1], &module.transforms)?
             }
-            (None, Bias::Always) if is_gguf => return Err(self.missing(&name)),
+            (None, Bias::Always) if is_gguf => return Err(self.stock.missing(&name)),
             (None, Bias::Always) => self.missing_biases.push(name),
             (None, _) => {}
         }
         Ok(())
     }
 
-    /// `shape` has the outputs first.
+    /// `shape` is that in the source.
     fn add(
         &mut self,
         weight: &'a Weight<'a>,
-        gguf_name: String,
+        name: String,
         shape: &[u64],
-        is_transposed: bool,
         transforms: &[Transform],
     ) -> Result<()> {
-        weight.float()?;
-        let mut stored = shape.to_vec();
-        if is_transposed {
-            stored.reverse();
+        check_shape(weight, shape)?;
+        if self.format == Format::Gguf {
+            let values = transforms.iter().try_fold(weight.values()?, |values, transform| transform(values));
+            let values = values.map_err(|error| weight.model().blame(error).in_tensor(weight.name))?;
+            self.inventory.entries.push(Entry::mapped(name, weight, values));
         }
-        if weight.shape != stored {
-            let message = format!(
-                "its shape is {:?}, but config.json calls for {stored:?}; check that the config is this model's",
-                weight.shape
-            );
-            return Err(weight
-                .model()
-                .blame(ErrorKind::InvalidConfig.because(message))
-                .in_tensor(weight.name));
-        }
-        self.inventory.found.push(Found {
-            weight,
-            gguf_name,
-            is_transposed,
-            transforms: transforms.to_vec(),
-        });
         Ok(())
     }
 
@@ -255,48 +250,10 @@ impl<'a, 'c> Search<'a, 'c> {
             let names = list(&self.missing_biases);
             self.warn(format!("transformers takes zeros for these biases, which are missing: {names}"));
         }
-        Inventory { left_over: self.left.into_values().collect(), ..self.inventory }
+        Inventory { left_over: self.stock.into_left_over(), ..self.inventory }
     }
 
     fn warn(&mut self, warning: impl Into<String>) {
         self.inventory.warnings.push(warning.into());
     }
-
-    /// A tensor may be absent, or be there under a name that the family does not have.
-    fn missing(&self, tensor: &str) -> Error {
-        let strangers = self.left.iter().filter(|(name, _)| !self.is_known(name));
-        let strangers: Vec<&str> = strangers.map(|(_, weight)| weight.name).collect();
-        let advice = if strangers.is_empty() {
-            "check that the config is this model's, and that every shard of the model is there".to_owned()
-        } else {
-            format!(
-                "the model has {}, which {} does not; check that the config is this model's, or rename the tensors",
-                list(strangers),
-                self.checkpoint.family.model_type
-            )
-        };
-        let error = ErrorKind::IncompleteModel
-            .because(format!("config.json calls for it, but it is missing; {advice}"));
-        self.checkpoint.weights.model.blame(error).in_tensor(tensor)
-    }
-
-    fn is_known(&self, bare_name: &str) -> bool {
-        let names = &self.checkpoint.family.names;
-        let module = bare_name.rsplit_once('.').map_or(bare_name, |(module, _)| module);
-        match module.strip_prefix(names.layers).and_then(|rest| rest.split_once('.')) {
-            Some((_, in_layer)) => self.modules.layer.iter().any(|known| known.source == in_layer),
-            None => {
-                self.modules.outer.iter().any(|known| known.source == module) || names.is_optional(bare_name)
-            }
-        }
-    }
-}
-
-fn renamed(name: &str) -> String {
-    for (old, new) in OLD_ENDINGS {
-        if let Some(start) = name.strip_suffix(old) {
-            return format!("{start}LayerNorm.{new}");
-        }
-    }
-    name.to_owned()
 }

@@ -10,12 +10,13 @@ use crate::source::Config;
 
 pub(super) const FAMILY: Family = Family {
     model_type: "mistral",
-    names: llama::NAMES,
+    vision_type: Some("mistral3"),
+    defaults: &[r#"{"max_position_embeddings": 131072}"#],
     modules,
-    gguf: Some(Export { architecture: "llama", keys }),
+    gguf: Export::new("llama", keys),
+    ..llama::FAMILY
 };
 
-const DEFAULT_CONTEXT: u32 = 131_072;
 const WINDOW: Window = Window { slides: true, default_size: Some(4096) };
 
 fn modules(config: &Config<'_>) -> Result<Modules> {
@@ -23,6 +24,6 @@ fn modules(config: &Config<'_>) -> Result<Modules> {
 }
 
 fn keys(config: &Config<'_>, gguf: &mut Description<'_>) -> Result<()> {
-    llama::set_keys(config, DEFAULT_CONTEXT, &llama::ROPE, gguf)?;
+    llama::set_keys(config, &llama::ROPE, gguf)?;
     WINDOW.warn(config, gguf)
 }

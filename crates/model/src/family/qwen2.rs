@@ -1,9 +1,10 @@
 //! Qwen2 and Qwen2.5: Llama with biases on queries, keys and values, and with their rows as transformers has them.
 
+use super::decoder::Sizes;
 use super::definition::{Export, Family};
 use super::description::Description;
-use super::llama::{self, Sizes};
-use super::module::{Bias, Modules};
+use super::llama;
+use super::module::{Bias, Module, Modules};
 use super::rope::Rope;
 use super::window::Window;
 use crate::base::Result;
@@ -11,32 +12,26 @@ use crate::source::Config;
 
 pub(super) const FAMILY: Family = Family {
     model_type: "qwen2",
-    names: llama::NAMES,
+    defaults: &[DEFAULTS],
     modules,
-    gguf: Some(Export { architecture: "qwen2", keys }),
+    gguf: Export::new("qwen2", keys),
+    ..llama::FAMILY
 };
 
-const DEFAULT_CONTEXT: u32 = 32_768;
-const ROPE: Rope = Rope { default_theta: 10_000.0, takes_table: false };
+pub(super) const DEFAULTS: &str = r#"{"max_position_embeddings": 32768}"#;
 
 fn modules(config: &Config<'_>) -> Result<Modules> {
     let sizes = Sizes::read(config)?;
-    let attention = [
-        sizes.query().bias(Bias::Always),
-        sizes.key().bias(Bias::Always),
-        sizes.value().bias(Bias::Always),
-        sizes.attention_output(),
-    ];
-    Ok(sizes.decoder(attention, Bias::Never))
+    Ok(sizes.decoder(attention(&sizes, Bias::Always), sizes.feed_forward(Bias::Never)))
+}
+
+pub(super) fn attention(sizes: &Sizes, bias: Bias) -> Vec<Module> {
+    vec![sizes.query().bias(bias), sizes.key().bias(bias), sizes.value().bias(bias), sizes.attention_output()]
 }
 
 fn keys(config: &Config<'_>, gguf: &mut Description<'_>) -> Result<()> {
     let sizes = Sizes::read(config)?;
-    if sizes.query().shape[0] != sizes.hidden() {
-        return Err(
-            config.beyond_gguf("llama.cpp's qwen2 needs heads that are together as wide as the model")
-        );
-    }
-    llama::set_keys(config, DEFAULT_CONTEXT, &ROPE, gguf)?;
+    sizes.insist_heads_fill_width(config, gguf)?;
+    llama::set_keys(config, &Rope::PLAIN, gguf)?;
     Window::of_qwen(config, sizes.layers)?.warn(config, gguf)
 }

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use super::decoder::Sizes;
 use super::definition::{Export, Family};
 use super::description::Description;
-use super::llama::{self, Sizes};
+use super::llama;
 use super::module::{Bias, Modules};
 use super::rope::Rope;
 use super::tensor_names::TensorNames;
@@ -15,12 +16,13 @@ use crate::source::Config;
 pub(super) const FAMILY: Family = Family {
     model_type: "smollm3",
     names: TensorNames { tied_by_default: true, ..llama::NAMES },
+    defaults: &[r#"{"max_position_embeddings": 32768}"#],
     modules,
-    gguf: Some(Export { architecture: "smollm3", keys }),
+    gguf: Export::new("smollm3", keys),
+    ..llama::FAMILY
 };
 
-const DEFAULT_CONTEXT: u32 = 32_768;
-const ROPE: Rope = Rope { default_theta: 2_000_000.0, takes_table: false };
+const ROPE: Rope = Rope { default_theta: 2_000_000.0, ..Rope::PLAIN };
 
 /// llama.cpp has this built in, and reads no key for it.
 const NO_ROPE_INTERVAL: u32 = 4;
@@ -33,7 +35,7 @@ fn modules(config: &Config<'_>) -> Result<Modules> {
 
 fn keys(config: &Config<'_>, gguf: &mut Description<'_>) -> Result<()> {
     check_rope_layers(config, Sizes::read(config)?.layers)?;
-    llama::set_keys(config, DEFAULT_CONTEXT, &ROPE, gguf)?;
+    llama::set_keys(config, &ROPE, gguf)?;
     let slides = config.flag("use_sliding_window")? == Some(true);
     Window { slides, default_size: None }.warn(config, gguf)
 }

@@ -10,8 +10,9 @@ pub(crate) use contents::{Content, Contents};
 pub use gguf::pre_tokenizers;
 
 use crate::base::{Format, Result};
+use crate::family;
 use crate::recipe::{Recipe, Restore, Rules};
-use crate::scheme::Scheme;
+use crate::scheme::{FOR_ENCODERS, Scheme};
 use crate::source::{self, Model, Weights};
 use crate::task::Schedule;
 
@@ -31,6 +32,22 @@ pub(crate) fn rules_of(recipe: &Recipe, others: &[&'static Scheme]) -> Result<Ru
         Format::Fewbits | Format::Gguf => {}
     }
     Ok(rules)
+}
+
+/// The same, with the default scheme that suits `model`.
+pub(crate) fn rules_for(model: &Model, recipe: &Recipe) -> Result<Rules> {
+    if recipe.names_scheme() || recipe.output_format() != Format::Gguf {
+        return rules_of(recipe, &[]);
+    }
+    rules_of(&recipe.clone().scheme(default_preset(model)), &[])
+}
+
+pub(crate) fn default_preset(model: &Model) -> &'static str {
+    if model.gguf.is_none() && family::is_encoder(model) {
+        FOR_ENCODERS
+    } else {
+        Format::Gguf.default_scheme()
+    }
 }
 
 /// A model's weights, to be quantized into `format`.

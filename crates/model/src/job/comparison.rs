@@ -7,14 +7,15 @@ use serde::Serialize;
 
 use super::plan::Plan;
 use super::run::Job;
-use super::sample::{Points, Sample};
+use super::sample::Sample;
 use super::step::Steps;
-use crate::base::{Accuracy, Format, Report, Result, RunOptions};
+use super::trials::{Encoded, Encodings, Owner, trials};
+use crate::base::{Accuracy, Format, Place, Report, Result, RunOptions};
 use crate::format;
 use crate::recipe::Recipe;
 use crate::scheme::Scheme;
-use crate::source::{Model, Weights};
-use crate::task::{Encode, Output, Schedule, Task, Treatment};
+use crate::source::{Model, Weight};
+use crate::task::{Output, Schedule};
 
 /// A job that writes nothing. All schemes share one reading of the model, or two if any needs a survey.
 pub struct Comparison {
@@ -22,12 +23,6 @@ pub struct Comparison {
     candidates: Vec<Candidate>,
     /// For each line of the plan's report, one for each of its tasks.
     owners: Vec<Vec<Owner>>,
-}
-
-/// The candidate that a task belongs to, by its index, and how many values each of the task's stands for.
-struct Owner {
-    candidate: usize,
-    weight: f64,
 }
 
 /// How a candidate's error has come about.
@@ -94,6 +89,8 @@ impl Comparison {
         let weights =
             format::weights_for(if has_own_format { Format::Fewbits } else { Format::Gguf }, model)?;
 
+        let filled = weights.tensors.values().filter(|weight| weight.source_bytes() > 0);
+        let by_place: BTreeMap<Place, &Weight<'_>> = filled.map(|weight| (weight.place(), weight)).collect();
         let mut candidates = Vec::new();
         let mut warnings = Vec::new();
         let mut encodings = Encodings::new();
@@ -102,24 +99,29 @@ impl Comparison {
             let rules = format::rules_of(recipe, schemes)?;
             let schedule = format::quantize(&weights, &rules)?;
             // The patterns are the same for every scheme. A format's own warnings are about a file that is not written.
-            let stored_names =
-                schedule.report.tensors.iter().filter_map(|tensor| tensor.stored_as.as_deref());
-            warnings = rules.warnings(weights.names().chain(stored_names));
+            let lines = schedule.report.tensors.iter();
+            let reported = lines.flat_map(|line| [&line.name, line.stored_as.as_ref().unwrap_or(&line.name)]);
+            warnings = rules.warnings(weights.names().chain(reported.map(String::as_str)));
             candidates.push(Candidate::unmeasured(scheme, &schedule.report));
             // Also a tensor whose blocks are only copied has its share of a sample.
-            for tensor in schedule.report.tensors.iter().filter(|tensor| tensor.scheme.is_some()) {
-                encodings.entry(tensor.name.clone()).or_default();
+            let quantized = schedule.report.tensors.iter().filter(|line| line.scheme.is_some());
+            for weight in quantized.filter_map(|line| weights.tensors.get(line.name.as_str())) {
+                encodings.entry(weight.name).or_default();
             }
-            for (report, _, encode) in schedule.into_encodings() {
+            for (_, source, encode) in schedule.encodings() {
                 if encode.has_one_range() {
                     bases[index] = Basis::Bound;
                 } else if encode.method.errs_by_outliers() {
                     bases[index] = Basis::Rough;
                 }
-                encodings.entry(report.name).or_default().push((index, encode));
+                let of_weight = encodings.entry(by_place[&source].name).or_default();
+                if of_weight.last().is_none_or(|last| last.candidate != index) {
+                    of_weight.push(Encoded { candidate: index, portions: Vec::with_capacity(1) });
+                }
+                of_weight.last_mut().expect("there is one now").portions.push(encode.clone());
             }
         }
-        let counts: Vec<u64> = encodings.keys().map(|name| weights.tensors[name.as_str()].count()).collect();
+        let counts: Vec<u64> = encodings.keys().map(|name| weights.tensors[name].count()).collect();
         let sample = Sample::of(&counts, values);
         if sample.is_some() {
             for (candidate, basis) in candidates.iter_mut().zip(bases) {
@@ -183,61 +185,4 @@ impl Candidate {
             problem: None,
         }
     }
-}
-
-/// By tensor, each with the index of its candidate.
-type Encodings = BTreeMap<String, Vec<(usize, Encode)>>;
-
-/// Gives each tensor, or each point of the sample, the tasks of all schemes.
-fn trials(
-    weights: &Weights<'_>,
-    encodings: Encodings,
-    sample: Option<&Sample>,
-) -> (Vec<Treatment>, Vec<Vec<Owner>>) {
-    let mut treatments = Vec::new();
-    let mut owners = Vec::new();
-    for (index, (name, encodings)) in encodings.into_iter().enumerate() {
-        let weight = &weights.tensors[name.as_str()];
-        let mut readings: Vec<Vec<(Owner, Task)>> = match sample
-            .map(|sample| (sample.size, sample.points.get(&index)))
-        {
-            None => vec![
-                encodings.iter().map(|(candidate, encode)| trial(*candidate, encode.clone(), 1.0)).collect(),
-            ],
-            Some((size, Some(points))) => at_points(&encodings, size, points),
-            Some((_, None)) => continue,
-        };
-        // A matrix to transpose is read whole for any of its values, so once is enough.
-        if encodings.iter().any(|(_, encode)| 2 * encode.bytes_for_one_row() > weight.source_bytes()) {
-            readings = vec![readings.into_iter().flatten().collect()];
-        }
-        for reading in readings {
-            let (of_tasks, tasks) = reading.into_iter().unzip();
-            treatments.push(Treatment { report: weight.report(0), source: weight.place(), tasks });
-            owners.push(of_tasks);
-        }
-    }
-    (treatments, owners)
-}
-
-/// The trials at each of one tensor's `points`.
-fn at_points(encodings: &[(usize, Encode)], size: u64, points: &Points) -> Vec<Vec<(Owner, Task)>> {
-    // All schemes take as much as the one with the largest unit must.
-    let size = encodings.iter().map(|(_, encode)| encode.least_sample(size)).max().unwrap_or(1);
-    let is_whole = encodings.iter().all(|(_, encode)| size >= encode.count);
-    // Points that would all take the whole tensor share one reading.
-    let together = if is_whole { points.positions.len() } else { 1 };
-    let at = |positions: &[u64]| {
-        let sampled = |(candidate, encode): &(usize, Encode)| {
-            let encode = encode.clone().sample_near(positions[0], size);
-            let weight = positions.len() as f64 * points.share / encode.count as f64;
-            trial(*candidate, encode, weight)
-        };
-        encodings.iter().map(sampled).collect()
-    };
-    points.positions.chunks(together).map(at).collect()
-}
-
-fn trial(candidate: usize, encode: Encode, weight: f64) -> (Owner, Task) {
-    (Owner { candidate, weight }, Task::Encode(encode.only_to_measure()))
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::base::{Dtype, Format, Result, bits_per_weight, weight_count};
 use crate::container::gguf::ARCHITECTURE_KEY;
+use crate::family;
 use crate::format::{self, Content, Contents};
 use crate::source::file_names::CONFIG;
 use crate::source::{Model, SourceFile, Weights};
@@ -22,6 +23,10 @@ pub struct Inspection {
     pub format_version: Option<u32>,
     /// The `model_type` of its config, or what a GGUF file says.
     pub architecture: Option<String>,
+    /// What it makes of a text, if it is a GGUF file or of a family that is known: `text`, `embeddings` or `scores`.
+    pub gives: Option<&'static str>,
+    /// The scheme that it gets as GGUF, unless a recipe names one.
+    pub default_preset: &'static str,
     /// The weight files.
     pub files: Vec<SourceFile>,
     /// Their size together.
@@ -75,6 +80,8 @@ impl Model {
             format: format.map_or("safetensors", Format::name),
             format_version: version,
             architecture: metadata.get(ARCHITECTURE_KEY).cloned().or_else(model_type),
+            gives: family::gives(self),
+            default_preset: format::default_preset(self),
             files: self.shards.iter().map(|&shard| self.files[shard].clone()).collect(),
             bytes: self.size(),
             weights: count as u64,

@@ -13,6 +13,7 @@ mod sample;
 mod step;
 #[cfg(test)]
 mod tests;
+mod trials;
 mod window;
 
 pub use comparison::{Basis, Candidate, Comparison};

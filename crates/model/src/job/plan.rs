@@ -37,7 +37,7 @@ impl Plan {
     /// # Errors
     /// If the recipe is impossible, or the model cannot be stored in its format.
     pub fn quantize(model: &Model, recipe: &Recipe) -> Result<Self> {
-        let rules = format::rules_of(recipe, &[])?;
+        let rules = format::rules_for(model, recipe)?;
         let weights = format::weights_for(rules.format, model)?;
         format::quantize(&weights, &rules).map(Self::new)
     }

@@ -23,20 +23,23 @@ pub struct Preview {
 }
 
 impl Preview {
-    /// For a tensor by its name in the source.
+    /// For a tensor by its name in a report, in the source or in the output. Of experts, it shows the first.
     ///
     /// # Errors
     /// As for [`Plan::quantize`], or if the recipe does not quantize such a tensor.
     pub fn new(model: &Model, recipe: &Recipe, tensor: &str) -> Result<Self> {
-        let rules = format::rules_of(recipe, &[])?;
+        let rules = format::rules_for(model, recipe)?;
         let weights = format::weights_for(rules.format, model)?;
-        let mut encodings = format::quantize(&weights, &rules)?.into_encodings();
-        let Some((mut report, source, encode)) = encodings.find(|(report, ..)| report.name == tensor) else {
+        let schedule = format::quantize(&weights, &rules)?;
+        let by_source = schedule.encodings().find(|(report, ..)| report.name == tensor);
+        let by_output =
+            || schedule.encodings().find(|(report, ..)| report.stored_as.as_deref() == Some(tensor));
+        let Some((report, source, encode)) = by_source.or_else(by_output) else {
             let message = "the model has no such tensor, or it is not quantized; choose one that the plan gives a scheme";
             return Err(ErrorKind::InvalidOption.because(message).in_tensor(tensor));
         };
         let columns = row_length(encode.values.shape());
-        let mut sample = encode.sample(columns.saturating_mul(ROWS).clamp(MIN_VALUES, MAX_VALUES));
+        let mut sample = encode.clone().sample(columns.saturating_mul(ROWS).clamp(MIN_VALUES, MAX_VALUES));
         if sample.has_one_range() {
             sample.surveyed = sample.values.count();
         }
@@ -44,6 +47,7 @@ impl Preview {
 
         let mut needs = Needs::default();
         sample.values.needs(&(0..sample.surveyed), &mut needs);
+        let mut report = report.clone();
         report.input_bytes = needs.of(source).map_or(0, |bytes| bytes.end - bytes.start);
 
         let group_size = sample.codec.values_per_scale().unwrap_or(sample.count);

@@ -53,7 +53,7 @@ impl Rounds {
         self.pass = pass;
         self.pending.clear();
         let Some(reading) = self.schedule.readings.get(self.reading) else { return };
-        for task in &reading.tasks {
+        for task in reading.tasks() {
             let takes_part = pass == Pass::Write || task.surveys();
             self.pending.push(task.chunk_from(pass, 0, self.chunk_values).filter(|_| takes_part));
         }
@@ -61,7 +61,7 @@ impl Rounds {
 
     /// The source bytes of this pass that the slowest task has behind it.
     fn progress_in(&self, reading: &Reading) -> u64 {
-        let shares = reading.tasks.iter().zip(&self.pending).filter_map(|(task, pending)| {
+        let shares = reading.tasks().iter().zip(&self.pending).filter_map(|(task, pending)| {
             let start = u128::from(pending.as_ref()?.start);
             Some((u128::from(reading.source_bytes) * start / u128::from(task.len(self.pass))) as u64)
         });
@@ -77,7 +77,7 @@ impl Iterator for Rounds {
         let first_end = self.pending.iter().flatten().map(|range| range.end).min()?;
         let mut chunks = Vec::new();
         let mut needs = Needs::default();
-        for (index, (task, pending)) in reading.tasks.iter().zip(&mut self.pending).enumerate() {
+        for (index, (task, pending)) in reading.tasks().iter().zip(&mut self.pending).enumerate() {
             let Some(range) = pending.clone() else { continue };
             task.needs(&range, &mut needs);
             if range.start < first_end {

@@ -34,7 +34,7 @@ pub struct Job {
     scratch: Scratch,
     /// One for each task of the tensor at hand.
     workers: Vec<Worker>,
-    /// For each tensor of the report, one for each of its tasks.
+    /// For each tensor of the report, one for each of its tasks, or none if nothing was measured.
     measurements: Vec<Vec<Measurement>>,
     /// The tensors that each is about, by their indices in the report.
     concerns: BTreeMap<Concern, BTreeSet<usize>>,
@@ -113,22 +113,26 @@ impl Job {
     fn run_round<'a>(&'a mut self, round: &Round, mut input: Input<'a>, output: &mut Regions) -> Result<()> {
         let reading = &self.schedule.readings[round.reading];
         if self.workers.is_empty() {
-            self.workers.extend(reading.tasks.iter().map(|task| task.start(self.options)));
+            self.workers.extend(reading.tasks().iter().map(|task| task.start(self.options)));
         }
         self.window.lend_to(&mut input);
         for (task, chunk) in &round.chunks {
             let concern =
                 self.workers[*task].run(chunk, &input, &mut self.scratch, output).map_err(|error| {
+                    let whole = &self.schedule.report.tensors[reading.tensor].name;
                     error
                         .in_file(&reading.file_name)
-                        .in_tensor(&self.schedule.report.tensors[reading.tensor].name)
+                        .in_tensor(reading.portion.name.as_deref().unwrap_or(whole))
                 })?;
             if let Some(concern) = concern {
                 self.concerns.entry(concern).or_default().insert(reading.tensor);
             }
         }
         if round.ends_pass && round.pass == Pass::Write {
-            self.measurements[reading.tensor] = self.workers.drain(..).map(Worker::finish).collect();
+            let measurements: Vec<_> = self.workers.drain(..).map(Worker::finish).collect();
+            if measurements.iter().any(|measurement| *measurement != Ok(None)) {
+                self.measurements[reading.tensor].extend(measurements);
+            }
         }
         self.tensor = Some(reading.tensor);
         // Tasks of different lengths are not at the same share of their work.
@@ -155,11 +159,14 @@ impl Job {
         if let Some(zip) = &self.zip {
             report = report.into_one_file(zip.archive.size());
         }
-        // Outside a comparison a tensor has one task, or none if it is empty.
-        let distortions = self.into_measurements()?.into_iter().map(|of_tensor| match of_tensor[..] {
-            [Ok(distortion)] => distortion,
-            _ => None,
-        });
+        // Outside a comparison a tensor's tasks are those of its experts.
+        let total = |of_tensor: Vec<Measurement>| {
+            of_tensor.into_iter().flatten().flatten().reduce(|mut total, distortion| {
+                total += distortion;
+                total
+            })
+        };
+        let distortions = self.into_measurements()?.into_iter().map(total);
         Ok(report.with_accuracy(distortions))
     }
 

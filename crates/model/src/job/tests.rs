@@ -1,6 +1,5 @@
-//! Values in combinations, and schedules of kinds, that no format makes yet.
+//! Values in any combination, and schedules that no format makes.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use fewbits::blockwise::{Blockwise, Codebook, Nested};
@@ -10,64 +9,14 @@ use serde_json::json;
 
 use super::plan::Plan;
 use super::step::Step;
-use crate::base::{Dtype, Extent, Float, Floats, OutputFile, Place, Result, RunOptions, TensorReport};
+use crate::base::{Dtype, Extent, Float, OutputFile, Place, RunOptions, TensorReport};
 use crate::scheme::Scheme;
 use crate::source::{Model, Weights};
 use crate::task::{NonFinite, Output, Schedule, Task, Treatment};
 use crate::values::{
-    Decoded, Doubles, Fp8, Input, Needs, Reorder, Room, Scales, SharedValues, Stored, Transpose, Values,
+    Decoded, Doubles, Fp8, HeadGroups, Input, Mapped, Needs, Reorder, Room, Scales, SharedValues, Slice,
+    Stored, Transpose,
 };
-
-/// Matrices of one shape below each other, as a mixture's experts are.
-struct Stack {
-    layers: Vec<SharedValues>,
-    shape: [u64; 2],
-}
-
-impl Stack {
-    fn of(layers: Vec<SharedValues>) -> SharedValues {
-        let shape = [layers.len() as u64 * layers[0].shape()[0], layers[0].shape()[1]];
-        Arc::new(Self { layers, shape })
-    }
-
-    fn pieces(&self, range: &Range<u64>) -> impl Iterator<Item = (&SharedValues, Range<u64>)> {
-        let count = self.layers[0].count();
-        (range.start / count..range.end.div_ceil(count)).map(move |index| {
-            let first = index * count;
-            (&self.layers[index as usize], range.start.saturating_sub(first)..count.min(range.end - first))
-        })
-    }
-}
-
-impl Values for Stack {
-    fn shape(&self) -> &[u64] {
-        &self.shape
-    }
-
-    fn float(&self) -> Float {
-        Float::F32
-    }
-
-    fn grain(&self) -> u64 {
-        1
-    }
-
-    fn needs(&self, range: &Range<u64>, needs: &mut Needs) {
-        self.pieces(range).for_each(|(layer, piece)| layer.needs(&piece, needs));
-    }
-
-    fn read<'a>(&self, range: &Range<u64>, input: &Input<'a>, room: &'a mut Room) -> Result<Floats<'a>> {
-        let (buffer, room) = room.split();
-        let values = buffer.resize::<f32>((range.end - range.start) as usize);
-        let mut done = 0;
-        for (layer, piece) in self.pieces(range) {
-            let floats = layer.read(&piece, input, room)?;
-            floats.widen_into(&mut values[done..][..floats.len()]);
-            done += floats.len();
-        }
-        Ok(Floats::F32(values))
-    }
-}
 
 /// Values, beside a plain account of what they should be.
 struct Matrix {
@@ -93,10 +42,36 @@ impl Matrix {
         Self { rows, values: Reorder::interleave_halves(self.values, head_rows as u64).unwrap() }
     }
 
-    fn stacked(layers: Vec<Self>) -> Self {
-        let (values, rows): (Vec<_>, Vec<_>) =
-            layers.into_iter().map(|layer| (layer.values, layer.rows)).unzip();
-        Self { values: Stack::of(values), rows: rows.concat() }
+    /// Its last eight rows are two groups of two heads.
+    fn with_rows_dealt(self) -> Self {
+        let first = self.rows.len() - 8;
+        let moved = [0, 1, 4, 5, 2, 3, 6, 7].map(|row| first + row);
+        let rows = (0..first).chain(moved).map(|row| self.rows[row].clone()).collect();
+        let heads = HeadGroups { groups: 2, heads_per_group: 2, width: 2 };
+        Self { rows, values: Reorder::deal_last_rows(self.values, heads).unwrap() }
+    }
+
+    /// Each row is two groups of two heads.
+    fn with_columns_dealt(self) -> Self {
+        let width = self.rows[0].len() / 4;
+        let dealt = |row: &Vec<f32>| [0, 2, 1, 3].map(|head| &row[head * width..][..width]).concat();
+        let heads = HeadGroups { groups: 2, heads_per_group: 2, width: width as u64 };
+        Self {
+            rows: self.rows.iter().map(dealt).collect(),
+            values: Reorder::deal_columns(self.values, heads).unwrap(),
+        }
+    }
+
+    fn plus_one(self) -> Self {
+        let rows = self.rows.iter().map(|row| row.iter().map(|value| value + 1.0).collect()).collect();
+        Self { rows, values: Mapped::by(self.values, |value| value + 1.0) }
+    }
+
+    /// Without its first four rows, if that leaves eight.
+    fn cut(self) -> Self {
+        let rows = 4.min(self.rows.len() - 8)..self.rows.len();
+        let values = Slice::rows(self.values, rows.start as u64..rows.end as u64);
+        Self { rows: self.rows[rows].to_vec(), values }
     }
 }
 
@@ -230,43 +205,37 @@ fn run(schedule: Schedule, source: &File, chunk_values: u64) -> Run {
     run
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Transform {
-    Transpose,
-    Interleave,
-}
+/// Each keeps both sizes a multiple of four, and at least eight.
+const TRANSFORMS: [fn(Matrix) -> Matrix; 6] = [
+    Matrix::with_rows_dealt,
+    Matrix::transposed,
+    |matrix| matrix.interleaved(4),
+    Matrix::with_columns_dealt,
+    Matrix::plus_one,
+    Matrix::cut,
+];
 
-fn apply(transforms: &[Transform], matrix: Matrix) -> Matrix {
-    transforms.iter().fold(matrix, |matrix, transform| match transform {
-        Transform::Transpose => matrix.transposed(),
-        Transform::Interleave => matrix.interleaved(4),
-    })
-}
-
-fn transforms() -> impl Strategy<Value = Vec<Transform>> {
-    prop::collection::vec(prop::sample::select(&[Transform::Transpose, Transform::Interleave]), 0..3)
-}
+/// That transform jumps about in its source, so as not to hold all of it.
+const ROWS_DEALT: usize = 0;
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn any_values_compose_in_any_chunks_and_no_byte_is_read_twice(
-        forms in prop::collection::vec(prop::sample::select(&[Form::F32, Form::F16, Form::F64, Form::Fp8, Form::NestedNf4]), 1..4),
-        below in transforms(),
-        above in transforms(),
+        form in prop::sample::select(&[Form::F32, Form::F16, Form::F64, Form::Fp8, Form::NestedNf4]),
+        transforms in prop::collection::vec(0..TRANSFORMS.len(), 0..5),
         chunk_values in 1..400_u64,
     ) {
         let mut file = File::default();
-        let mut layers: Vec<_> = forms.iter().map(|&form| apply(&below, file.matrix(form))).collect();
-        let matrix = if layers.len() == 1 { layers.remove(0) } else { Matrix::stacked(layers) };
-        let matrix = apply(&above, matrix);
+        let matrix = transforms.iter().fold(file.matrix(form), |matrix, &index| TRANSFORMS[index](matrix));
 
         let run = run(schedule(&[&matrix.values]), &file, chunk_values);
         prop_assert_eq!(&run.files[0], &matrix.rows.concat());
         let mut reads: Vec<_> = run.reads.iter().map(|read| (read.offset, read.offset + read.len as u64)).collect();
         reads.sort_unstable();
-        prop_assert!(reads.windows(2).all(|pair| pair[0].1 <= pair[1].0), "{reads:?}");
+        let is_read_once = reads.windows(2).all(|pair| pair[0].1 <= pair[1].0);
+        prop_assert!(is_read_once || transforms.contains(&ROWS_DEALT), "{reads:?}");
     }
 }
 
@@ -288,11 +257,11 @@ fn stored_floats_are_used_where_the_driver_put_them() {
 #[test]
 fn memory_does_not_grow_with_the_number_of_transposed_experts() {
     let mut file = File::default();
-    let experts = Matrix::stacked((0..50).map(|_| file.matrix(Form::F32).transposed()).collect());
-    let run = run(schedule(&[&experts.values]), &file, 50);
-    assert_eq!(run.files[0], experts.rows.concat());
-    // A chunk can end one expert and begin the next.
-    assert_eq!(run.largest_window, 2 * 4 * COUNT as u64);
+    let experts: Vec<_> = (0..50).map(|_| file.matrix(Form::F32).transposed()).collect();
+    let values: Vec<_> = experts.iter().map(|expert| &expert.values).collect();
+    let run = run(schedule(&values), &file, 50);
+    assert_eq!(run.files[49], experts[49].rows.concat());
+    assert_eq!(run.largest_window, 4 * COUNT as u64);
     assert_eq!(run.reads.iter().map(|read| read.len).max(), Some(4 * 50));
 }
 

@@ -82,18 +82,28 @@ impl Folder {
             return Ok(Start::Index(index));
         }
         match self.names(is_index).collect::<Vec<_>>()[..] {
-            [] if self.names(is_weights).next().is_some() => self.shards_without_index().map(Start::Shards),
-            [] => match self.names(is_gguf).collect::<Vec<_>>()[..] {
-                [file] => Ok(Start::Shards(vec![self.files[file]])),
-                ref several => Err(ambiguous(several.iter().copied())),
-            },
+            [] if self.names(is_weights).next().is_some() => {
+                self.shards_without_index(is_weights).map(Start::Shards)
+            }
+            [] if self.names(is_gguf).count() == 1 => {
+                Ok(Start::Shards(self.names(is_gguf).map(|name| self.files[name]).collect()))
+            }
+            [] => self.shards_without_index(is_gguf).map(Start::Shards),
             [index] => Ok(Start::Index(self.files[index])),
             ref several => Err(ambiguous(several.iter().copied())),
         }
     }
 
-    fn shards_without_index(&self) -> Result<Vec<usize>> {
-        let names: Vec<&str> = self.names(is_weights).collect();
+    /// All parts of a GGUF model, if this is the name of the first and they are there.
+    pub fn parts_from(&self, name: &str) -> Option<Vec<usize>> {
+        let ShardNumber { stem, of, .. } =
+            shard_number(name).filter(|first| first.number == 1 && is_gguf(name))?;
+        let parts = (1..=of).map(|number| self.get(&format!("{stem}-{number:05}-of-{of:05}{GGUF_SUFFIX}")));
+        parts.collect::<Option<_>>().filter(|_| of > 1)
+    }
+
+    fn shards_without_index(&self, is_shard: fn(&str) -> bool) -> Result<Vec<usize>> {
+        let names: Vec<&str> = self.names(is_shard).collect();
         match numbers_of_one_set(&names) {
             Some((numbers, count)) => {
                 // Most models count their shards from 1, and a few from 0.
@@ -181,7 +191,7 @@ pub(super) fn model_name(folder: &str) -> String {
     }
 }
 
-fn is_gguf(name: &str) -> bool {
+pub(super) fn is_gguf(name: &str) -> bool {
     has_suffix(name, GGUF_SUFFIX)
 }
 

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use super::folder::split;
 use crate::base::limits::{self, MAX_TENSORS};
 use crate::base::{Dtype, ErrorKind, Place, Result};
-use crate::container::gguf::{self, Descriptor, Kind};
+use crate::container::gguf::{self, Descriptor, Kind, PART_COUNT_KEY, PART_NUMBER_KEY};
 use crate::container::safetensors::{self, PREFIX_BYTES};
 use crate::source::{Model, Tensor};
 
@@ -15,11 +15,6 @@ pub(super) fn add_shard(model: &mut Model, file: usize, json: &[u8]) -> Result<(
     limits::check("tensors with the shards before it", count as u64, MAX_TENSORS)?;
     let data = Place { file, offset: PREFIX_BYTES + json.len() as u64 };
     for (name, descriptor) in header.tensors {
-        if let Some(earlier) = model.tensors.get(&name) {
-            let other = &model.files[earlier.place.file].name;
-            let message = format!("it is also in \"{other}\"; use the shards of one model only");
-            return Err(ErrorKind::AmbiguousSource.because(message).in_tensor(&name));
-        }
         let [start, end] = descriptor.data_offsets;
         let tensor = Tensor {
             dtype: descriptor.dtype,
@@ -28,7 +23,7 @@ pub(super) fn add_shard(model: &mut Model, file: usize, json: &[u8]) -> Result<(
             place: data.plus(start),
             size: end - start,
         };
-        model.tensors.insert(name, tensor);
+        add_tensor(model, name, tensor)?;
     }
     let (_, file_name) = split(&model.files[file].name);
     for (key, value) in header.metadata {
@@ -44,14 +39,57 @@ pub(super) fn add_shard(model: &mut Model, file: usize, json: &[u8]) -> Result<(
     Ok(())
 }
 
-pub(super) fn add_gguf(model: &mut Model, file: usize, header: gguf::Header) {
+/// `shard` is the file's place among the model's. The first has the keys.
+pub(super) fn add_gguf(model: &mut Model, shard: usize, header: gguf::Header) -> Result<()> {
+    check_part(model, shard, &header.metadata)?;
+    limits::check(
+        "tensors with the parts before it",
+        (model.tensors.len() + header.tensors.len()) as u64,
+        MAX_TENSORS,
+    )?;
+    let file = model.shards[shard];
     for (name, Descriptor { tensor_type, shape, offset, size }) in header.tensors {
         let (dtype, blocks) = match tensor_type.kind {
             Kind::Plain(dtype) => (dtype, None),
             Kind::Blocks { .. } | Kind::Opaque { .. } => (Dtype::F32, Some(tensor_type)),
         };
-        model.tensors.insert(name, Tensor { dtype, blocks, shape, place: Place { file, offset }, size });
+        add_tensor(model, name, Tensor { dtype, blocks, shape, place: Place { file, offset }, size })?;
     }
-    model.metadata = header.metadata.iter().map(|(key, value)| (key.clone(), value.to_string())).collect();
-    model.gguf = Some(header.metadata);
+    if shard == 0 {
+        model.metadata =
+            header.metadata.iter().map(|(key, value)| (key.clone(), value.to_string())).collect();
+        model.gguf = Some(header.metadata);
+    }
+    let is_last_of_several = shard > 0 && shard + 1 == model.shards.len();
+    let listed = model.gguf.as_ref().and_then(|keys| keys.get("split.tensors.count")?.as_u64());
+    match listed.filter(|&listed| is_last_of_several && listed != model.tensors.len() as u64) {
+        None => Ok(()),
+        Some(listed) => Err(ErrorKind::IncompleteModel.because(format!(
+            "the parts have {} tensors, and the first says {listed}; use the parts of one model only",
+            model.tensors.len()
+        ))),
+    }
+}
+
+/// A part must be the one that its name says.
+fn check_part(model: &Model, shard: usize, keys: &gguf::Metadata) -> Result<()> {
+    let count = model.shards.len() as u64;
+    let said = [PART_NUMBER_KEY, PART_COUNT_KEY].map(|key| keys.get(key)?.as_u64());
+    if count == 1 || said == [Some(shard as u64), Some(count)] {
+        return Ok(());
+    }
+    Err(ErrorKind::AmbiguousSource.because(format!(
+        "by its name it is part {} of {count}, and by its header it is not; use the parts of one model only",
+        shard + 1
+    )))
+}
+
+fn add_tensor(model: &mut Model, name: String, tensor: Tensor) -> Result<()> {
+    if let Some(earlier) = model.tensors.get(&name) {
+        let other = &model.files[earlier.place.file].name;
+        let message = format!("it is also in \"{other}\"; use the shards of one model only");
+        return Err(ErrorKind::AmbiguousSource.because(message).in_tensor(&name));
+    }
+    model.tensors.insert(name, tensor);
+    Ok(())
 }

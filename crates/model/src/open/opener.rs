@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::folder::{Folder, Start, is_index, model_name, shard_number, split};
+use super::folder::{Folder, Start, is_gguf, is_index, model_name, shard_number, split};
 use super::headers;
 use super::index::Index;
 use super::tie::Tie;
@@ -58,14 +58,14 @@ enum State {
     Index { file: usize },
     Length { shard: usize },
     Header { shard: usize, length: u64 },
-    Gguf { end: u64 },
+    Gguf { shard: usize, end: u64 },
     Companions,
     Tie,
 }
 
 impl Opener {
     /// Opens the model among the files of a folder: `model.safetensors`, the shards of an index, or the
-    /// only safetensors file, set of numbered shards or GGUF file. The order of `files` does not matter.
+    /// only file or set of numbered shards, in safetensors or else in GGUF. The order of `files` does not matter.
     ///
     /// # Errors
     /// If they hold no model, several, or only some shards of one.
@@ -84,7 +84,7 @@ impl Opener {
     }
 
     /// Opens `files[chosen]`: a safetensors or GGUF file of any name, or an index of shards. The other files may
-    /// hold its shards and its configs.
+    /// hold its shards and its configs, and the further parts of a GGUF model whose first part it is.
     ///
     /// # Errors
     /// If there is no such file, or it is an index and too large.
@@ -96,6 +96,9 @@ impl Opener {
         let folder = Folder::named(&files, parent)?;
         if is_index(name) {
             return Self::new(files, folder, Start::Index(chosen), true);
+        }
+        if let Some(parts) = folder.parts_from(name) {
+            return Self::new(files, folder, Start::Shards(parts), false);
         }
         let warning = shard_number(name).filter(|shard| shard.of > 1).map(|shard| {
             format!(
@@ -167,7 +170,7 @@ impl Opener {
             State::Index { file } => (file, 0..files[file].size),
             State::Length { shard } => (shards[shard], 0..files[shards[shard]].size.min(PREFIX_BYTES)),
             State::Header { shard, length } => (shards[shard], PREFIX_BYTES..PREFIX_BYTES + length),
-            State::Gguf { end } => (shards[0], self.gguf_start.len() as u64..end),
+            State::Gguf { shard, end } => (shards[shard], self.gguf_start.len() as u64..end),
             State::Companions => {
                 let file = companions[self.unread.last()?].file;
                 (file, 0..files[file].size)
@@ -198,7 +201,9 @@ impl Opener {
                 self.index = Some((file, index));
                 Ok(self.shard_or_companions(0))
             }
-            State::Length { .. } if bytes.starts_with(gguf::MAGIC) => self.take_gguf(file, bytes),
+            State::Length { shard } if bytes.starts_with(gguf::MAGIC) => self.take_gguf(shard, bytes),
+            State::Length { .. } if self.model.gguf.is_some() => Err(ErrorKind::ForeignFile
+                .because("this is no GGUF file, as the first part is; download it again")),
             State::Length { shard } => {
                 let SourceFile { name, size } = &self.model.files[file];
                 Ok(State::Header { shard, length: header_length(name, bytes, *size)? })
@@ -207,7 +212,7 @@ impl Opener {
                 headers::add_shard(&mut self.model, file, bytes)?;
                 Ok(self.shard_or_companions(shard + 1))
             }
-            State::Gguf { .. } => self.take_gguf(file, bytes),
+            State::Gguf { shard, .. } => self.take_gguf(shard, bytes),
             State::Companions => {
                 let companions = Arc::make_mut(&mut self.model.companions);
                 let companion = self.unread.pop().and_then(|name| companions.get_mut(&name));
@@ -242,20 +247,24 @@ impl Opener {
         State::Tie
     }
 
-    fn take_gguf(&mut self, file: usize, bytes: &[u8]) -> Result<State> {
-        if self.model.shards.len() > 1 {
+    fn take_gguf(&mut self, shard: usize, bytes: &[u8]) -> Result<State> {
+        let file = self.model.shards[shard];
+        let is_among_safetensors = self.model.shards.len() > 1 && !is_gguf(&self.model.files[file].name);
+        if is_among_safetensors || shard > 0 && self.model.gguf.is_none() {
             return Err(ErrorKind::ForeignFile.because("this is a GGUF file, not a shard of safetensors"));
         }
         self.gguf_start.extend(bytes);
         let size = self.model.files[file].size;
         match gguf::parse_header(&self.gguf_start, size)? {
             Parsed::Needs(end) => {
-                Ok(State::Gguf { end: (2 * end).clamp(FIRST_GGUF_BYTES, MAX_HEADER_BYTES).min(size) })
+                Ok(State::Gguf { shard, end: (2 * end).clamp(FIRST_GGUF_BYTES, MAX_HEADER_BYTES).min(size) })
             }
             Parsed::Whole(header) => {
-                headers::add_gguf(&mut self.model, file, header);
+                headers::add_gguf(&mut self.model, shard, header)?;
+                self.gguf_start = Vec::new();
                 // It holds its own config and tokenizer, so none is unread.
-                Ok(State::Companions)
+                let is_last = shard + 1 == self.model.shards.len();
+                Ok(if is_last { State::Companions } else { State::Length { shard: shard + 1 } })
             }
         }
     }
@@ -269,6 +278,8 @@ impl Opener {
             return Err(ErrorKind::Misuse.because("the opener still wants bytes"));
         }
         let Self { mut model, folder, takes_whole_folder, index, tie, .. } = self;
+        // A map that was filled in order has its nodes half empty, and one that is collected has them full.
+        model.tensors = std::mem::take(&mut model.tensors).into_iter().collect();
         if let Some(tie) = tie {
             model.head = tie.likeness();
         }

@@ -34,7 +34,7 @@ impl Tie {
         model.tensors.keys().find(|name| name.ends_with(HEAD))?;
         let weights = weights_of(model, false).ok()?;
         // Whatever is wrong with the model is for a plan to say.
-        let [embedding, head] = family::checkpoint(&weights, Format::Transformers).ok()?.stored_twice()?;
+        let [embedding, head] = family::checkpoint(&weights, Format::Fewbits).ok()?.stored_twice()?;
         if embedding.shape != head.shape || embedding.count() == 0 {
             return None;
         }

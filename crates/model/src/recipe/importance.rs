@@ -9,7 +9,10 @@ use crate::container::gguf::{self, Header, Kind, Parsed, Value};
 
 /// The importance of each column of a model's matrices, for [`Recipe::importance`](crate::Recipe::importance).
 #[derive(Clone)]
-pub struct Importance(Arc<BTreeMap<String, Arc<[f32]>>>);
+pub struct Importance(Arc<BTreeMap<String, Columns>>);
+
+/// That of a matrix's columns, for each of its experts. A plain matrix is one expert.
+pub(crate) type Columns = Arc<[Arc<[f32]>]>;
 
 impl Importance {
     /// The size of the largest file that [`from_imatrix`](Self::from_imatrix) takes.
@@ -25,7 +28,7 @@ impl Importance {
     }
 
     /// For a tensor by its name in GGUF.
-    pub(crate) fn of(&self, tensor: &str) -> Option<&Arc<[f32]>> {
+    pub(crate) fn of(&self, tensor: &str) -> Option<&Columns> {
         self.0.get(tensor)
     }
 }
@@ -36,7 +39,7 @@ impl fmt::Debug for Importance {
     }
 }
 
-fn read(bytes: &[u8]) -> Result<BTreeMap<String, Arc<[f32]>>> {
+fn read(bytes: &[u8]) -> Result<BTreeMap<String, Columns>> {
     if bytes.len() as u64 > Importance::MAX_BYTES {
         let message =
             format!("an importance matrix may have {} bytes; is this a model?", Importance::MAX_BYTES);
@@ -67,13 +70,29 @@ fn read(bytes: &[u8]) -> Result<BTreeMap<String, Arc<[f32]>>> {
     let mut matrices = BTreeMap::new();
     for name in tensors.keys() {
         let Some(matrix) = name.strip_suffix(".in_sum2") else { continue };
-        // Several counts belong to the experts of a mixture, and none to a matrix that no token reached.
-        let [tokens @ (1.0..)] = floats(&format!("{matrix}.counts"))?[..] else { continue };
-        let means: Arc<[f32]> = floats(name)?.iter().map(|sum| sum / tokens).collect();
-        if let Some(mean) = means.iter().find(|mean| !(0.0..f32::INFINITY).contains(*mean)) {
-            return Err(Error::corrupt(format_args!("a column's mean square is {mean}")).in_tensor(name));
+        let counts = floats(&format!("{matrix}.counts"))?;
+        if counts.iter().any(|&tokens| tokens >= 1.0) {
+            matrices.insert(
+                matrix.to_owned(),
+                means(&floats(name)?, &counts).map_err(|error| error.in_tensor(name))?,
+            );
         }
-        matrices.insert(matrix.to_owned(), means);
     }
     Ok(matrices)
+}
+
+/// Each expert has its own sums of squares, over its own count of tokens.
+fn means(sums: &[f32], counts: &[f32]) -> Result<Columns> {
+    if sums.is_empty() || !sums.len().is_multiple_of(counts.len()) {
+        return Err(Error::corrupt(format_args!("it has {} sums for {} experts", sums.len(), counts.len())));
+    }
+    // To an expert that no token reached, all columns matter alike.
+    let mean = |sum: f32, tokens: f32| if tokens >= 1.0 { sum / tokens } else { 1.0 };
+    let experts = sums.chunks(sums.len() / counts.len()).zip(counts);
+    let means: Columns =
+        experts.map(|(sums, &tokens)| sums.iter().map(|&sum| mean(sum, tokens)).collect()).collect();
+    match means.iter().flat_map(|columns| columns.iter()).find(|mean| !(0.0..f32::INFINITY).contains(*mean)) {
+        Some(mean) => Err(Error::corrupt(format_args!("a column's mean square is {mean}"))),
+        None => Ok(means),
+    }
 }

@@ -6,6 +6,7 @@ mod request;
 mod restore;
 mod rules;
 
+pub(crate) use importance::Columns;
 pub use importance::Importance;
 pub(crate) use patterns::Patterns;
 pub(crate) use request::GgufOptions;

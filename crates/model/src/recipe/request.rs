@@ -129,6 +129,10 @@ impl Recipe {
         self
     }
 
+    pub(crate) fn names_scheme(&self) -> bool {
+        self.scheme.is_some()
+    }
+
     /// The format that it names, or that its scheme calls for.
     pub fn output_format(&self) -> Format {
         let of_scheme = || Some(Scheme::named(self.scheme.as_ref()?)?.formats()[0]);

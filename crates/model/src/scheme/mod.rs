@@ -25,4 +25,5 @@ pub(crate) use ggml::Storage;
 pub(crate) use list::{check_settings, check_settings_apply};
 pub(crate) use method::{Encoder, Method};
 pub(crate) use preset::{Mix, Preset};
+pub(crate) use presets::FOR_ENCODERS;
 pub use setting::{Setting, SettingKind};

@@ -12,7 +12,7 @@ pub(crate) struct Preset {
     pub mix: Mix,
 }
 
-/// Which matrices of the layers get more bits. `format/gguf/mix.rs` has the rules.
+/// Which matrices get another type. `format/gguf/mix.rs` has the rules.
 #[derive(Clone, Copy)]
 pub(crate) enum Mix {
     Even,
@@ -24,4 +24,6 @@ pub(crate) enum Mix {
     NonLinear,
     /// With importance, the first layers' `ffn_down` get this type, which has an offset.
     Guarded(BlockType),
+    /// The token embedding gets fewer bits.
+    NarrowTable,
 }

@@ -13,6 +13,10 @@ use super::preset::{Mix, Preset};
 use super::setting::Settings;
 use crate::base::{Float, Result};
 
+/// The one preset that llama.cpp does not have. An encoder's rows are seldom whole blocks of a K type, and its token
+/// table, which is much of it, is no output head.
+pub(crate) const FOR_ENCODERS: &str = "q5_1_s";
+
 pub(super) const SCHEMES: &[Scheme] = &[
     scheme(
         "q4_k_m",
@@ -64,6 +68,11 @@ pub(super) const SCHEMES: &[Scheme] = &[
         "q5_1",
         "6 bits: q5_0 with an offset",
         &Preset { base: Blocks(Q5_1), file_type: 9, mix: Mix::Even },
+    ),
+    scheme(
+        FOR_ENCODERS,
+        "q5_1, with 4.5 bits in the token table: for embedding models",
+        &Preset { base: Blocks(Q5_1), file_type: 9, mix: Mix::NarrowTable },
     ),
     scheme(
         "f16",

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 
 use super::damage::describe_damage;
-use super::file_names::{CONFIG, MERGES, MODULE_WEIGHTS, TOKENIZER, VOCABULARY, is_companion, module_file};
+use super::file_names::{
+    CONFIG, MERGES, MODULE_WEIGHTS, TOKENIZER, VOCABULARY, WORD_LIST, is_companion, module_file,
+};
 use super::model::{Companion, Model, SourceFile};
 use crate::base::limits::{MAX_HEADER_BYTES, MAX_JSON_VALUES, MAX_TREE_VALUES};
 use crate::base::{Error, ErrorKind, Format, Result, check_json, parse_json};
@@ -48,7 +50,7 @@ pub(crate) fn choose_companions(
 fn is_spare(name: &str, folder: &BTreeMap<String, usize>, format: Format) -> bool {
     let [weights, pickle] = MODULE_WEIGHTS;
     match name {
-        VOCABULARY | MERGES => format == Format::Gguf && folder.contains_key(TOKENIZER),
+        VOCABULARY | MERGES | WORD_LIST => format == Format::Gguf && folder.contains_key(TOKENIZER),
         _ => module_file(name) == Some(pickle) && folder.contains_key(&name.replace(pickle, weights)),
     }
 }

@@ -16,6 +16,8 @@ pub(crate) struct Config<'a> {
     model: &'a Model,
     file: String,
     keys: Map<String, Value>,
+    /// For the keys that are not there at all.
+    defaults: Map<String, Value>,
     asked: RefCell<BTreeSet<String>>,
 }
 
@@ -33,7 +35,20 @@ impl Model {
 
 impl<'a> Config<'a> {
     fn new(model: &'a Model, file: &str, keys: Map<String, Value>) -> Self {
-        Self { model, file: file.to_owned(), keys, asked: RefCell::default() }
+        Self { model, file: file.to_owned(), keys, defaults: Map::new(), asked: RefCell::default() }
+    }
+
+    /// Other settings, for which messages name this file.
+    pub fn with_keys(&self, keys: Map<String, Value>) -> Self {
+        Self::new(self.model, &self.file, keys)
+    }
+
+    /// `defaults` are JSON objects, of which the first that has a key counts. A `null` in the file stays one.
+    pub fn with_defaults(mut self, defaults: &[&str]) -> Self {
+        for json in defaults.iter().rev() {
+            self.defaults.append(&mut serde_json::from_str(json).expect("a family's defaults are an object"));
+        }
+        self
     }
 
     /// All of it, to be copied or searched. This does not count as asking.
@@ -43,7 +58,13 @@ impl<'a> Config<'a> {
 
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.asked.borrow_mut().insert(key.to_owned());
-        self.keys.get(key).filter(|value| !value.is_null())
+        self.keys.get(key).or(self.defaults.get(key)).filter(|value| !value.is_null())
+    }
+
+    /// For settings that are known not to matter. Their names are as for [`unread`](Self::unread).
+    pub fn pass_over(&self, harmless: &str) {
+        let is_harmless = |key: &&String| harmless.split_whitespace().any(|name| matches(name, key));
+        self.asked.borrow_mut().extend(self.keys.keys().filter(is_harmless).cloned());
     }
 
     /// What `read` makes of a setting. If that is nothing, the setting stays [`unread`](Self::unread).
@@ -66,15 +87,24 @@ impl<'a> Config<'a> {
     }
 
     pub fn count(&self, key: &str) -> Result<Option<u32>> {
-        let whole = |number: &f64| number.fract() == 0.0 && (1.0..=f64::from(i32::MAX)).contains(number);
-        self.typed(key, "a whole number above 0", |value| {
-            value.as_f64().filter(whole).map(|number| number as u32)
-        })
+        self.typed(key, "a whole number above 0", |value| whole(value).filter(|&count| count > 0))
+    }
+
+    /// A count that may be 0, and is if the key is not there.
+    pub fn count_or_zero(&self, key: &str) -> Result<u32> {
+        Ok(self.typed(key, "a whole number", whole)?.unwrap_or(0))
+    }
+
+    pub fn counts(&self, key: &str) -> Result<Option<Vec<u32>>> {
+        self.typed(key, "a list of whole numbers", |value| value.as_array()?.iter().map(whole).collect())
     }
 
     pub fn positive(&self, key: &str) -> Result<Option<f64>> {
-        let fits = |number: &f64| (f64::from(f32::MIN_POSITIVE)..=f64::from(f32::MAX)).contains(number);
-        self.typed(key, "a number above 0", |value| value.as_f64().filter(fits))
+        self.typed(key, "a number above 0", positive)
+    }
+
+    pub fn positives(&self, key: &str) -> Result<Option<Vec<f64>>> {
+        self.typed(key, "a list of numbers above 0", |value| value.as_array()?.iter().map(positive).collect())
     }
 
     pub fn flag(&self, key: &str) -> Result<Option<bool>> {
@@ -85,10 +115,12 @@ impl<'a> Config<'a> {
         self.typed(key, "a string", Value::as_str)
     }
 
+    pub fn texts(&self, key: &str) -> Result<Option<Vec<&str>>> {
+        self.typed(key, "a list of strings", |value| value.as_array()?.iter().map(Value::as_str).collect())
+    }
+
     pub fn object(&self, key: &str) -> Result<Option<Self>> {
-        self.typed(key, "an object", |value| {
-            Some(Self::new(self.model, &self.file, value.as_object()?.clone()))
-        })
+        self.typed(key, "an object", |value| Some(self.with_keys(value.as_object()?.clone())))
     }
 
     /// As in `config.required("vocab_size", Config::count)`.
@@ -158,6 +190,16 @@ impl<'a> Config<'a> {
     pub fn beyond_gguf(&self, cause: impl Display) -> Error {
         self.unsupported(format_args!("{cause}; the format transformers keeps the model as it is"))
     }
+}
+
+fn whole(value: &Value) -> Option<u32> {
+    let number = value.as_f64()?;
+    (number.fract() == 0.0 && (0.0..=f64::from(i32::MAX)).contains(&number)).then_some(number as u32)
+}
+
+/// One that stays above 0 and finite in F32.
+fn positive(value: &Value) -> Option<f64> {
+    value.as_f64().filter(|number| (f64::from(f32::MIN_POSITIVE)..=f64::from(f32::MAX)).contains(number))
 }
 
 fn matches(pattern: &str, key: &str) -> bool {

@@ -8,8 +8,9 @@ pub(crate) const TOKENIZER: &str = "tokenizer.json";
 pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 pub(crate) const TOKEN_MAP: &str = "special_tokens_map.json";
 pub(crate) const ADDED_TOKENS: &str = "added_tokens.json";
-pub(super) const VOCABULARY: &str = "vocab.json";
+pub(crate) const VOCABULARY: &str = "vocab.json";
 pub(super) const MERGES: &str = "merges.txt";
+pub(super) const WORD_LIST: &str = "vocab.txt";
 pub(super) const TEMPLATE: &str = "chat_template.jinja";
 pub(super) const PROCESSOR_TEMPLATE: &str = "chat_template.json";
 const TEMPLATE_FOLDER: &str = "additional_chat_templates";
@@ -29,6 +30,7 @@ const READ: &[&str] = &[
     ADDED_TOKENS,
     VOCABULARY,
     MERGES,
+    WORD_LIST,
     TEMPLATE,
     PROCESSOR_TEMPLATE,
     MODULES,

@@ -10,6 +10,7 @@ mod quantizers;
 mod scaled;
 mod templates;
 mod tokenizer;
+mod tokenizer_class;
 mod weights;
 
 pub(crate) use companions::choose_companions;
@@ -20,5 +21,6 @@ pub use model::{Model, SourceFile};
 pub(crate) use quantizers::{find_quantizer, refuse_quantized};
 pub(crate) use scaled::weights_of;
 pub(crate) use templates::{DEFAULT_TEMPLATE, Templates};
-pub(crate) use tokenizer::{AddedToken, QWEN2_PATTERN, Tokenizer, tokenizer_class};
+pub(crate) use tokenizer::{AddedToken, QWEN2_PATTERN, QWEN35_PATTERN, Tokenizer};
+pub(crate) use tokenizer_class::tokenizer_class;
 pub(crate) use weights::{Weight, Weights};

@@ -81,6 +81,8 @@ pub(crate) struct Companion {
 pub(crate) struct TokenizerKeys {
     pub metadata: gguf::Metadata,
     pub warnings: Vec<String>,
+    /// Whether llama.cpp gives the right tokens only if it takes the model for Phi-3.
+    pub needs_phi3_name: bool,
 }
 
 impl TokenizerKeys {

@@ -71,7 +71,9 @@ pub(crate) fn weights_of(model: &Model, doubles_too: bool) -> Result<Weights<'_>
 }
 
 fn is_for_the_runtime(name: &str) -> bool {
-    RUNTIME_NAMES.contains(&name.rsplit('.').next().unwrap_or(name))
+    let last = name.rsplit('.').next().unwrap_or(name);
+    // Stacked experts are no modules, so theirs are such as `down_proj_activation_scale`.
+    RUNTIME_NAMES.contains(&last.split_once("_proj_").map_or(last, |(_, of_experts)| of_experts))
 }
 
 /// The name and the grid of a tensor's scales, if it is FP8 and has any.

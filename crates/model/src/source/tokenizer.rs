@@ -1,13 +1,15 @@
-//! A model's tokenizer: `tokenizer.json`, or the two files that came before it.
+//! A model's tokenizer: `tokenizer.json`, or the files that came before it.
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::config::Config;
 use super::damage::describe_damage;
-use super::file_names::{CONFIG, MERGES, TOKENIZER, TOKENIZER_CONFIG, VOCABULARY};
+use super::file_names::{MERGES, TOKENIZER, TOKENIZER_CONFIG, VOCABULARY, WORD_LIST};
 use super::model::Model;
+use super::tokenizer_class::tokenizer_class;
 use crate::base::limits::{self, MAX_JSON_VALUES, MAX_TOKENS, MAX_TREE_VALUES};
 use crate::base::{Error, ErrorKind, Result, check_json};
 
@@ -15,6 +17,12 @@ use crate::base::{Error, ErrorKind, Result, check_json};
 pub(crate) const QWEN2_PATTERN: &str = concat!(
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}|",
     r" ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+);
+
+/// The same, with combining marks as letters.
+pub(crate) const QWEN35_PATTERN: &str = concat!(
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}|",
+    r" ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 );
 
 const RESAVE: &str =
@@ -38,15 +46,28 @@ pub(crate) struct Tokenizer<Stage = Value> {
 #[derive(Default, Deserialize)]
 pub(crate) struct Pieces {
     #[serde(rename = "type")]
-    pub kind: Option<String>,
+    kind: Option<String>,
     pub vocab: Box<RawValue>,
     pub merges: Option<Box<RawValue>>,
     pub unk_token: Option<String>,
+    pub unk_id: Option<u32>,
     pub byte_fallback: Option<bool>,
     pub ignore_merges: Option<bool>,
     pub dropout: Option<f64>,
     pub continuing_subword_prefix: Option<String>,
     pub end_of_word_suffix: Option<String>,
+}
+
+impl Pieces {
+    /// Such as `BPE`. The oldest files do not say, and go by their shape.
+    pub fn kind(&self) -> &str {
+        match &self.kind {
+            Some(kind) => kind,
+            None if self.vocab.get().starts_with('[') => "Unigram",
+            None if self.merges.is_none() && self.continuing_subword_prefix.is_some() => "WordPiece",
+            None => "BPE",
+        }
+    }
 }
 
 /// A token that is looked for in a text before that is cut into pieces.
@@ -63,12 +84,21 @@ pub(crate) struct AddedToken {
     pub normalized: Option<bool>,
 }
 
+impl AddedToken {
+    /// Gemma 3's small models have the tokenizer of its large ones, and no row for the token that stands for a picture.
+    pub fn needs_no_row(&self) -> bool {
+        self.content == "<image_soft_token>"
+    }
+}
+
 impl Tokenizer {
     pub fn of(source: &Model) -> Result<Self> {
         if source.has_companion(TOKENIZER) {
             Self::of_one_file(source)
         } else if source.has_companion(VOCABULARY) && source.has_companion(MERGES) {
             Self::of_vocabulary_and_merges(source)
+        } else if source.has_companion(WORD_LIST) {
+            Self::of_word_list(source)
         } else {
             Err(missing(source))
         }
@@ -96,20 +126,20 @@ impl Tokenizer {
     /// These files do not say how text is cut. transformers takes that from the tokenizer's class.
     fn of_vocabulary_and_merges(source: &Model) -> Result<Self> {
         let settings = source.config(TOKENIZER_CONFIG)?;
-        let class = tokenizer_class(&settings, &source.config(CONFIG)?);
+        let class = tokenizer_class(source, &settings)?;
         let adds_space = settings.flag("add_prefix_space")?.unwrap_or(false);
         let bytes =
             |use_regex| json!({"type": "ByteLevel", "add_prefix_space": adds_space, "use_regex": use_regex});
+        let qwen = |pattern| {
+            let split = json!({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated"});
+            (json!({"type": "NFC"}), json!({"pretokenizers": [split, bytes(false)]}))
+        };
         let (normalizer, pre_tokenizer) = match class.as_str() {
             "GPT2Tokenizer" => (Value::Null, bytes(true)),
-            "Qwen2Tokenizer" => {
-                let split =
-                    json!({"type": "Split", "pattern": {"Regex": QWEN2_PATTERN}, "behavior": "Isolated"});
-                (json!({"type": "NFC"}), json!({"pretokenizers": [split, bytes(false)]}))
-            }
+            "Qwen2Tokenizer" => qwen(QWEN2_PATTERN),
+            "Qwen3_5Tokenizer" => qwen(QWEN35_PATTERN),
             _ => {
-                let cause =
-                    format!("it is read for the classes GPT2Tokenizer and Qwen2Tokenizer only; {RESAVE}");
+                let cause = format!("it is read for the classes of GPT-2, Qwen2 and Qwen3.5 only; {RESAVE}");
                 return Err(source.unsupported(VOCABULARY, cause));
             }
         };
@@ -124,6 +154,33 @@ impl Tokenizer {
             post_processor: Value::Null,
             decoder: Value::Null,
         })
+    }
+
+    /// A piece on each line, which its class normalizes and cuts by its settings.
+    fn of_word_list(source: &Model) -> Result<Self> {
+        if tokenizer_class(source, &source.config(TOKENIZER_CONFIG)?)? != "BertTokenizer" {
+            let cause = format!("it is read for the class BertTokenizer only; {RESAVE}");
+            return Err(source.unsupported(WORD_LIST, cause));
+        }
+        let text = undamaged_text(source, WORD_LIST)?;
+        limits::check("tokens", text.lines().count() as u64, MAX_TOKENS)
+            .map_err(|error| source.blame_companion(WORD_LIST, error))?;
+        let ids: BTreeMap<&str, u32> = text.lines().map(str::trim_end).zip(0..).collect();
+        let vocab = to_raw_value(&ids).expect("any text can be JSON");
+        Ok(Self {
+            file: WORD_LIST,
+            model: Pieces { kind: Some("WordPiece".to_owned()), vocab, ..Pieces::default() },
+            added_tokens: None,
+            normalizer: Value::Null,
+            pre_tokenizer: Value::Null,
+            post_processor: Value::Null,
+            decoder: Value::Null,
+        })
+    }
+
+    /// Whether its own file has this among the added tokens.
+    pub fn adds(&self, text: &str) -> bool {
+        self.added_tokens.iter().flatten().any(|token| token.content == text)
     }
 
     pub fn normalizers(&self) -> Vec<&Value> {
@@ -143,25 +200,9 @@ impl Tokenizer {
     }
 }
 
-/// The class that `AutoTokenizer` gives a model, without `Fast`. It is empty for the one that takes `tokenizer.json` as
-/// it is.
-pub(crate) fn tokenizer_class(settings: &Config<'_>, config: &Config<'_>) -> String {
-    let named = [settings, config].into_iter().find_map(|file| file.get("tokenizer_class")?.as_str());
-    let class = match (config.get("model_type").and_then(Value::as_str), named) {
-        (Some("qwen2"), _) | (Some("qwen3"), None) => "Qwen2Tokenizer",
-        (Some("gpt2"), None) => "GPT2Tokenizer",
-        (Some("mistral"), _) | (_, None) => "",
-        (_, Some(named)) => named.trim_end_matches("Fast"),
-    };
-    class.to_owned()
-}
-
 /// The lines of `merges.txt`, as the list that `tokenizer.json` has.
 fn read_merges(source: &Model) -> Result<Box<RawValue>> {
-    let text = source.text(MERGES)?.unwrap_or_default();
-    if let Some(damage) = describe_damage(text.as_bytes()) {
-        return Err(source.invalid(MERGES, damage));
-    }
+    let text = undamaged_text(source, MERGES)?;
     let merges = || text.lines().filter(|line| !line.is_empty() && !line.starts_with("#version"));
     limits::check("merges", merges().count() as u64, MAX_JSON_VALUES)
         .map_err(|error| source.blame_companion(MERGES, error))?;
@@ -173,9 +214,18 @@ fn read_merges(source: &Model) -> Result<Box<RawValue>> {
     Ok(to_raw_value(&Vec::from_iter(merges())).expect("any text can be JSON"))
 }
 
+fn undamaged_text(source: &Model, file: &str) -> Result<String> {
+    let text = source.text(file)?.unwrap_or_default();
+    match describe_damage(text.as_bytes()) {
+        Some(damage) => Err(source.invalid(file, damage)),
+        None => Ok(text),
+    }
+}
+
 fn missing(source: &Model) -> Error {
-    let is_other_form =
-        |name: &str| ["tokenizer.model", "tekken.json"].iter().any(|form| name.ends_with(form));
+    let is_other_form = |name: &str| {
+        ["tokenizer.model", "sentencepiece.bpe.model", "tekken.json"].iter().any(|form| name.ends_with(form))
+    };
     let message = match source.files.iter().find(|file| is_other_form(&file.name)) {
         Some(file) => format!("the model has no {TOKENIZER}, and \"{}\" is not read; {RESAVE}", file.name),
         None => format!(

@@ -31,12 +31,13 @@ pub(crate) struct Weight<'a> {
 impl<'a> Weights<'a> {
     /// Every tensor as its file has it.
     pub fn as_stored(model: &'a Model) -> Self {
-        let mut tensors = BTreeMap::new();
-        for (name, tensor) in &model.tensors {
-            let weight =
-                Weight { name, dtype: tensor.dtype, shape: &tensor.shape, model, tensor, computed: None };
-            tensors.insert(weight.name, weight);
-        }
+        let as_stored = |(name, tensor): (&'a String, &'a Tensor)| {
+            (
+                name.as_str(),
+                Weight { name, dtype: tensor.dtype, shape: &tensor.shape, model, tensor, computed: None },
+            )
+        };
+        let tensors = model.tensors.iter().map(as_stored).collect();
         Self { model, tensors, were_scaled: false, warnings: model.warnings.clone() }
     }
 

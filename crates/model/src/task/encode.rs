@@ -12,7 +12,7 @@ use crate::base::{
     Buffer, Dtype, Error, ErrorKind, Floats, Place, Regions, Result, RunOptions, bits_per_weight, with_slice,
 };
 use crate::scheme::{Codec, Encoder, Method, Part, Parts, decode_finite, row_length, whole_units};
-use crate::values::{Input, Needs, SharedValues, Shifted};
+use crate::values::{Input, Needs, SharedValues, Slice};
 
 /// Enough for the shortest digits that tell any `f64` apart.
 pub(crate) const DECIMAL_WIDTH: usize = 24;
@@ -96,7 +96,7 @@ impl Encode {
         // To look is cheap, and the more values it sees, the nearer is their range to the tensor's.
         let surveyed =
             if self.has_one_range() { (SURVEYED_PER_SAMPLED * count).min(self.count - start) } else { count };
-        Self { values: Shifted::by(start, self.values), count, surveyed, ..self }
+        Self { values: Slice::shifted(self.values, start), count, surveyed, ..self }
     }
 
     /// The source bytes that its first row is made from.

@@ -13,4 +13,4 @@ pub(crate) use chunk::{Chunk, Pass, Scratch};
 pub(crate) use concern::{Concern, NonFinite};
 pub(crate) use encode::{DECIMAL_WIDTH, Encode, Measurement, Purpose, Target};
 pub(crate) use kinds::{Task, Worker};
-pub(crate) use schedule::{Output, Reading, Schedule, Treatment};
+pub(crate) use schedule::{Output, Portion, Reading, Schedule, Treatment};

@@ -13,15 +13,23 @@ use crate::values::Needs;
 /// What becomes of one tensor.
 pub(crate) struct Treatment {
     pub report: TensorReport,
-    /// Where its data is.
+    /// One, or one for each expert.
+    pub portions: Vec<Portion>,
+}
+
+/// The work on one run of a source's tensor.
+pub(crate) struct Portion {
+    /// The array that its data is in.
     pub source: Place,
+    /// What errors call it, if it is not all of its line in the report.
+    pub name: Option<Box<str>>,
     /// Several share one reading of it.
     pub tasks: Vec<Task>,
 }
 
 impl Treatment {
     pub fn new(report: TensorReport, source: Place, task: Task) -> Self {
-        Self { report, source, tasks: vec![task] }
+        Self { report, portions: vec![Portion { source, name: None, tasks: vec![task] }] }
     }
 
     /// Of a tensor that goes into the output as it is.
@@ -56,13 +64,14 @@ pub(crate) struct Schedule {
     pub literals: Vec<Literal>,
 }
 
-/// The tasks of one tensor, with what errors and progress say about it.
+/// A [`Portion`], with what errors and progress say about it.
 pub(crate) struct Reading {
     /// The tensor's index in the report.
     pub tensor: usize,
-    source: Place,
+    pub portion: Portion,
     pub file_name: Arc<str>,
-    pub tasks: Vec<Task>,
+    /// Where in that file it starts to read.
+    offset: u64,
     /// What the longer pass reads.
     pub source_bytes: u64,
 }
@@ -77,20 +86,14 @@ impl Schedule {
     ) -> Self {
         let file_names: Vec<Arc<str>> =
             weights.model.files.iter().map(|file| file.name.as_str().into()).collect();
-        let mut reports = Vec::with_capacity(treatments.len());
         let mut readings = Vec::with_capacity(treatments.len());
-        for (tensor, Treatment { report, source, tasks }) in treatments.into_iter().enumerate() {
-            reports.push(report);
-            let mut needs = Needs::default();
-            for task in tasks.iter().filter(|task| task.len(Pass::Survey) > 0) {
-                task.needs(&(0..task.len(Pass::Survey)), &mut needs);
-            }
-            let source_bytes = needs.size();
-            if source_bytes > 0 {
-                let file_name = Arc::clone(&file_names[source.file]);
-                readings.push(Reading { tensor, source, file_name, tasks, source_bytes });
-            }
-        }
+        let take_portions = |(tensor, Treatment { report, portions })| {
+            let reading = |portion| Reading::new(tensor, portion, &file_names);
+            readings.extend(portions.into_iter().map(reading).filter(|reading| reading.source_bytes > 0));
+            report
+        };
+        // Collected, the reports take over the memory of the treatments.
+        let reports = treatments.into_iter().enumerate().map(take_portions).collect();
         let warnings = [weights.warnings.clone(), warnings].concat();
         let report = Report {
             files: output.files,
@@ -101,15 +104,15 @@ impl Schedule {
 
     /// Works through each source file from front to back, which disks and servers like best.
     pub fn in_source_order(mut self) -> Self {
-        self.readings.sort_by(|a, b| (&a.file_name, a.source.offset).cmp(&(&b.file_name, b.source.offset)));
+        self.readings.sort_by(|a, b| (&a.file_name, a.offset).cmp(&(&b.file_name, b.offset)));
         self
     }
 
-    /// The tasks that encode, each with its tensor's report and source, to be put to another purpose.
-    pub fn into_encodings(self) -> impl Iterator<Item = (TensorReport, Place, Encode)> {
-        self.readings.into_iter().filter_map(move |reading| match reading.tasks.into_iter().next()? {
+    /// The tasks that encode, each with its tensor's report and its source, to be put to another purpose.
+    pub fn encodings(&self) -> impl Iterator<Item = (&TensorReport, Place, &Encode)> {
+        self.readings.iter().filter_map(|reading| match reading.portion.tasks.first()? {
             Task::Encode(encode) => {
-                Some((self.report.tensors[reading.tensor].clone(), reading.source, encode))
+                Some((&self.report.tensors[reading.tensor], reading.portion.source, encode))
             }
             Task::Copy(_) | Task::Convert(_) => None,
         })
@@ -123,7 +126,26 @@ impl Schedule {
 }
 
 impl Reading {
+    fn new(tensor: usize, portion: Portion, file_names: &[Arc<str>]) -> Self {
+        let mut needs = Needs::default();
+        for task in portion.tasks.iter().filter(|task| task.len(Pass::Survey) > 0) {
+            task.needs(&(0..task.len(Pass::Survey)), &mut needs);
+        }
+        let source = portion.source;
+        Self {
+            tensor,
+            portion,
+            file_name: Arc::clone(&file_names[source.file]),
+            offset: source.offset + needs.of(source).map_or(0, |bytes| bytes.start),
+            source_bytes: needs.size(),
+        }
+    }
+
+    pub fn tasks(&self) -> &[Task] {
+        &self.portion.tasks
+    }
+
     pub fn surveys(&self) -> bool {
-        self.tasks.iter().any(Task::surveys)
+        self.tasks().iter().any(Task::surveys)
     }
 }

@@ -60,22 +60,25 @@ impl Values for Fp8 {
     }
 }
 
-/// A grid over a matrix, with a scale for each cell.
+/// A grid over a matrix, or over each in a stack of them, with a scale for each cell.
 pub(crate) struct Scales {
     array: Place,
     dtype: Dtype,
+    matrix_rows: u64,
     matrix_columns: u64,
     cell_rows: u64,
     cell_columns: u64,
 }
 
 impl Scales {
-    /// `None` unless they are floats: one for the tensor, or for each row or block of a matrix.
+    /// `None` unless they are floats: one for the tensor, or for each matrix, row or block.
     pub fn new(array: Place, dtype: Dtype, shape: &[u64], weights_shape: &[u64]) -> Option<Self> {
         let (matrix, grid) = match (weights_shape, shape) {
             _ if shape.iter().all(|&extent| extent == 1) => ([1, weights_shape.iter().product()], [1, 1]),
-            (&[rows, columns], &[down]) if down == rows => ([rows, columns], [down, 1]),
-            (&[rows, columns], &[down, across]) => ([rows, columns], [down, across]),
+            (&[rows, columns], grid) => ([rows, columns], grid_of(grid, rows)?),
+            (&[matrices, rows, columns], [grids, grid @ ..]) if *grids == matrices => {
+                ([rows, columns], grid_of(grid, rows)?)
+            }
             _ => return None,
         };
         let share = |axis: usize| matrix[axis].is_multiple_of(grid[axis]).then(|| matrix[axis] / grid[axis]);
@@ -85,7 +88,8 @@ impl Scales {
             [share(0)?, share(1)?]
         };
         let is_float = matches!(dtype, Dtype::F64 | Dtype::F32 | Dtype::F16 | Dtype::BF16 | Dtype::F8_E8M0);
-        let scales = Self { array, dtype, matrix_columns: matrix[1], cell_rows, cell_columns };
+        let [matrix_rows, matrix_columns] = matrix;
+        let scales = Self { array, dtype, matrix_rows, matrix_columns, cell_rows, cell_columns };
         (is_float && grid[1] <= MAX_SCALE_COLUMNS).then_some(scales)
     }
 
@@ -95,7 +99,9 @@ impl Scales {
 
     /// The first scale of the row of cells that a value lies in.
     fn row_start(&self, value: u64) -> u64 {
-        value / self.matrix_columns / self.cell_rows * self.per_row()
+        let row = value / self.matrix_columns;
+        let in_earlier_matrices = row / self.matrix_rows * self.matrix_rows.div_ceil(self.cell_rows);
+        (in_earlier_matrices + row % self.matrix_rows / self.cell_rows) * self.per_row()
     }
 
     /// The whole rows of scales that cover these values.
@@ -122,6 +128,16 @@ impl Scales {
             _ if bytes[0] == u8::MAX => f32::NAN,
             _ => libm::ldexpf(1.0, i32::from(bytes[0]) - 127),
         }
+    }
+}
+
+/// The cells down and across, from the shape of the scales of one matrix of so many `rows`.
+fn grid_of(shape: &[u64], rows: u64) -> Option<[u64; 2]> {
+    match *shape {
+        [] | [1] => Some([1, 1]),
+        [down] if down == rows => Some([down, 1]),
+        [down, across] => Some([down, across]),
+        _ => None,
     }
 }
 

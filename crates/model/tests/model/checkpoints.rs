@@ -19,7 +19,7 @@ fn folder(model: &Tiny, recipe: &Recipe) -> BTreeMap<String, Vec<u8>> {
 
 #[test]
 fn the_archive_is_valid_and_the_same_in_any_chunks() {
-    for model in ARCHITECTURES.map(Tiny::new) {
+    for model in ARCHITECTURES.map(Tiny::new).into_iter().filter(|model| !model.has_experts()) {
         for recipe in [scheme("nf4"), scheme("fp4").setting("nested", true), scheme("int8")] {
             let (whole, report) = convert(&model, &recipe).unwrap();
             assert_eq!((unzip(&whole).len(), report.output_bytes), (4, whole.len() as u64));

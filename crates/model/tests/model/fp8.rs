@@ -119,7 +119,7 @@ fn scales_that_do_not_fit_or_are_there_twice_are_refused() {
         &["a.weight", "[3, 1]"],
     );
     let experts = ("up_proj".to_owned(), Dtype::F8_E4M3, vec![2, 4, 32], vec![0; 256]);
-    let experts = with(&[experts, matrix("up_proj_scale_inv", &[2, 1, 1])]);
+    let experts = with(&[experts, matrix("up_proj_scale_inv", &[3, 1, 1])]);
     assert_fails(experts, ErrorKind::AlreadyQuantized, &["up_proj_scale_inv"]);
     let both = [matrix("a.weight_scale", &[]), matrix("a.weight_scale_inv", &[])];
     assert_fails(with(&both), ErrorKind::AmbiguousSource, &["a.weight_scale_inv"]);

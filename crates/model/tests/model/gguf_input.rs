@@ -91,12 +91,11 @@ fn a_type_without_a_decoder_fails_its_tensor_alone() {
 }
 
 #[test]
-fn what_is_not_one_dense_model_is_refused() {
+fn what_is_not_one_whole_model_is_refused() {
     let refused = |file: GgufFile, words| {
         assert_fails(quantize(&file.bytes(), &scheme("q4_0")), UnsupportedModel, &[words])
     };
-    refused(small().key("new.expert_count", 4, &8_u32.to_le_bytes()), "mixture of experts");
-    refused(small().key("split.count", 2, &3_u16.to_le_bytes()), "llama-gguf-split --merge");
+    refused(small().key("split.count", 2, &3_u16.to_le_bytes()), "one part of a split model");
     refused(GgufFile::default().floats(MATRIX, &[2, 32], &weights(64)), "no architecture");
     assert_fails(
         quantize(&small().bytes(), &Recipe::new().format(Format::Transformers)),

@@ -39,12 +39,10 @@ fn the_bytes_do_not_depend_on_chunks_or_threads() {
     let recipes = [
         Recipe::new().scheme("q5_k_m"),
         Recipe::new().scheme("f16"),
-        weighted("blk.0.ffn_up.weight", &[2.0; 256]),
+        weighted("token_embd.weight", &[2.0; 256]),
     ];
-    for (architecture, recipe) in ARCHITECTURES
-        .iter()
-        .filter(|&&name| name != "bert")
-        .flat_map(|name| recipes.iter().map(move |recipe| (name, recipe)))
+    for (architecture, recipe) in
+        ARCHITECTURES.iter().flat_map(|name| recipes.iter().map(move |recipe| (name, recipe)))
     {
         let model = Tiny::new(architecture);
         let (whole, report) = convert(&model, recipe).unwrap();
@@ -196,12 +194,6 @@ fn smollm3_has_its_own_defaults_and_says_what_llama_cpp_lacks() {
 
 #[test]
 fn a_config_that_gguf_cannot_express_is_refused() {
-    let supported = "llama, mistral, qwen2, qwen3, smollm3, gpt2;";
-    assert_fails(
-        to_gguf(&Tiny::new("bert")),
-        UnsupportedModel,
-        &["\"bert\"", supported, "convert_hf_to_gguf.py"],
-    );
     assert_fails(to_gguf(&without(llama(), "config.json")), IncompleteModel, &["config.json"]);
     for (key, value, kind, words) in [
         ("hidden_act", json!("relu"), UnsupportedModel, "\"hidden_act\" is \"relu\""),

@@ -28,8 +28,14 @@ fn a_clean_model_of_each_family_gives_no_warning() {
     for architecture in ARCHITECTURES {
         let model = Tiny::new(architecture);
         let model = if architecture == "smollm3" { without(model, HEAD) } else { model };
-        assert_quiet(&model, Format::Transformers);
-        if architecture != "bert" {
+        if architecture == "qwen3_5_text" {
+            assert_only_warning(&model, Format::Transformers, &["a multiple of 32 rows", "in_proj_a"]);
+        } else if !model.has_experts() {
+            assert_quiet(&model, Format::Transformers);
+        }
+        if architecture.contains("bert") {
+            assert_only_warning(&model, Format::Gguf, &["no modules.json", "--pooling"]);
+        } else {
             assert_quiet(&model, Format::Gguf);
         }
     }

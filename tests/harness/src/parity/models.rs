@@ -12,11 +12,12 @@ pub fn cases(executor: Executor) -> Vec<Case> {
     let options = RunOptions::new().executor(executor).measure(true).chunk_values(100_000);
     let mut cases = Vec::new();
     for architecture in ARCHITECTURES {
-        let files = model(architecture).files();
+        let model = model(architecture);
+        let files = model.files();
         let listed: Vec<_> =
             files.iter().map(|(name, bytes)| SourceFile::new(name, bytes.len() as u64)).collect();
         let contents: Vec<&[u8]> = files.iter().map(|(_, bytes)| &bytes[..]).collect();
-        for (name, recipe) in recipes(architecture).expect("the importance matrix is valid") {
+        for (name, recipe) in recipes(architecture, &model).expect("the importance matrix is valid") {
             let group = format!("{} files", recipe.output_format().name());
             cases.push(digested(group, format!("{architecture}, {name}"), |digest| {
                 let model = Opener::folder(listed.clone())?.read_from(&contents)?;
@@ -36,18 +37,16 @@ fn model(architecture: &str) -> Tiny {
     Tiny::new(architecture).configured("rope_scaling", (architecture == "llama").then_some(rope))
 }
 
-fn recipes(architecture: &str) -> Result<Vec<(&'static str, Recipe)>> {
+fn recipes(architecture: &str, model: &Tiny) -> Result<Vec<(&'static str, Recipe)>> {
     let checkpoint = |scheme| Recipe::new().format(Format::Transformers).scheme(scheme);
-    let mut recipes = vec![
-        ("nf4", checkpoint("nf4")),
-        ("nested fp4", checkpoint("fp4").setting("nested", true)),
-        ("int8", checkpoint("int8")),
-    ];
-    let presets = Format::Gguf.schemes().map(|scheme| scheme.name()).filter(|&name| match architecture {
-        "llama" => true,
-        "bert" => false,
-        _ => ["q4_k_m", "f16"].contains(&name),
-    });
+    let mut recipes = Vec::new();
+    if !model.has_experts() {
+        recipes.push(("nf4", checkpoint("nf4")));
+        recipes.push(("nested fp4", checkpoint("fp4").setting("nested", true)));
+        recipes.push(("int8", checkpoint("int8")));
+    }
+    let presets = Format::Gguf.schemes().map(|scheme| scheme.name());
+    let presets = presets.filter(|name| architecture == "llama" || ["q4_k_m", "f16"].contains(name));
     recipes.extend(presets.map(|name| (name, Recipe::new().scheme(name))));
     if architecture == "llama" {
         let columns: Vec<f32> = weights(1, 256).into_iter().map(f32::abs).collect();

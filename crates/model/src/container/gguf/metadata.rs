@@ -58,6 +58,7 @@ macro_rules! scalar {
 }
 
 scalar! {
+    u8: U8, |byte| [byte];
     u32: U32, |number| number.to_le_bytes();
     i32: I32, |number| number.to_le_bytes();
     f32: F32, |number| number.to_le_bytes();
@@ -94,6 +95,14 @@ impl Value {
 
     pub fn as_u64(&self) -> Option<u64> {
         self.integer()?.try_into().ok()
+    }
+
+    /// The first element of an array of numbers.
+    pub fn first(&self) -> Option<Self> {
+        let (kind, rest) = self.bytes.split_first_chunk().filter(|_| self.kind == ARRAY)?;
+        let kind = u32::from_le_bytes(*kind);
+        let elements = rest.get(size_of::<u64>()..)?;
+        Some(Self { kind, bytes: elements.get(..width(kind)? as usize)?.to_vec() })
     }
 
     fn integer(&self) -> Option<i128> {

@@ -6,7 +6,9 @@ mod read;
 mod types;
 mod write;
 
-pub(crate) use header::{ALIGNMENT_KEY, ARCHITECTURE_KEY, Descriptor, Header, MAGIC, MAX_RANK};
+pub(crate) use header::{
+    ALIGNMENT_KEY, ARCHITECTURE_KEY, Descriptor, Header, MAGIC, MAX_RANK, PART_COUNT_KEY, PART_NUMBER_KEY,
+};
 pub(crate) use metadata::{Metadata, Value};
 pub(crate) use read::{Parsed, parse_header};
 pub(crate) use types::{Kind, TensorType};

@@ -25,7 +25,7 @@ impl Layout {
         write_metadata(metadata, &mut header);
 
         // These count from the start of the data, which is only known once the header is whole.
-        let mut spans = Vec::new();
+        let mut spans = Vec::with_capacity(tensors.len());
         let mut start = 0_u64;
         for (name, tensor_type, shape) in tensors {
             name.write(&mut header);
@@ -44,7 +44,7 @@ impl Layout {
 
         let data = Place { file, offset: header.len() as u64 };
         let mut literals = Vec::new();
-        for span in &spans {
+        for span in spans.iter().filter(|span| !span.end.is_multiple_of(ALIGNMENT)) {
             let padding = span.end.next_multiple_of(ALIGNMENT) - span.end;
             literals.push(Literal { place: data.plus(span.end), bytes: vec![0; padding as usize] });
         }

@@ -1,14 +1,12 @@
 //! Gives each tensor its type, by the preset and the user's patterns.
 
-use std::sync::Arc;
-
 use fewbits::ggml::BlockType;
 
 use super::mix::{self, Mixer};
 use crate::base::{ErrorKind, Float, Result, list};
 use crate::container::gguf::TensorType;
 use crate::family::{EMBEDDING, Entry, OUTPUT};
-use crate::recipe::Rules;
+use crate::recipe::{Columns, Rules};
 use crate::scheme::Storage;
 use crate::task::NonFinite;
 
@@ -22,23 +20,29 @@ pub(super) enum Decision {
         storage: Storage,
         /// The type that its rows do not fit.
         instead_of: Option<Storage>,
-        importance: Option<Arc<[f32]>>,
+        /// For each expert.
+        importance: Option<Columns>,
     },
 }
 
 impl Decision {
     pub fn new(entry: &Entry<'_>, rules: &Rules, mixer: &Mixer, from_gguf: bool) -> Result<Self> {
-        let weight = entry.weight;
-        let own_type =
-            weight.blocks().or(TensorType::of_dtype(weight.dtype)).expect("GGUF has the source's type");
-        let names = [weight.name, &entry.name];
+        let own_type = entry
+            .weight()
+            .blocks()
+            .or(TensorType::of_dtype(entry.dtype()))
+            .expect("GGUF has the source's type");
+        let names: Vec<&str> = entry.names().collect();
         let non_finite = NonFinite::for_runtime(&entry.name, rules.keeps(&names));
         let keep = |tensor_type, reason| Ok(Self::Keep { tensor_type, reason, non_finite });
-        if Float::of(weight.dtype).is_none() {
+        if Float::of(entry.dtype()).is_none() {
             return keep(own_type, "not F32, F16 or BF16");
         }
         if let Some(reason) = mix::exemption(&entry.name, entry.shape()) {
-            let tensor_type = if from_gguf { own_type } else { TensorType::of_float(Float::F32) };
+            let is_all_f32 = rules.default.preset().base == Storage::Floats(Float::F32);
+            let stays_narrow = entry.name.starts_with(mix::LAYER_PROJECTION) && !is_all_f32;
+            let tensor_type =
+                if from_gguf || stays_narrow { own_type } else { TensorType::of_float(Float::F32) };
             return keep(tensor_type, reason);
         }
         if rules.keeps(&names) {
@@ -53,13 +57,8 @@ impl Decision {
         let storage = mix::fall_back(wanted, columns);
         let importance =
             rules.gguf.importance.as_ref().and_then(|importance| importance.of(&entry.name)).cloned();
-        if let Some(importance) = &importance
-            && importance.len() as u64 != columns
-        {
-            return Err(ErrorKind::InvalidConfig.because(format!(
-                "it has {columns} columns, and {} in the importance matrix; use one that was made for this model",
-                importance.len()
-            )));
+        if let Some(importance) = &importance {
+            check_importance(entry, importance)?;
         }
         Ok(Self::Encode { storage, instead_of: (storage != wanted).then_some(wanted), importance })
     }
@@ -71,12 +70,23 @@ impl Decision {
         }
     }
 
-    fn has_importance(&self) -> bool {
+    pub fn has_importance(&self) -> bool {
         matches!(self, Self::Encode { importance: Some(_), .. })
     }
 
     fn would_use_importance(&self) -> bool {
         matches!(self, Self::Encode { storage: Storage::Blocks(block), .. } if *block != BlockType::Q8_0)
+    }
+}
+
+fn check_importance(entry: &Entry<'_>, importance: &Columns) -> Result<()> {
+    let sizes =
+        [("experts", entry.experts(), importance.len()), ("columns", entry.columns(), importance[0].len())];
+    match sizes.into_iter().find(|&(_, own, given)| own != given as u64) {
+        None => Ok(()),
+        Some((what, own, given)) => Err(ErrorKind::InvalidConfig.because(format!(
+            "it has {own} {what}, and {given} in the importance matrix; use one that was made for this model"
+        ))),
     }
 }
 
@@ -117,8 +127,8 @@ pub(super) fn importance_warning(entries: &[Entry<'_>], decisions: &[Decision]) 
     }
     let mut lacking = Vec::new();
     for (entry, decision) in entries.iter().zip(decisions) {
-        // `llama-imatrix` measures neither of these two unless it is asked to.
-        let is_measured = entry.name != EMBEDDING && entry.name != OUTPUT;
+        // `llama-imatrix` measures only the layers, unless it is asked to.
+        let is_measured = ![EMBEDDING, mix::SECOND_EMBEDDING, OUTPUT].contains(&entry.name.as_str());
         if is_measured && decision.would_use_importance() && !decision.has_importance() {
             lacking.push(&entry.name);
         }

@@ -3,7 +3,7 @@
 use super::tokenizer::{self, PRE_TOKENIZER_KEY};
 use super::{name, pooling, sampling, settings};
 use crate::base::{ErrorKind, Format, Result};
-use crate::container::gguf::{ALIGNMENT_KEY, ARCHITECTURE_KEY, Metadata, Value};
+use crate::container::gguf::{ALIGNMENT_KEY, ARCHITECTURE_KEY, Metadata, PART_COUNT_KEY, Value};
 use crate::family::{self, Description, EMBEDDING, Entry};
 use crate::recipe::GgufOptions;
 use crate::source::Weights;
@@ -29,17 +29,17 @@ fn of_checkpoint<'a>(weights: &'a Weights<'a>, options: &GgufOptions) -> Result<
     let config = &checkpoint.config;
     let mut description = checkpoint.export()?;
     description.set("general.type", "model");
-    name::set_default(&model.name, &mut description);
 
     let rows = description.entry(EMBEDDING).expect("every family has a token embedding").shape()[0];
     let is_named = options.pre_tokenizer.is_some();
     let cached = &model.tokenizer_keys[usize::from(is_named)];
-    let keys = cached.get_or_init(|| tokenizer::convert(model, config, rows, is_named)).clone()?;
+    let keys = cached.get_or_init(|| tokenizer::convert(&checkpoint, rows, is_named)).clone()?;
+    name::set_default(&model.name, keys.needs_phi3_name, &mut description);
     description.metadata.extend(keys.metadata);
     description.warnings.extend(keys.warnings);
     description.set_own("vocab_size", rows as u32);
 
-    pooling::describe(model, &mut description)?;
+    pooling::describe(&checkpoint, &mut description)?;
     sampling::describe(model, config, &mut description)?;
     settings::describe_the_rest(config, &mut description)?;
     Ok(description)
@@ -52,16 +52,14 @@ fn of_gguf<'a>(
 ) -> Result<Description<'a>> {
     let mut description = Description { metadata: metadata.clone(), ..as_stored(weights) };
     let refuse = |cause: &str| Err(ErrorKind::UnsupportedModel.because(cause));
-    if metadata.get("split.count").and_then(Value::as_u64) > Some(1) {
-        return refuse("this is one part of a split model; join the parts with `llama-gguf-split --merge`");
+    if metadata.get(PART_COUNT_KEY).and_then(Value::as_u64) > Some(weights.model.shards.len() as u64) {
+        return refuse(
+            "this is one part of a split model; put all parts into one folder, under the names that llama.cpp gave them, and \
+             choose that or the first part",
+        );
     }
     if !metadata.contains_key(ARCHITECTURE_KEY) || weights.tensors.is_empty() {
         return refuse("this GGUF file has no architecture or no tensors, so it is not a model");
-    }
-    if description.own_count("expert_count") > Some(1) {
-        return refuse(
-            "this is a mixture of experts, and only dense models are supported; use llama-quantize",
-        );
     }
     if !options.requantize
         && let Some(blocks) = weights.tensors.values().find_map(|weight| weight.blocks())
@@ -81,9 +79,9 @@ fn of_gguf<'a>(
 
 /// A model's tensors as they are, in the order of their file, and no keys.
 pub(super) fn as_stored<'a>(weights: &'a Weights<'a>) -> Description<'a> {
-    let entries =
-        weights.tensors.values().map(|weight| Entry { name: weight.name.to_owned(), weight, mapped: None });
-    let mut entries: Vec<_> = entries.collect();
-    entries.sort_by_key(|entry| entry.weight.place());
+    let mut entries: Vec<_> = weights.tensors.values().map(Entry::as_stored).collect();
+    // By name, since a caller may list the parts of a model in any order.
+    let files = &weights.model.files;
+    entries.sort_by_key(|entry| (&files[entry.weight().place().file].name, entry.weight().place().offset));
     Description { entries, ..Description::default() }
 }

@@ -8,8 +8,17 @@ const KEY: &str = "general.name";
 /// Each such part in lower case, and the byte of it before which a `_` goes, in place of any `-`.
 const TRIGGERS: [(&str, usize); 3] = [("phi3", 3), ("phi-3", 3), ("modern-bert", 6)];
 
-/// `name` is that of a folder or an id, which may hold a trigger by chance, as `Delphi-3B` does.
-pub(super) fn set_default(name: &str, gguf: &mut Description<'_>) {
+/// `name` is that of a folder or an id. It may hold a trigger by chance, as `Delphi-3B` does, or lack one that is needed.
+pub(super) fn set_default(name: &str, needs_phi3: bool, gguf: &mut Description<'_>) {
+    let name = match trigger_in(name) {
+        _ if !needs_phi3 => without_triggers(name),
+        Some("phi3" | "phi-3") => name.to_owned(),
+        _ => format!("{name} (Phi-3)"),
+    };
+    gguf.set(KEY, name);
+}
+
+fn without_triggers(name: &str) -> String {
     let mut harmless = name.to_owned();
     for (trigger, gap) in TRIGGERS {
         let width = usize::from(trigger[gap..].starts_with('-'));
@@ -17,7 +26,7 @@ pub(super) fn set_default(name: &str, gguf: &mut Description<'_>) {
             harmless.replace_range(start + gap..start + gap + width, "_");
         }
     }
-    gguf.set(KEY, harmless);
+    harmless
 }
 
 pub(super) fn set_given(name: &str, gguf: &mut Description<'_>) {
@@ -28,7 +37,8 @@ pub(super) fn set_given(name: &str, gguf: &mut Description<'_>) {
              space beside special tokens or does not load it; choose another name"
         )),
         (Some(trigger), None) => gguf.warn(format!(
-            "llama.cpp tokenizes the source in its own way because its name has \"{trigger}\" in it; keep that in the new name"
+            "llama.cpp tokenizes this model in a way of its own only while its name has \"{trigger}\" in it; keep that in \
+             the new name"
         )),
         _ => {}
     }

@@ -3,9 +3,11 @@
 use serde_json::Value;
 
 use crate::base::Result;
-use crate::family::Description;
+use crate::family::{Checkpoint, Description};
 use crate::source::file_names::{CONFIG, EMBEDDER_CONFIG, ENCODER_CONFIG, MODULES};
 use crate::source::{Config, Model};
+
+const KEY: &str = "pooling_type";
 
 /// Each mode of sentence-transformers, its flag in older configs, and its number in `enum llama_pooling_type`.
 const MODES: [(&str, &str, Option<u32>); 6] = [
@@ -21,7 +23,14 @@ const MODES: [(&str, &str, Option<u32>); 6] = [
 const HARMLESS: &str = "*embedding_dimension include_prompt __version__ model_type prompts similarity_fn_name \
     max_seq_length transformer_task modality_config module_output_name unpad_inputs";
 
-pub(super) fn describe(model: &Model, gguf: &mut Description<'_>) -> Result<()> {
+pub(super) fn describe(checkpoint: &Checkpoint<'_>, gguf: &mut Description<'_>) -> Result<()> {
+    let model = checkpoint.weights.model;
+    if checkpoint.family.is_encoder() && !model.is_embedder() && gguf.own_count(KEY).is_none() {
+        gguf.warn(format!(
+            "there is no {MODULES} to say how this model pools, so llama.cpp gives a vector for each token, unless it is \
+             told with --pooling; if the model has that file, choose its whole folder"
+        ));
+    }
     if !model.has_companion(MODULES) {
         return Ok(());
     }
@@ -60,7 +69,7 @@ fn set_pooling(model: &Model, file: &str, gguf: &mut Description<'_>) -> Result<
     let config = model.config(file)?;
     let modes = modes(&config)?;
     match MODES.iter().find(|(mode, ..)| modes == [*mode]).and_then(|(.., number)| *number) {
-        Some(number) => gguf.set_own("pooling_type", number),
+        Some(number) => gguf.set_own(KEY, number),
         None => gguf.warn(format!(
             "llama.cpp cannot pool by {:.100}, so it gives a vector for each token, which you must pool yourself",
             modes.join(" and ")

@@ -5,11 +5,11 @@ use super::describe::{as_stored, describe};
 use super::mix::Mixer;
 use crate::base::{Error, ErrorKind, Float, Literal, Place, Result, TensorReport};
 use crate::container::gguf::{Layout, MAX_RANK, TensorType};
-use crate::family::{Description, Entry};
+use crate::family::{Description, Entry, Piece};
 use crate::recipe::Rules;
 use crate::scheme::Storage;
 use crate::source::Weights;
-use crate::task::{Encode, NonFinite, Output, Schedule, Target, Task, Treatment};
+use crate::task::{Encode, NonFinite, Output, Portion, Schedule, Target, Task, Treatment};
 
 /// ggml's `GGML_QNT_VERSION`, which changes when the layout of a block does.
 const QUANTIZATION_VERSION: u32 = 2;
@@ -23,13 +23,15 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule>
     let from_gguf = weights.model.gguf.is_some();
     let mixer = Mixer::new(&description, has_importance);
     let Description { entries, warnings, .. } = &mut description;
-    let mut decisions = Vec::new();
-    for entry in &*entries {
-        decisions.push(
-            Decision::new(entry, rules, &mixer, from_gguf).map_err(|error| blame(weights, entry, error))?,
-        );
+    let mut decisions = Vec::with_capacity(entries.len());
+    for entry in &mut *entries {
+        let decision = Decision::new(entry, rules, &mixer, from_gguf).map_err(|error| blame(entry, error))?;
+        if decision.has_importance() && entry.weight().blocks() != Some(decision.tensor_type()) {
+            entry.take_by_expert()?;
+        }
+        decisions.push(decision);
     }
-    warnings.extend(rules.warnings(entries.iter().flat_map(|entry| [entry.weight.name, &entry.name])));
+    warnings.extend(rules.warnings(entries.iter().flat_map(Entry::names)));
     warnings.extend(fallback_warning(&decisions, rules.default.preset().base));
     if has_importance {
         warnings.extend(importance_warning(entries, &decisions)?);
@@ -40,7 +42,7 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule>
 /// Gives the only tensor of `weights` the preset's base type, without a fallback.
 pub(crate) fn quantize_tensor(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule> {
     let description = as_stored(weights);
-    let weight = description.entries[0].weight;
+    let weight = description.entries[0].weight();
     let storage = rules.default.preset().base;
     let tensor_type = storage.tensor_type();
     let is_whole_blocks = tensor_type.size(weight.shape).is_some_and(|size| size > 0);
@@ -72,13 +74,13 @@ fn lay_out(
         tensors.push((name, TensorType::of_float(Float::F32), shape));
     }
     let layout = Layout::new(0, &metadata, &tensors)?;
+    drop(tensors);
     let (entry_places, constant_places) = layout.places.split_at(entries.len());
 
     let mut treatments = Vec::with_capacity(entries.len());
     for ((entry, decision), &target) in entries.iter().zip(decisions).zip(entry_places) {
-        let report = report(entry, &decision);
-        let task = task(entry, decision, target).map_err(|error| blame(weights, entry, error))?;
-        treatments.push(Treatment::new(report, entry.weight.place(), task));
+        let portions = portions(entry, &decision, target).map_err(|error| blame(entry, error))?;
+        treatments.push(Treatment { report: report(entry, &decision), portions });
     }
     let mut literals = Vec::new();
     for ((_, values), &place) in constants.iter().zip(constant_places) {
@@ -91,9 +93,7 @@ fn lay_out(
 
 fn report(entry: &Entry<'_>, decision: &Decision) -> TensorReport {
     let tensor_type = decision.tensor_type();
-    let mut report =
-        entry.weight.report(tensor_type.size(entry.shape()).expect("the layout holds this shape"));
-    report.stored_as = (entry.name != entry.weight.name).then(|| entry.name.clone());
+    let mut report = entry.report(output_bytes(entry, decision));
     match *decision {
         Decision::Keep { reason, .. } => report.kept = Some(reason.to_owned()),
         Decision::Encode { instead_of, .. } => {
@@ -111,30 +111,47 @@ fn report(entry: &Entry<'_>, decision: &Decision) -> TensorReport {
     report
 }
 
-fn task(entry: &Entry<'_>, decision: Decision, target: Place) -> Result<Task> {
-    // Blocks that have the wanted type are as close to the original as they will get.
-    if entry.weight.blocks() == Some(decision.tensor_type()) {
-        return Ok(Task::keep(entry.weight, target, NonFinite::Tolerated));
+fn output_bytes(entry: &Entry<'_>, decision: &Decision) -> u64 {
+    decision.tensor_type().size(entry.shape()).expect("the layout holds this shape")
+}
+
+/// Rows are whole blocks, so each piece of a stack has its own bytes in the output.
+fn portions(entry: &Entry<'_>, decision: &Decision, start: Place) -> Result<Vec<Portion>> {
+    let pieces = entry.pieces();
+    let piece_bytes = output_bytes(entry, decision) / pieces.len() as u64;
+    let mut portions = Vec::with_capacity(pieces.len());
+    for (index, piece) in pieces.iter().enumerate() {
+        let expert = entry.expert_of(index);
+        let name = match piece.weight.name {
+            _ if pieces.len() == 1 => None,
+            stack if piece.weight.shape.len() == 3 => Some(format!("{stack}[{expert}]").into()),
+            own => Some(own.into()),
+        };
+        let task = task(piece, expert, decision, start.plus(index as u64 * piece_bytes))?;
+        portions.push(Portion { source: piece.weight.place(), name, tasks: vec![task] });
     }
-    match decision {
+    Ok(portions)
+}
+
+fn task(piece: &Piece<'_>, expert: u64, decision: &Decision, target: Place) -> Result<Task> {
+    // Blocks that have the wanted type are as close to the original as they will get.
+    if piece.weight.blocks() == Some(decision.tensor_type()) {
+        return Ok(Task::keep(piece.weight, target, NonFinite::Tolerated));
+    }
+    match *decision {
         Decision::Keep { tensor_type, non_finite, .. } => match Storage::of(tensor_type) {
-            Some(Storage::Floats(float)) => Ok(Task::convert(entry.values()?, float, target, non_finite)),
-            Some(Storage::Blocks(_)) | None => Ok(Task::keep(entry.weight, target, non_finite)),
+            Some(Storage::Floats(float)) => Ok(Task::convert(piece.values()?, float, target, non_finite)),
+            Some(Storage::Blocks(_)) | None => Ok(Task::keep(piece.weight, target, non_finite)),
         },
-        Decision::Encode { storage, importance, .. } => {
-            let codec = storage.codec(entry.shape()).map_err(|cause| ErrorKind::TooLarge.because(cause))?;
-            let method = storage.method(importance);
-            Ok(Task::Encode(Encode::new(
-                &entry.name,
-                entry.values()?,
-                method,
-                codec,
-                vec![Target::Bytes(target)],
-            )))
+        Decision::Encode { storage, ref importance, .. } => {
+            let codec = storage.codec(piece.shape()).map_err(|cause| ErrorKind::TooLarge.because(cause))?;
+            let method = storage.method(importance.as_ref().map(|experts| experts[expert as usize].clone()));
+            // No type of ggml draws random numbers, which is all that a name would be for.
+            Ok(Task::Encode(Encode::new("", piece.values()?, method, codec, vec![Target::Bytes(target)])))
         }
     }
 }
 
-fn blame(weights: &Weights<'_>, entry: &Entry<'_>, error: Error) -> Error {
-    weights.model.blame(error).in_tensor(entry.weight.name)
+fn blame(entry: &Entry<'_>, error: Error) -> Error {
+    entry.weight().model().blame(error).in_tensor(entry.source_name())
 }

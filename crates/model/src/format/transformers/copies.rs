@@ -66,8 +66,8 @@ impl<'a> Copies<'a> {
             ));
         }
         let added = tokenizer.added_tokens.unwrap_or_default();
-        let rowless: Vec<_> =
-            added.iter().filter(|token| u64::from(token.id) >= rows).map(|token| &token.content).collect();
+        let rowless = added.iter().filter(|token| u64::from(token.id) >= rows && !token.needs_no_row());
+        let rowless: Vec<_> = rowless.map(|token| &token.content).collect();
         if !rowless.is_empty() {
             self.warnings.push(format!(
                 "the token embedding has only {rows} rows, so the model will fail on a text with {}; use this model's \

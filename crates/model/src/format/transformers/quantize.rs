@@ -9,6 +9,7 @@ use crate::base::{ErrorKind, Float, Format, Result, list};
 use crate::container::safetensors::{Estimate, Layout, Metadata, Shapes};
 use crate::family::{self, Checkpoint, HEAD, Inventory, TensorNames};
 use crate::recipe::Rules;
+use crate::source::file_names::CONFIG;
 use crate::source::{Model, Weight, Weights};
 use crate::task::{NonFinite, Schedule, Task, Treatment};
 use crate::values::Transpose;
@@ -50,7 +51,7 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule>
 
     let computes_in = classified.linears.first().map_or(Float::F32, Linear::float);
     let quantization = quantizer.config(&classified.skipped_modules, computes_in);
-    let config = folder::config(&checkpoint.config, quantization, inventory.corrected_tie);
+    let config = folder::config(&model.required_config(CONFIG)?, quantization, inventory.corrected_tie);
     let mut output = folder::lay_out(layout.file_size, config, copies.files);
     let mut treatments = Vec::new();
     for linear in classified.linears {
@@ -62,7 +63,8 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule>
         let mut treatment = Treatment::kept(weight, reason, target, non_finite);
         treatment.report.stored_as = (name != weight.name).then(|| name.to_owned());
         if let Some((_, values)) = unproven.as_ref().filter(|(embedding, _)| embedding.name == weight.name) {
-            treatment.tasks = vec![Task::convert(values.clone(), values.float(), target, non_finite)];
+            treatment.portions[0].tasks =
+                vec![Task::convert(values.clone(), values.float(), target, non_finite)];
         }
         treatments.push(treatment);
     }
@@ -75,7 +77,7 @@ fn refuse_too_many(checkpoint: &Checkpoint<'_>, rules: &Rules, quantizer: &Quant
     let Some(mut header) = Estimate::for_model_of(checkpoint.weights.tensors.len()) else { return Ok(()) };
     for weight in checkpoint.parameters() {
         let name = checkpoint.own_name(weight);
-        let is_linear = linear_module(&checkpoint.family.names, name, weight).is_some();
+        let is_linear = linear_module(&checkpoint.names, name, weight).is_some();
         if !is_linear || rules.keeps(&[weight.name]) {
             header.add_tensor(name, weight.dtype, weight.shape.to_vec());
             continue;
@@ -89,7 +91,7 @@ fn refuse_too_many(checkpoint: &Checkpoint<'_>, rules: &Rules, quantizer: &Quant
 
 /// Such tensors do no harm, but they may be layers that the config leaves out.
 fn unused_warning<'a>(checkpoint: &Checkpoint<'a>, inventory: &Inventory<'a>) -> Option<String> {
-    let names = &checkpoint.family.names;
+    let names = &checkpoint.names;
     let unused = inventory.left_over.iter().filter(|weight| !names.is_optional(checkpoint.own_name(weight)));
     let unused: Vec<&str> = unused.map(|weight| weight.name).collect();
     let may_have_more =
@@ -108,7 +110,7 @@ fn headless_warning(checkpoint: &Checkpoint<'_>) -> Option<String> {
     let class = checkpoint
         .class()
         .filter(|class| class.ends_with("Classification") || class.ends_with("Answering"))?;
-    let is_head = |name: &str| checkpoint.family.names.heads.iter().any(|head| name.starts_with(head));
+    let is_head = |name: &str| checkpoint.names.heads.iter().any(|head| name.starts_with(head));
     let has_head = checkpoint
         .parameters()
         .map(|weight| checkpoint.own_name(weight))
@@ -118,7 +120,8 @@ fn headless_warning(checkpoint: &Checkpoint<'_>) -> Option<String> {
     })
 }
 
-/// A model's tensors by what becomes of them. Buffers, and a head that repeats the embedding, are left out.
+/// A model's tensors by what becomes of them. Those that no runtime uses are left out, as is a head that repeats the
+/// embedding.
 struct Classified<'a> {
     linears: Vec<Linear<'a>>,
     kept: Vec<Kept<'a>>,
@@ -142,12 +145,14 @@ impl<'a> Classified<'a> {
         rules: &Rules,
         quantizer: &Quantizer<'_>,
     ) -> Result<Self> {
-        let names = &checkpoint.family.names;
+        let names = &checkpoint.names;
         let skipped_modules = names.heads.iter().map(|&head| head.to_owned()).collect();
         let mut classified = Self { linears: Vec::new(), kept: Vec::new(), skipped_modules };
         let mut float_necks = names.necks.to_vec();
-        let copy = inventory.copy.map(|head| head.name);
-        for weight in checkpoint.parameters().filter(|weight| Some(weight.name) != copy) {
+        let left_out: BTreeSet<&str> =
+            inventory.copy.iter().chain(&inventory.unused).map(|weight| weight.name).collect();
+        let parameters = checkpoint.parameters().filter(|weight| !left_out.contains(weight.name));
+        for weight in parameters.chain(checkpoint.towers()) {
             let name = checkpoint.own_name(weight);
             let is_asked_for = rules.keeps(&[weight.name]);
             let keep = |reason| Kept {
@@ -156,6 +161,11 @@ impl<'a> Classified<'a> {
                 reason,
                 non_finite: NonFinite::for_runtime(name, is_asked_for),
             };
+            if names.is_in_tower(name) {
+                classified.kept.push(keep("not in the text part"));
+                classified.skip(names, &format!("{}{}", names.prefix, names.root(name)));
+                continue;
+            }
             let Some(module) = linear_module(names, name, weight) else {
                 classified.kept.push(keep("not a linear layer"));
                 continue;
@@ -184,6 +194,10 @@ impl<'a> Classified<'a> {
     /// A class with a head knows a module by its full name, and one without by the bare name.
     fn skip(&mut self, names: &TensorNames, full_name: &str) {
         self.skipped_modules.extend([full_name, names.bare(full_name)].map(str::to_owned));
+        if names.may_be_nested && !names.is_in_tower(full_name) {
+            let nested = format!("language_model.{}", names.bare(full_name));
+            self.skipped_modules.extend([format!("model.{nested}"), nested]);
+        }
     }
 
     fn shapes(&self, model: &Model) -> Result<Shapes> {

@@ -9,14 +9,15 @@ use serde::Deserialize;
 
 use super::named::{LISTED_KEY, Named};
 use super::splitter::SPACE;
+use super::style::Style;
 use crate::base::{Result, list};
-use crate::source::file_names::{ADDED_TOKENS, TOKENIZER, TOKENIZER_CONFIG};
+use crate::source::file_names::{ADDED_TOKENS, TOKENIZER_CONFIG, VOCABULARY};
 use crate::source::{AddedToken, Config, Model, Tokenizer, TokenizerKeys};
 
 /// The tokens of the vocabulary proper, with their ids.
 pub(super) type Pieces = BTreeMap<String, u32>;
 
-/// What both classes that are made of `vocab.json` give a role by default.
+/// What the classes that are made of `vocab.json` give a role by default.
 const END_OF_TEXT: &str = "<|endoftext|>";
 
 pub(super) struct Added {
@@ -62,7 +63,7 @@ impl Added {
             added.in_doubt.extend(new.iter().map(|token| token.content.clone()));
         }
         added.give_roles(named.further(), pieces);
-        if tokenizer.file != TOKENIZER && !settings.keys().contains_key("unk_token") {
+        if tokenizer.file == VOCABULARY && !settings.keys().contains_key("unk_token") {
             added.give_roles(
                 vec![AddedToken { content: END_OF_TEXT.to_owned(), ..AddedToken::default() }],
                 pieces,
@@ -73,9 +74,18 @@ impl Added {
 
     /// Leaves out what the configs add beyond the `rows` of the token embedding. For a token of the tokenizer's own file
     /// that is an error, which the vocabulary gives.
-    pub fn fit(mut self, rows: u64, keys: &mut TokenizerKeys) -> Vec<AddedToken> {
-        let rowless: Vec<_> =
-            self.tokens.extract_if(self.from_the_file.., |token| u64::from(token.id) >= rows).collect();
+    pub fn fit(
+        mut self,
+        rows: u64,
+        style: Style,
+        pieces: &Pieces,
+        keys: &mut TokenizerKeys,
+    ) -> Vec<AddedToken> {
+        let is_rowless = |token: &AddedToken| u64::from(token.id) >= rows;
+        let rowless = self.tokens.extract_if(self.from_the_file.., |token| is_rowless(token));
+        let rowless: Vec<_> = rowless.filter(|token| !token.needs_no_row()).collect();
+        self.tokens.retain(|token| !(is_rowless(token) && token.needs_no_row()));
+        self.tokens.retain(|token| !(style.marks_spaces() && is_only_a_piece(token, pieces)));
         if !rowless.is_empty() {
             keys.warn(format!(
                 "the configs add tokens that the embedding has no row for, so they are left out: {}",
@@ -142,6 +152,12 @@ impl Added {
         known.single_word = token.single_word.or(known.single_word);
         known.normalized = token.normalized.or(known.normalized);
     }
+}
+
+/// Such as Gemma's runs of spaces. They are looked for with their marks, which no text has, so only merging makes them.
+fn is_only_a_piece(token: &AddedToken, pieces: &Pieces) -> bool {
+    let is_literal = token.special != Some(true) && token.normalized != Some(true);
+    is_literal && token.content.contains(SPACE) && pieces.contains_key(&token.content)
 }
 
 /// By their ids. The older file counts only where the config has no list.

@@ -2,12 +2,16 @@
 
 use serde_json::Value;
 
+use super::style::Style;
+use super::template;
 use crate::source::file_names::TOKENIZER;
 use crate::source::{Config, Tokenizer, TokenizerKeys};
 
 pub(super) struct Frame {
     pub opening: Edge,
     pub closing: Edge,
+    /// How many tokens stand between the two texts of a pair, such as a reranker's query and document.
+    pub between: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,11 +26,47 @@ impl Edge {
     pub fn id(self) -> Option<u32> {
         if let Self::Token(id) = self { Some(id) } else { None }
     }
+
+    fn or_by_role(self) -> Self {
+        if self == Self::Bare { Self::ByRole } else { self }
+    }
 }
 
 impl Frame {
+    /// `keys` have the chat template already.
+    pub fn of(
+        tokenizer: &Tokenizer,
+        style: Style,
+        settings: &Config<'_>,
+        class: &str,
+        keys: &mut TokenizerKeys,
+    ) -> Self {
+        let by_roles = |between| Self { opening: Edge::ByRole, closing: Edge::ByRole, between };
+        let mut frame = match class {
+            // These classes make their own post-processor.
+            "BertTokenizer" => by_roles(1),
+            "RobertaTokenizer" | "XLMRobertaTokenizer" => by_roles(2),
+            _ => Self::by_steps(tokenizer, settings, keys),
+        };
+        if style == Style::WordPiece && [frame.opening, frame.closing].contains(&Edge::Bare) {
+            keys.warn("llama.cpp puts a token before a text and one after it, as for BERT, and the tokenizer does not");
+            frame =
+                Self { opening: frame.opening.or_by_role(), closing: frame.closing.or_by_role(), ..frame };
+        }
+        // The tuned models leave that token to their template, and llama.cpp does not double it.
+        if style == Style::Gemma4 && frame.opening == Edge::Bare {
+            frame.opening = Edge::ByRole;
+            if !template::writes_first_token(keys) {
+                keys.warn(
+                    "llama.cpp puts Gemma 4's first token before every text, and the tokenizer does not",
+                );
+            }
+        }
+        frame
+    }
+
     /// The post-processor has the last word. Only without one do the `settings` count.
-    pub fn of(tokenizer: &Tokenizer, settings: &Config<'_>, keys: &mut TokenizerKeys) -> Self {
+    fn by_steps(tokenizer: &Tokenizer, settings: &Config<'_>, keys: &mut TokenizerKeys) -> Self {
         let mut frames = tokenizer.post_processors().into_iter().filter_map(ids_around).peekable();
         if frames.peek().is_none() {
             return Self::by_settings(tokenizer, settings, keys);
@@ -45,7 +85,8 @@ impl Frame {
             ));
         }
         let outermost = |ids: Vec<u32>| ids.last().map_or(Edge::Bare, |&id| Edge::Token(id));
-        Self { opening: outermost(before), closing: outermost(after) }
+        let between = tokenizer.post_processors().into_iter().filter_map(count_between).sum();
+        Self { opening: outermost(before), closing: outermost(after), between }
     }
 
     fn by_settings(tokenizer: &Tokenizer, settings: &Config<'_>, keys: &mut TokenizerKeys) -> Self {
@@ -61,7 +102,7 @@ impl Frame {
             }
             Edge::ByRole
         };
-        Self { opening: edge("add_bos_token"), closing: edge("add_eos_token") }
+        Self { opening: edge("add_bos_token"), closing: edge("add_eos_token"), between: 0 }
     }
 }
 
@@ -81,4 +122,13 @@ fn ids_around(step: &Value) -> Option<(Vec<u32>, Vec<u32>)> {
         pieces.iter().filter_map(ids_of).flat_map(|ids| ids.iter().take(2)).filter_map(id).collect()
     };
     Some((ids(before), ids(after)))
+}
+
+/// How many tokens one step of a post-processor puts between two texts.
+fn count_between(step: &Value) -> Option<usize> {
+    match step["type"].as_str()? {
+        "BertProcessing" => Some(1),
+        "RobertaProcessing" => Some(2),
+        _ => step["pair"].as_array()?.split(|piece| !piece["Sequence"].is_null()).nth(1).map(<[Value]>::len),
+    }
 }

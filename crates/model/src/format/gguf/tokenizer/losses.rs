@@ -4,16 +4,19 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::merges::Merges;
 use super::named::{LISTED_KEY, Named};
-use super::splitter::{Style, marks_spaces};
+use super::splitter::marks_spaces;
+use super::style::Style;
+use super::unigram;
 use super::vocabulary::Vocabulary;
 use crate::base::list;
-use crate::source::{AddedToken, Config, Tokenizer, TokenizerKeys};
+use crate::source::{Config, Tokenizer, TokenizerKeys};
 
 /// The keys of `tokenizer_config.json` that are read where they matter; those about batches, and about the files and
 /// the program that saved it; and those that only shape decoded text.
 const HARMLESS: [&str; 4] = [
-    "*_token *_special_tokens legacy add_prefix_space tokenizer_class",
+    "*_token *_special_tokens legacy add_prefix_space tokenizer_class pretokenize_regex",
     "*max_length max_len *_side *_strategy padding truncation stride pad_to_multiple_of pad_token_type_id \
      model_input_names return_* trim_offsets *_token_id",
     "_* *_file *name_or_path *_version backend is_local local_files_only trust_remote_code fast use_fast from_slow \
@@ -22,11 +25,19 @@ const HARMLESS: [&str; 4] = [
     "errors clean_up_tokenization_spaces* spaces_between_special_tokens response_schema response_template",
 ];
 
+/// Only BERT's class reads these, and its successors' files keep them.
+const OF_BERT: &str = "do_lower_case strip_accents tokenize_chinese_chars do_basic_tokenize";
+
+/// The classes that take only the vocabulary from `tokenizer.json`.
+const REBUILDERS: &str = "BertTokenizer CodeLlamaTokenizer GemmaTokenizer GPT2Tokenizer LlamaTokenizer Qwen2Tokenizer \
+    Qwen3_5Tokenizer RobertaTokenizer XLMRobertaTokenizer";
+
 /// No real piece is longer, and to try each cut of one takes the square of its length.
 const LONGEST_PIECE: usize = 256;
 
-pub(super) fn of_settings(settings: &Config<'_>, keys: &mut TokenizerKeys) {
-    let mut lost = settings.unread(&HARMLESS);
+pub(super) fn of_settings(settings: &Config<'_>, style: Style, keys: &mut TokenizerKeys) {
+    let of_style = if matches!(style, Style::WordPiece | Style::Unigram) { OF_BERT } else { "" };
+    let mut lost = settings.unread(&[&HARMLESS[..], &[of_style]].concat());
     // This one is not harmless, though its name looks so.
     let key = "split_special_tokens";
     lost.extend((settings.get(key) == Some(&Value::Bool(true))).then_some(key));
@@ -34,47 +45,41 @@ pub(super) fn of_settings(settings: &Config<'_>, keys: &mut TokenizerKeys) {
 }
 
 /// Where llama.cpp's rule of this name is not quite the one that it stands for.
-pub(super) fn of_rule(name: &str, keys: &mut TokenizerKeys) {
-    if name == "tekken" {
+pub(super) fn of_rule(name: &str, composes: bool, keys: &mut TokenizerKeys) {
+    // This rule is made for the scripts with combining marks, in which both forms of a letter are common.
+    if name == "qwen35" && composes {
         keys.warn(
-            "llama.cpp's pre-tokenizer tekken does not keep combining marks with their letters, so it gives other tokens \
-             for Devanagari, Thai and similar scripts",
+            "the tokenizer joins a letter and a separate accent into one character (NFC), and llama.cpp build 9222 does \
+             not, so it gives other tokens for text in that form",
         );
+    }
+    if ["tekken", "gpt-4o"].contains(&name) {
+        keys.warn(format!(
+            "llama.cpp's pre-tokenizer {name} does not keep combining marks with their letters, so it gives other tokens \
+             for Devanagari, Thai and similar scripts"
+        ));
     }
 }
 
-pub(super) fn of_flags(added: &[AddedToken], keys: &mut TokenizerKeys) {
-    let mut warn = |flag: fn(&AddedToken) -> Option<bool>, difference: &str| {
-        let tokens = added.iter().filter(|token| flag(token) == Some(true));
-        let texts: Vec<&String> = tokens.map(|token| &token.content).collect();
-        if !texts.is_empty() {
-            keys.warn(format!("{difference}: {}", list(texts)));
-        }
-    };
-    warn(
-        |token| token.lstrip,
-        "the tokenizer drops white space before these tokens (lstrip), and llama.cpp keeps it",
-    );
-    warn(
-        |token| token.rstrip,
-        "the tokenizer drops white space after these tokens (rstrip), and llama.cpp keeps it",
-    );
-    warn(
-        |token| token.single_word,
-        "the tokenizer finds these tokens only as whole words (single_word), and llama.cpp also inside others",
-    );
-}
-
 /// The steps before and after the cutting. Those of the pre-tokenizer are recognized, or the user has named them.
-pub(super) fn of_steps(tokenizer: &Tokenizer, style: Style, keys: &mut TokenizerKeys) {
+pub(super) fn of_steps(tokenizer: &Tokenizer, style: Style, class: &str, keys: &mut TokenizerKeys) {
     let decoders: &[&str] = match style {
         Style::ByteLevel => &["ByteLevel"],
-        Style::SentencePiece => &["Replace", "ByteFallback", "Fuse", "Strip", "Metaspace"],
+        Style::WordPiece => &["WordPiece"],
+        _ => &["Replace", "ByteFallback", "Fuse", "Strip", "Metaspace"],
     };
     let framers = ["ByteLevel", "TemplateProcessing", "BertProcessing", "RobertaProcessing"];
     let is_among = |step: &Value, kinds: &[&str]| kinds.iter().any(|&kind| step["type"] == kind);
-    let is_applied =
-        |step: &Value| step["type"] == "NFC" || style == Style::SentencePiece && marks_spaces(step);
+    let drops_spaces = unigram::drops_spaces(tokenizer, class);
+    let is_applied = |step: &Value| match style {
+        _ if step["type"] == "NFC" => true,
+        Style::ByteLevel => false,
+        Style::SentencePiece | Style::Gemma4 => marks_spaces(step),
+        Style::WordPiece => step["type"] == "BertNormalizer",
+        Style::Unigram => {
+            marks_spaces(step) || step["type"] == "Precompiled" || drops_spaces && unigram::squeezes(step)
+        }
+    };
 
     let mut steps = tokenizer.normalizers();
     steps.retain(|step| !is_applied(step));
@@ -88,6 +93,22 @@ pub(super) fn of_steps(tokenizer: &Tokenizer, style: Style, keys: &mut Tokenizer
             list(lost)
         ));
     }
+    if tokenizer.model.ignore_merges == Some(true) && style.has_byte_tokens() {
+        keys.warn(
+            "the tokenizer looks a whole word up before it merges (ignore_merges), and llama.cpp does not",
+        );
+    }
+}
+
+/// Rows without a token can mean that tokens were lost. But publishers round the number of rows up, for speed.
+pub(super) fn of_rows(vocabulary: &Vocabulary, generates: bool, keys: &mut TokenizerKeys) {
+    let (rows, unused) = (vocabulary.len(), vocabulary.unused());
+    let is_padding = unused <= rows / 50 && (rows % 64 == 0 || !generates);
+    if unused > 0 && !is_padding {
+        keys.warn(format!(
+            "the token embedding has {rows} rows, of which {unused} have no token and get an unused one"
+        ));
+    }
 }
 
 /// These classes take their added tokens from the config's list alone, if it has one.
@@ -98,8 +119,7 @@ pub(super) fn of_class(
     class: &str,
     keys: &mut TokenizerKeys,
 ) {
-    let rebuilds =
-        ["GPT2Tokenizer", "Qwen2Tokenizer", "LlamaTokenizer", "CodeLlamaTokenizer"].contains(&class);
+    let rebuilds = REBUILDERS.split(' ').any(|name| name == class);
     let Some(listed) = settings.get(LISTED_KEY).and_then(Value::as_object).filter(|_| rebuilds) else {
         return;
     };
@@ -117,14 +137,15 @@ pub(super) fn of_class(
     }
 }
 
-/// These two classes take only the vocabulary from their file.
+/// These classes take only the vocabulary from their file.
 pub(super) fn of_byte_level(
     tokenizer: &Tokenizer,
     settings: &Config<'_>,
     class: &str,
     keys: &mut TokenizerKeys,
 ) {
-    let by_class = ["GPT2Tokenizer", "Qwen2Tokenizer"].contains(&class)
+    let by_class = ["GPT2Tokenizer", "Qwen2Tokenizer", "Qwen3_5Tokenizer", "RobertaTokenizer"]
+        .contains(&class)
         && settings.get("add_prefix_space") == Some(&Value::Bool(true));
     if by_class || tokenizer.pre_tokenizers().iter().any(|step| step["add_prefix_space"] == true) {
         keys.warn("the tokenizer puts a space before a text (add_prefix_space), and llama.cpp does not");
@@ -156,12 +177,7 @@ pub(super) fn of_bytes(vocabulary: &Vocabulary, keys: &mut TokenizerKeys) -> Res
 }
 
 /// In this style llama.cpp has no list of merges: it joins any two neighbours that make a token.
-pub(super) fn of_merging(
-    tokenizer: &Tokenizer,
-    vocabulary: &Vocabulary,
-    scores: &[Option<f32>],
-    keys: &mut TokenizerKeys,
-) {
+pub(super) fn of_scores(vocabulary: &Vocabulary, scores: &[Option<f32>], keys: &mut TokenizerKeys) {
     let is_piece = |text: &str| vocabulary.id(text).is_some();
     let has_halves = |text: &str| {
         text.char_indices().any(|(at, _)| at > 0 && is_piece(&text[..at]) && is_piece(&text[at..]))
@@ -175,9 +191,16 @@ pub(super) fn of_merging(
             list(reachable)
         ));
     }
-    if tokenizer.model.ignore_merges == Some(true) {
-        keys.warn(
-            "the tokenizer looks a whole word up before it merges (ignore_merges), and llama.cpp does not",
-        );
+}
+
+/// In Gemma 4's style llama.cpp merges each line on its own, and each run of line breaks.
+pub(super) fn of_lines(merges: &Merges, keys: &mut TokenizerKeys) {
+    let spans_lines = |text: &&str| text.contains('\n') && text.contains(|letter| letter != '\n');
+    let spanning: Vec<&str> = merges.results().filter(spans_lines).collect();
+    if !spanning.is_empty() {
+        keys.warn(format!(
+            "llama.cpp cuts a text at its line breaks, and so never makes these tokens: {}",
+            list(spanning)
+        ));
     }
 }

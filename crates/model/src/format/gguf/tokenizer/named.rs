@@ -1,7 +1,7 @@
 //! The tokens that the configs name by their text, each under the key of its role.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::base::Result;
 use crate::source::file_names::TOKEN_MAP;
@@ -12,20 +12,39 @@ pub(super) const LISTED_KEY: &str = "added_tokens_decoder";
 /// In the order in which transformers adds them.
 const STANDARD_ROLES: [&str; 7] = ["bos", "eos", "unk", "sep", "pad", "cls", "mask"];
 
+/// The tokens that some classes have for those roles, unless they are given others.
+const CLASS_DEFAULTS: [(&str, [&str; 7]); 4] = [
+    ("BertTokenizer", ["", "", "[UNK]", "[SEP]", "[PAD]", "[CLS]", "[MASK]"]),
+    ("GemmaTokenizer", ["<bos>", "<eos>", "<unk>", "", "<pad>", "", "<mask>"]),
+    ("RobertaTokenizer", ["<s>", "</s>", "<unk>", "</s>", "<pad>", "<s>", "<mask>"]),
+    ("XLMRobertaTokenizer", ["<s>", "</s>", "<unk>", "</s>", "<pad>", "<s>", "<mask>"]),
+];
+
 pub(super) struct Named<'a> {
     settings: &'a Config<'a>,
     token_map: Config<'a>,
     /// transformers reads that older file only where the config lists no tokens, and then it goes first.
     map_counts: bool,
+    /// Those of the class, under the same keys.
+    defaults: Map<String, Value>,
 }
 
 impl<'a> Named<'a> {
-    /// `settings` are those of `tokenizer_config.json`.
-    pub fn read(model: &'a Model, settings: &'a Config<'a>) -> Result<Self> {
+    /// `settings` are those of `tokenizer_config.json`. A class's default counts if the tokenizer `has` that token.
+    pub fn read(
+        model: &'a Model,
+        settings: &'a Config<'a>,
+        class: &str,
+        has: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let defaults =
+            CLASS_DEFAULTS.iter().filter(|(name, _)| *name == class).flat_map(|&(_, tokens)| tokens);
+        let defaults = STANDARD_ROLES.iter().zip(defaults).filter(|(_, token)| has(token));
         Ok(Self {
             settings,
             token_map: model.config(TOKEN_MAP)?,
             map_counts: settings.get(LISTED_KEY).is_none(),
+            defaults: defaults.map(|(role, token)| (format!("{role}_token"), token.into())).collect(),
         })
     }
 
@@ -66,7 +85,8 @@ impl<'a> Named<'a> {
     /// Even a `null` in the older file goes first.
     fn value(&self, key: &str) -> Option<&Value> {
         let in_map = self.token_map.keys().get(key).filter(|_| self.map_counts);
-        in_map.or(self.settings.get(key))
+        let default = self.defaults.get(key).filter(|_| !self.settings.keys().contains_key(key));
+        in_map.or(self.settings.get(key)).or(default)
     }
 }
 

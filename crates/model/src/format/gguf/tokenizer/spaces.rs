@@ -35,6 +35,13 @@ impl Spaces {
             };
             return Self { prefix, splits: false, by_normalizer: false };
         }
+        if class == "GemmaTokenizer" {
+            return Self { prefix: Prefix::Never, splits: false, by_normalizer: false };
+        }
+        if class == "XLMRobertaTokenizer" {
+            let prefix = if flag("add_prefix_space") == Some(false) { Prefix::Never } else { Prefix::Always };
+            return Self { prefix, splits: true, by_normalizer: false };
+        }
         let by_normalizer = tokenizer.normalizers().iter().any(|step| step["type"] == "Prepend");
         let metaspace = tokenizer.pre_tokenizers().into_iter().find(|step| step["type"] == "Metaspace");
         let prefix = match metaspace {
@@ -49,8 +56,12 @@ impl Spaces {
         Self { prefix, splits: metaspace.is_some_and(|step| step["split"] != false), by_normalizer }
     }
 
+    pub fn adds_one(&self) -> bool {
+        self.prefix != Prefix::Never
+    }
+
     pub fn convert(&self, vocabulary: &Vocabulary, added: &[AddedToken], keys: &mut TokenizerKeys) {
-        keys.set("tokenizer.ggml.add_space_prefix", self.prefix != Prefix::Never);
+        keys.set("tokenizer.ggml.add_space_prefix", self.adds_one());
         if self.prefix == Prefix::First {
             keys.warn(
                 "the tokenizer puts a space only before a text that starts without one (its prepend_scheme is \"first\", \

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::frame::{Edge, Frame};
 use super::named::Named;
+use super::style::Style;
 use super::vocabulary::Vocabulary;
 use crate::base::{Result, list};
 use crate::container::gguf;
@@ -11,8 +12,20 @@ use crate::source::file_names::{GENERATION_CONFIG, TOKENIZER_CONFIG};
 use crate::source::{Config, Model, Tokenizer, TokenizerKeys};
 
 /// llama.cpp stops at these by their names.
-const KNOWN_ENDS: &[&str] =
-    &["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|endoftext|>", "<|end|>"];
+const KNOWN_ENDS: &[&str] = &[
+    "<|im_end|>",
+    "<|eot_id|>",
+    "<|eom_id|>",
+    "<|end_of_text|>",
+    "<|endoftext|>",
+    "<|end|>",
+    "<end_of_turn>",
+    "<turn|>",
+    "<|tool_response>",
+];
+
+/// These end Gemma's turns, though not every config says so.
+const TURN_ENDS: [&str; 2] = ["<end_of_turn>", "<turn|>"];
 
 /// The four files that give tokens their roles: two by their text, and two by their ids.
 pub(super) struct Roles<'a> {
@@ -33,13 +46,35 @@ impl<'a> Roles<'a> {
         Ok(Self { named, config, generation, vocabulary })
     }
 
-    pub fn convert(&self, tokenizer: &Tokenizer, frame: &Frame, is_embedder: bool, keys: &mut TokenizerKeys) {
-        let in_frame = |edge: Edge| edge.id().filter(|&id| self.vocabulary.text(id).is_some());
-        let bos = in_frame(frame.opening).or(self.best("bos"));
-        let eos = in_frame(frame.closing).or(self.best("eos"));
-        let unknown = self.best("unk").or_else(|| self.vocabulary.id(tokenizer.model.unk_token.as_ref()?));
+    /// Only a model that `generates` text needs to end it.
+    pub fn convert(
+        &self,
+        tokenizer: &Tokenizer,
+        style: Style,
+        frame: &Frame,
+        generates: bool,
+        keys: &mut TokenizerKeys,
+    ) -> Result<(), String> {
+        let is_known = |id: &u32| self.vocabulary.text(*id).is_some();
+        let (first, last) = if style == Style::WordPiece { ("cls", "sep") } else { ("bos", "eos") };
+        let bos = frame.opening.id().filter(is_known).or(self.best(first));
+        let eos = frame.closing.id().filter(is_known).or(self.best(last));
+        let own_unknown = tokenizer.model.unk_token.as_ref().and_then(|text| self.vocabulary.id(text));
+        let unknown = tokenizer.model.unk_id.filter(is_known).or(self.best("unk")).or(own_unknown);
+        if style == Style::WordPiece && [bos, eos, unknown].contains(&None) {
+            return Err(format!(
+                "llama.cpp needs tokens such as [CLS], [SEP] and [UNK], so name them as \"cls_token\", \"sep_token\" \
+                 and \"unk_token\" in {TOKENIZER_CONFIG}"
+            ));
+        }
         // Where there is no first token, llama.cpp would take an ordinary one for it.
-        for (role, id) in [("bos", bos.or(eos)), ("unknown", unknown), ("padding", self.best("pad"))] {
+        let mut roles = vec![("bos", bos.or(eos)), ("unknown", unknown), ("padding", self.best("pad"))];
+        if style == Style::WordPiece || frame.closing != Edge::Bare && frame.between > 1 {
+            // The key is spelled so. In a pair, llama.cpp can put that token after the first text's end token.
+            roles.extend([("seperator", eos), ("mask", self.best("mask"))]);
+            keys.set("tokenizer.ggml.add_sep_token", frame.between > 1);
+        }
+        for (role, id) in roles {
             if let Some(id) = id {
                 keys.set(&format!("tokenizer.ggml.{role}_token_id"), id);
             }
@@ -54,18 +89,20 @@ impl<'a> Roles<'a> {
         let adds_eos = frame.closing != Edge::Bare && eos.is_some();
         keys.set("tokenizer.ggml.add_bos_token", frame.opening != Edge::Bare && bos.is_some());
         keys.set("tokenizer.ggml.add_eos_token", adds_eos);
-        if adds_eos && !is_embedder {
+        if adds_eos && generates {
             keys.warn(
                 "the tokenizer puts an end token after every text, as for training, so llama-completion, llama-perplexity \
                  and llama-imatrix will abort; to generate text, take that token out of the \"post_processor\" in \
                  tokenizer.json",
             );
         }
+        Ok(())
     }
 
     /// llama.cpp has three keys for end tokens, and Ollama's own engine reads only the first of those and a list.
     fn set_ends(&self, eos: u32, keys: &mut TokenizerKeys) {
         let mut others = self.all("eos");
+        others.extend(TURN_ENDS.iter().filter_map(|text| self.vocabulary.id(text)));
         others.sort_unstable();
         others.dedup();
         others.retain(|&id| id != eos);

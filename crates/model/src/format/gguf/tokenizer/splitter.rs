@@ -2,12 +2,10 @@
 
 use serde_json::Value;
 
-use crate::source::{QWEN2_PATTERN, Tokenizer};
+use super::style::{OTHER_WAY, Style};
+use crate::source::{QWEN2_PATTERN, QWEN35_PATTERN, Tokenizer};
 
 pub(super) const SPACE: &str = "\u{2581}";
-
-const OTHER_WAY: &str =
-    "try llama.cpp's convert_hf_to_gguf.py and quantize its file, or choose the format transformers";
 
 const LLAMA3_PATTERN: &str = concat!(
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}|",
@@ -20,11 +18,11 @@ const TEKKEN_PATTERN: &str = concat!(
     r"\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 );
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Style {
-    ByteLevel,
-    SentencePiece,
-}
+const GPT4O_PATTERN: &str = concat!(
+    r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?|",
+    r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?|",
+    r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+);
 
 /// One stage of a pre-tokenizer.
 #[derive(PartialEq)]
@@ -54,6 +52,8 @@ const RULES: &[Rule] = &[
     Rule { name: "llama-bpe", cuts: LLAMA3_CUTS, whole_words: true },
     Rule { name: "smaug-bpe", cuts: LLAMA3_CUTS, whole_words: false },
     Rule { name: "qwen2", cuts: &[Cut::Split(QWEN2_PATTERN), Cut::Bytes], whole_words: false },
+    Rule { name: "qwen35", cuts: &[Cut::Split(QWEN35_PATTERN), Cut::Bytes], whole_words: false },
+    Rule { name: "gpt-4o", cuts: &[Cut::Split(GPT4O_PATTERN), Cut::Bytes], whole_words: false },
     Rule { name: "tekken", cuts: &[Cut::Split(TEKKEN_PATTERN), Cut::Bytes], whole_words: true },
 ];
 
@@ -81,58 +81,66 @@ impl<'a> Cut<'a> {
     }
 }
 
-pub(super) fn style(tokenizer: &Tokenizer) -> Result<Style, String> {
-    let model = &tokenizer.model;
-    let affixes = [&model.continuing_subword_prefix, &model.end_of_word_suffix];
-    let marks_words = affixes.into_iter().flatten().any(|affix| !affix.is_empty());
-    match model.kind.as_deref().unwrap_or("BPE") {
-        "BPE" if marks_words => {
-            Err(format!("it marks the starts or ends of words, which llama.cpp's BPE does not; {OTHER_WAY}"))
-        }
-        "BPE" if tokenizer.pre_tokenizers().iter().any(|stage| stage["type"] == "ByteLevel") => {
-            Ok(Style::ByteLevel)
-        }
-        "BPE" if model.byte_fallback == Some(true) => Ok(Style::SentencePiece),
-        kind => Err(format!(
-            "this {kind:.20} tokenizer cannot be written as gguf, which supports byte-level BPE, and BPE in the style of \
-             SentencePiece with byte fallback; {OTHER_WAY}"
-        )),
-    }
-}
-
-pub(super) fn name(tokenizer: &Tokenizer, style: Style) -> Result<&'static str, String> {
+pub(super) fn name(tokenizer: &Tokenizer, style: Style, class: &str) -> Result<&'static str, String> {
     let splitters = tokenizer.pre_tokenizers();
     let normalizers = tokenizer.normalizers();
     let name = match style {
-        Style::ByteLevel if normalizers.iter().all(|stage| stage["type"] == "NFC") => {
-            let cuts: Vec<_> = splitters.iter().copied().map(Cut::of).collect();
-            let whole_words = tokenizer.model.ignore_merges == Some(true);
-            RULES
-                .iter()
-                .find(|rule| rule.cuts == cuts && rule.whole_words == whole_words)
-                .map(|rule| rule.name)
-        }
-        Style::ByteLevel => None,
-        Style::SentencePiece => {
+        Style::ByteLevel => byte_level_rule(tokenizer, class),
+        Style::SentencePiece | Style::Gemma4 => {
             let has_mark = |stage: &&Value| marks_spaces(stage) || stage["content"] == SPACE;
-            splitters.iter().chain(&normalizers).all(has_mark).then_some("default")
+            // Gemma cuts at spaces when its normalizer has left none.
+            let is_idle = |stage: &&Value| {
+                stage["type"] == "Split"
+                    && stage["pattern"]["String"] == " "
+                    && normalizers.iter().any(replaces_spaces)
+            };
+            let is_plain = splitters.iter().filter(|stage| !is_idle(stage)).chain(&normalizers).all(has_mark);
+            is_plain.then_some(if style == Style::Gemma4 { "gemma4" } else { "default" })
+        }
+        Style::WordPiece => {
+            let is_bert = matches!(splitters[..], [stage] if stage["type"] == "BertPreTokenizer");
+            (is_bert || class == "BertTokenizer").then_some("default")
+        }
+        Style::Unigram => {
+            let is_plain = |stage: &&Value| marks_spaces(stage) || stage["type"] == "WhitespaceSplit";
+            splitters.iter().all(is_plain).then_some("default")
         }
     };
     name.ok_or_else(|| {
         let kinds: Vec<_> = normalizers.iter().chain(&splitters).filter_map(|stage| stage["type"].as_str()).collect();
-        format!(
-            "its pre-tokenizer ({:.200}) is none of the supported ones: {}; if llama.cpp has it, give its name with the \
-             option \"pre-tokenizer\"",
-            kinds.join(", "),
-            rule_names()
-        )
+        let kinds = kinds.join(", ");
+        match style {
+            Style::WordPiece | Style::Unigram => format!(
+                "its pre-tokenizer ({kinds:.200}) is not the one that llama.cpp has for a {} model; {OTHER_WAY}",
+                tokenizer.model.kind()
+            ),
+            _ => format!(
+                "its pre-tokenizer ({kinds:.200}) is none of the supported ones: {}; if llama.cpp has it, give its name \
+                 with the option \"pre-tokenizer\"",
+                rule_names()
+            ),
+        }
     })
+}
+
+fn byte_level_rule(tokenizer: &Tokenizer, class: &str) -> Option<&'static str> {
+    if tokenizer.normalizers().iter().any(|stage| stage["type"] != "NFC") {
+        return None;
+    }
+    let cuts: Vec<_> = tokenizer.pre_tokenizers().into_iter().map(Cut::of).collect();
+    let whole_words = tokenizer.model.ignore_merges == Some(true);
+    let rule = RULES.iter().find(|rule| rule.cuts == cuts && rule.whole_words == whole_words)?;
+    // Qwen3.5's files name Qwen2's class, which saves its own pattern in place of the one that the model knows.
+    Some(if rule.name == "qwen2" && class == "Qwen3_5Tokenizer" { "qwen35" } else { rule.name })
+}
+
+fn replaces_spaces(stage: &&Value) -> bool {
+    stage["content"] == SPACE && stage["pattern"]["String"] == " "
 }
 
 /// Whether a step does nothing but write spaces as SentencePiece does, or put one in front.
 pub(super) fn marks_spaces(stage: &Value) -> bool {
-    let replaces = stage["content"] == SPACE && stage["pattern"]["String"] == " ";
-    replaces || stage["replacement"] == SPACE || stage["prepend"] == SPACE
+    replaces_spaces(&stage) || stage["replacement"] == SPACE || stage["prepend"] == SPACE
 }
 
 /// The names of llama.cpp's pre-tokenizers, for [`Recipe::pre_tokenizer`](crate::Recipe::pre_tokenizer). Those that

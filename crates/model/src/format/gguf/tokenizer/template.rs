@@ -6,13 +6,18 @@ use crate::source::{Config, DEFAULT_TEMPLATE, Model, Templates, TokenizerKeys};
 
 const KEY: &str = "tokenizer.chat_template";
 
-/// `settings` are those of `tokenizer_config.json`.
-pub(super) fn convert(model: &Model, settings: &Config<'_>, keys: &mut TokenizerKeys) -> Result<()> {
+/// `settings` are those of `tokenizer_config.json`. Only a model that `generates` text needs a template.
+pub(super) fn convert(
+    model: &Model,
+    settings: &Config<'_>,
+    generates: bool,
+    keys: &mut TokenizerKeys,
+) -> Result<()> {
     let Templates { mut texts, warnings, .. } = Templates::of(model, settings)?;
     keys.warnings.extend(warnings);
     match texts.remove(DEFAULT_TEMPLATE) {
         Some(text) => keys.set(KEY, text),
-        None if model.is_embedder() => {}
+        None if !generates => {}
         None => keys.warn(
             "the model has no chat template, so llama.cpp can complete text with it, but not chat as it was trained to",
         ),
@@ -27,4 +32,10 @@ pub(super) fn convert(model: &Model, settings: &Config<'_>, keys: &mut Tokenizer
         keys.set("tokenizer.chat_templates", gguf::Value::array(names.into_iter()));
     }
     Ok(())
+}
+
+/// Whether the template that was converted puts the first token into a chat.
+pub(super) fn writes_first_token(keys: &TokenizerKeys) -> bool {
+    let text = keys.metadata.get(KEY).and_then(gguf::Value::as_str);
+    text.is_some_and(|text| text.contains("bos_token") || text.contains("<bos>"))
 }

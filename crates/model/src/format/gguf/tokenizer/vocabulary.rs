@@ -1,14 +1,25 @@
-//! The tokens by id, and the merges.
-
-use serde::Deserialize;
+//! The tokens by id.
 
 use super::added::Pieces;
-use super::splitter::Style;
+use super::splitter::SPACE;
+use super::style::Style;
+use super::unigram;
 use crate::container::gguf::Value;
 use crate::source::{AddedToken, Tokenizer};
 
-/// Below that of any merge.
-const UNMERGED_SCORE: f32 = -1e9;
+/// Below that of any merge or piece.
+const LOWEST_SCORE: f32 = -1e9;
+
+/// llama.cpp's parser of Gemma 4's answers must see these, and a control token is never printed.
+const GEMMA4_MARKERS: [&str; 7] = [
+    "<|channel>",
+    "<channel|>",
+    "<|tool_call>",
+    "<tool_call|>",
+    "<|tool_response>",
+    "<tool_response|>",
+    "<|\"|>",
+];
 
 /// As llama.cpp's `llama_token_type` numbers them.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,8 +59,10 @@ impl Vocabulary {
                 ));
             };
             let kind = match style {
-                Style::SentencePiece if tokenizer.model.unk_token.as_ref() == Some(&text) => Kind::Unknown,
-                Style::SentencePiece if is_byte(&text) => Kind::Byte,
+                Style::Unigram if tokenizer.model.unk_id == Some(id) => Kind::Unknown,
+                _ if !style.has_byte_tokens() => kind,
+                _ if tokenizer.model.unk_token.as_ref() == Some(&text) => Kind::Unknown,
+                _ if is_byte(&text) => Kind::Byte,
                 _ => kind,
             };
             *slot = (text, kind);
@@ -60,6 +73,15 @@ impl Vocabulary {
             }
         }
         Self::indexed(tokens)
+    }
+
+    /// The same, with each ordinary token as `spell` gives it.
+    pub fn spelled(&self, spell: impl Fn(&str) -> String) -> Result<Self, String> {
+        let spelled = |(text, kind): &(String, Kind)| match kind {
+            Kind::Normal => (spell(text), *kind),
+            _ => (text.clone(), *kind),
+        };
+        Self::indexed(self.tokens.iter().map(spelled).collect())
     }
 
     /// Fails if two tokens are the same.
@@ -98,6 +120,10 @@ impl Vocabulary {
         ordinary.map(|(id, (text, _))| (id, text.as_str()))
     }
 
+    pub fn len(&self) -> usize {
+        self.tokens.len()
+    }
+
     pub fn unused(&self) -> usize {
         self.tokens.iter().filter(|(_, kind)| *kind == Kind::Unused).count()
     }
@@ -110,41 +136,30 @@ impl Vocabulary {
         Value::array(self.tokens.iter().map(|&(_, kind)| kind as i32))
     }
 
-    /// llama.cpp joins the pair that makes the best-scoring token, and `tokenizers` the pair of the earliest merge.
-    /// So a token scores by the first merge that makes it.
-    pub fn scores(&self, merges: &[Merge]) -> Vec<Option<f32>> {
-        let mut scores = vec![None; self.tokens.len()];
-        for (rank, merge) in merges.iter().enumerate().rev() {
-            let token = match merge {
-                Merge::Joined(text) => text.replacen(' ', "", 1),
-                Merge::Pair(halves) => halves.concat(),
-            };
-            if let Some(id) = self.id(&token) {
-                scores[id as usize] = Some(-(rank as f32));
-            }
-        }
-        scores
+    /// `scores` are by id, and may end early.
+    pub fn score_array(&self, scores: &[Option<f32>]) -> Value {
+        Value::array((0..self.len()).map(|id| scores.get(id).copied().flatten().unwrap_or(LOWEST_SCORE)))
     }
 }
 
-pub(super) fn pieces(tokenizer: &Tokenizer) -> Result<Pieces, String> {
-    serde_json::from_str(tokenizer.model.vocab.get()).map_err(|error| format!("in its vocab, {error}"))
-}
-
-pub(super) fn score_array(scores: Vec<Option<f32>>) -> Value {
-    Value::array(scores.into_iter().map(|score| score.unwrap_or(UNMERGED_SCORE)))
+/// The pieces, and for a unigram model their scores by id.
+pub(super) fn pieces(tokenizer: &Tokenizer, style: Style) -> Result<(Pieces, Vec<Option<f32>>), String> {
+    let pieces = match style {
+        Style::Unigram => unigram::pieces(tokenizer),
+        _ => serde_json::from_str(tokenizer.model.vocab.get()).map(|pieces| (pieces, Vec::new())),
+    };
+    pieces.map_err(|error| format!("in its vocab, {error}"))
 }
 
 /// Its id, its kind and its text.
 fn classify(AddedToken { id, content, special, .. }: &AddedToken, style: Style) -> (u32, Kind, String) {
-    if *special == Some(true) || content.starts_with("<|") && content.ends_with("|>") {
+    let is_control = *special == Some(true) || content.starts_with("<|") && content.ends_with("|>");
+    let is_shown = style == Style::Gemma4 && GEMMA4_MARKERS.contains(&content.as_str());
+    if is_control && !is_shown {
         return (*id, Kind::Control, content.clone());
     }
-    let text = match style {
-        // llama.cpp finds these in the text before it marks spaces.
-        Style::SentencePiece => content.replace('\u{2581}', " "),
-        Style::ByteLevel => content.clone(),
-    };
+    // llama.cpp finds these in the text before it marks spaces.
+    let text = if style.marks_spaces() { content.replace(SPACE, " ") } else { content.clone() };
     (*id, Kind::UserDefined, text)
 }
 
@@ -152,33 +167,4 @@ fn classify(AddedToken { id, content, special, .. }: &AddedToken, style: Style) 
 fn is_byte(token: &str) -> bool {
     let digits = token.strip_prefix("<0x").and_then(|rest| rest.strip_suffix('>'));
     digits.is_some_and(|digits| digits.len() == 2 && u8::from_str_radix(digits, 16).is_ok())
-}
-
-/// Older files have the first form.
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a merge must be \"a b\" or [\"a\", \"b\"]")]
-pub(super) enum Merge {
-    Joined(String),
-    Pair([String; 2]),
-}
-
-impl Merge {
-    pub fn all(tokenizer: &Tokenizer) -> Result<Vec<Self>, String> {
-        let json = tokenizer.model.merges.as_ref().map_or("[]", |merges| merges.get());
-        let merges: Vec<Self> =
-            serde_json::from_str(json).map_err(|error| format!("in its merges, {error}"))?;
-        if merges.is_empty() {
-            return Err("it has no merges, which a BPE tokenizer needs; download it again".to_owned());
-        }
-        Ok(merges)
-    }
-
-    /// With a space between the halves, so one inside a half takes its byte-level form.
-    pub fn joined(merges: &[Self]) -> Value {
-        let join = |merge: &Self| match merge {
-            Self::Joined(text) => text.clone(),
-            Self::Pair(halves) => halves.each_ref().map(|half| half.replace(' ', "\u{120}")).join(" "),
-        };
-        Value::array(merges.iter().map(join))
-    }
 }
