@@ -201,8 +201,20 @@ def our_types(fewbits, source, preset, *options):
     return {line["storedAs"] or line["name"]: line["scheme"] or "f32" for line in plan["tensors"]}
 
 
-# The others are other forms of these, with the same tensors.
-@pytest.mark.parametrize("name", [name for name in families.ALL if not name.endswith("published")])
+# Each has the tensors of another variant in GGUF.
+OTHER_FORMS = (
+    "published",
+    "vision",
+    "sharded",
+    "no-positions",
+    "other-period",
+    "pretrained",
+    "masked",
+    "unigram",
+)
+
+
+@pytest.mark.parametrize("name", [name for name in families.ALL if not name.endswith(OTHER_FORMS)])
 def test_presets_give_the_types_of_llama_quantize(fewbits, case, name):
     for preset in PRESETS:
         theirs = types_by_llama_quantize(case(name).file, preset)

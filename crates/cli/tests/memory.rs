@@ -60,7 +60,8 @@ fn jobs_stay_within_their_bounds() {
     }
 
     let vocabulary = 150_000;
-    let hidden = if megabytes > 2000 { 2048 } else { 256 };
+    let is_large = megabytes > 2000;
+    let hidden = if is_large { 2048 } else { 256 };
     // At two bytes a weight: the embedding and the head, and a layer's matrices of about 15 squares.
     let outer_bytes = 4 * vocabulary * hidden;
     let layer_bytes = 30 * hidden * hidden;
@@ -74,14 +75,20 @@ fn jobs_stay_within_their_bounds() {
     check_peak("a generated model with 150,000 tokens", 256);
     drop(sandbox);
 
+    // A smaller one would be within the bound even if it were held whole.
+    if is_large {
+        with_experts(megabytes);
+    }
+}
+
+fn with_experts(megabytes: usize) {
+    let [experts, hidden, inner] = [128, 1024, 512];
+    let layers = (megabytes * 1_000_000).div_ceil(6 * experts * hidden * inner);
+    let sizes = Sizes { layers, hidden, inner, experts, ..Sizes::TINY };
     // The first has a tensor for each expert, and the second has stacks.
     for model_type in ["qwen3_moe", "qwen3_5_moe_text"] {
-        let [experts, hidden] = [128, if megabytes > 2000 { 1024 } else { 256 }];
-        let inner = hidden / 2;
-        let layers = (megabytes * 1_000_000).div_ceil(6 * experts * hidden * inner);
         let sandbox = Sandbox::new();
-        sandbox
-            .tiny("model", &Tiny::sized(model_type, Sizes { layers, hidden, inner, experts, ..Sizes::TINY }));
+        sandbox.tiny("model", &Tiny::sized(model_type, sizes));
         sandbox.succeed("quantize model -o q.gguf --report");
         sandbox.succeed("quantize q.gguf -o again.gguf --requantize --scheme q4_0");
         check_peak("a generated model with 128 experts", 256);
