@@ -83,7 +83,7 @@ def test_searches_are_as_good_as_libggml(encode, kind, weighted):
     assert error(encode(kind, matrix, importance)) < 1.01 * error(llama.encode(kind, matrix, importance))
 
 
-@pytest.mark.parametrize("kind", llama.ALL_TYPE_IDS)
+@pytest.mark.parametrize("kind", llama.TYPE_IDS)
 def test_decoders_equal_libggml(fewbits, tmp_path, kind):
     packed = llama.encode(kind, weights()).reshape(200, -1)
     # No f16 is infinite or NaN without its bit 10, wherever a type keeps its scales.

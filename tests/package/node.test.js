@@ -132,7 +132,7 @@ test("a tensor goes through every scheme and back", async () => {
     const restored = await engine.dequantize({
       bytes: Buffer.concat([Buffer.alloc(3), packed.bytes]).subarray(3),
     });
-    assert.ok(distance(restored, values) < (/[12]$/.test(scheme) ? 0.9 : 0.2), scheme);
+    assert.ok(distance(restored, values) < (/[12]$|^q2_k/.test(scheme) ? 0.9 : 0.2), scheme);
   }
   await assert.rejects(engine.quantize(wave(100), { scheme: "q4_0" }), /multiple of 32/);
 });

@@ -17,7 +17,8 @@ from tempfile import TemporaryDirectory
 from llama import run, tool
 
 PRESETS = "q8_0 q6_k q5_k_m q5_k_s q5_1 q5_0 q4_k_m q4_k_s q4_1 q4_0 iq4_nl".split()
-PRESETS_WITH_IMPORTANCE = ["q4_k_m", "q4_0", "iq4_nl"]
+PRESETS += "iq4_xs q3_k_l q3_k_m q3_k_s q2_k".split()
+PRESETS_WITH_IMPORTANCE = ["q4_k_m", "q4_0", "iq4_nl", "iq4_xs", "q3_k_m", "q2_k"]
 WINDOWS = ["-c", "512", "-b", "512", "--chunks", "8"]
 
 MAX_SIZE_DIFFERENCE = 0.005

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 
-# The types that the command can be told to write.
 TYPE_IDS = {
     "q8_0": 8,
     "q4_0": 2,
@@ -23,9 +22,10 @@ TYPE_IDS = {
     "q4_k": 12,
     "q5_k": 13,
     "q6_k": 14,
+    "q3_k": 11,
+    "q2_k": 10,
+    "iq4_xs": 23,
 }
-# Every type of the core.
-ALL_TYPE_IDS = TYPE_IDS | {"q3_k": 11}
 
 
 def completed(program: str | Path, *arguments: object) -> subprocess.CompletedProcess[str]:
@@ -63,7 +63,7 @@ def library() -> ctypes.CDLL:
 
 
 def packed_size(kind: str, values: int) -> int:
-    return int(library().ggml_row_size(ALL_TYPE_IDS[kind], ctypes.c_int64(values)))
+    return int(library().ggml_row_size(TYPE_IDS[kind], ctypes.c_int64(values)))
 
 
 def encode(kind: str, matrix: Floats, importance: Floats | None = None, into: Bytes | None = None) -> Bytes:
@@ -71,9 +71,7 @@ def encode(kind: str, matrix: Floats, importance: Floats | None = None, into: By
     first = ctypes.c_int64(0)
     rows, columns = map(ctypes.c_int64, matrix.shape)
     weights = None if importance is None else importance.ctypes
-    library().ggml_quantize_chunk(
-        ALL_TYPE_IDS[kind], matrix.ctypes, packed.ctypes, first, rows, columns, weights
-    )
+    library().ggml_quantize_chunk(TYPE_IDS[kind], matrix.ctypes, packed.ctypes, first, rows, columns, weights)
     return packed
 
 

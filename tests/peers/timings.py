@@ -32,7 +32,7 @@ Kernels = Iterator[tuple[str, Callable[[], object]]]
 def libggml(path: str) -> Kernels:
     matrix = np.fromfile(path, np.float32).reshape(SIZE, SIZE)
     decoded = np.ones_like(matrix)
-    for kind in llama.ALL_TYPE_IDS:
+    for kind in llama.TYPE_IDS:
         packed = np.ones(llama.packed_size(kind, matrix.size), np.uint8)
         yield f"{kind} encode", partial(llama.encode, kind, matrix, into=packed)
         yield f"{kind} decode", partial(llama.decode, kind, packed, decoded)

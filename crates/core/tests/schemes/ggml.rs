@@ -32,7 +32,7 @@ proptest! {
     fn the_error_is_what_the_bits_allow(values in vec(-1.0_f32..1.0, 512), scale in -8..10) {
         let values: Vec<f32> = values.iter().map(|x| x * 2.0_f32.powi(scale)).collect();
         for (block, scheme) in schemes(&[1.0; 256]) {
-            let bits = match block { Q8_0 => 8, Q6_K => 6, Q5_0 | Q5_1 | Q5_K => 5, Q3_K => 3, _ => 4 };
+            let bits = match block { Q8_0 => 8, Q6_K => 6, Q5_0 | Q5_1 | Q5_K => 5, Q3_K => 3, Q2_K => 2, _ => 4 };
             // Even levels over even values give a ratio of 1.
             let ratio = squares(errors(scheme, &values)) / squares(values.clone()) * 4.0_f32.powi(bits);
             prop_assert!(ratio < 1.7, "{:?}: {}", block, ratio);

@@ -20,8 +20,10 @@ pub(crate) enum Mix {
     Small,
     /// That of `q4_k_m` and `q5_k_m`.
     Medium,
-    /// That of `iq4_nl`.
+    /// That of `iq4_nl` and `iq4_xs`.
     NonLinear,
+    /// That of the presets below 4 bits: the matrices that write to the residual stream, and the values, get this type.
+    Raised(BlockType),
     /// With importance, the first layers' `ffn_down` get this type, which has an offset.
     Guarded(BlockType),
     /// The token embedding gets fewer bits.

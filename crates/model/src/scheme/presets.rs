@@ -45,6 +45,27 @@ pub(super) const SCHEMES: &[Scheme] = &[
         &Preset { base: Blocks(Q8_0), file_type: 7, mix: Mix::Even },
     ),
     scheme(
+        "iq4_xs",
+        "4.25 bits, on levels that are closer near zero",
+        &Preset { base: Blocks(IQ4_XS), file_type: 30, mix: Mix::NonLinear },
+    ),
+    scheme(
+        "q3_k_l",
+        "3.4 bits, and 5.5 where it matters most",
+        &Preset { base: Blocks(Q3_K), file_type: 13, mix: Mix::Raised(Q5_K) },
+    ),
+    scheme(
+        "q3_k_m",
+        "3.4 bits, and 4.5 where it matters most",
+        &Preset { base: Blocks(Q3_K), file_type: 12, mix: Mix::Raised(Q4_K) },
+    ),
+    scheme("q3_k_s", "3.4 bits", &Preset { base: Blocks(Q3_K), file_type: 11, mix: Mix::Even }),
+    scheme(
+        "q2_k",
+        "2.6 bits, and 3.4 where it matters most: only for large models",
+        &Preset { base: Blocks(Q2_K), file_type: 10, mix: Mix::Raised(Q3_K) },
+    ),
+    scheme(
         "iq4_nl",
         "4.5 bits, for rows that are no multiple of 256",
         &Preset { base: Blocks(IQ4_NL), file_type: 25, mix: Mix::NonLinear },

@@ -82,9 +82,9 @@ fn every_block_type_of_the_core_is_decoded_and_requantized() {
 
 #[test]
 fn a_type_without_a_decoder_fails_its_tensor_alone() {
-    let file = small().tensor("blk.0.attn_q.weight", &[2, 256], 10, &[0; 168]).bytes();
-    assert!(open(&file).unwrap().inspect().unwrap().tensors[0].problem.as_ref().unwrap().contains("q2_k"));
-    assert_fails(dequantize(&file, &Restore::new()), UnknownScheme, &["attn_q", "q2_k", "skip"]);
+    let file = small().tensor("blk.0.attn_q.weight", &[2, 256], 16, &[0; 132]).bytes();
+    assert!(open(&file).unwrap().inspect().unwrap().tensors[0].problem.as_ref().unwrap().contains("iq2_xxs"));
+    assert_fails(dequantize(&file, &Restore::new()), UnknownScheme, &["attn_q", "iq2_xxs", "skip"]);
     assert_eq!(tensors_of(&dequantize(&file, &Restore::new().skip("*attn_q*")).unwrap()).len(), 2);
     assert_fails(quantize(&file, &scheme("q8_0").requantize(true)), UnknownScheme, &["attn_q", "keep"]);
     assert!(quantize(&file, &scheme("q8_0").requantize(true).keep("*attn_q*")).is_ok());

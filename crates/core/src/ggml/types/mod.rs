@@ -4,6 +4,8 @@
 #![allow(non_camel_case_types, reason = "ggml's own names")]
 
 mod iq4_nl;
+mod iq4_xs;
+mod q2_k;
 mod q3_k;
 mod q4_0;
 mod q4_1;
@@ -60,6 +62,8 @@ block_types! {
     q5_k::Q5_K: "256 values in 5.5 bits each, with a 6-bit scale and offset for every 32.",
     q6_k::Q6_K: "256 values in 6.5625 bits each, with an 8-bit scale for every 16.",
     q3_k::Q3_K: "256 values in 3.4375 bits each, with a 6-bit scale for every 16.",
+    q2_k::Q2_K: "256 values in 2.625 bits each, with a 4-bit scale and offset for every 16.",
+    iq4_xs::IQ4_XS: "256 values in 4.25 bits each, on the levels of IQ4_NL, with a 6-bit scale for every 32.",
 }
 
 impl BlockType {

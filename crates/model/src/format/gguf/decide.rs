@@ -108,6 +108,9 @@ pub(super) fn fallback_warning(decisions: &[Decision], base: Storage) -> Option<
         Some((Storage::Blocks(BlockType::Q4_K), _)) => {
             "the preset iq4_nl suits such rows, and gives a smaller file"
         }
+        Some((Storage::Blocks(BlockType::Q2_K | BlockType::Q3_K | BlockType::IQ4_XS), _)) => {
+            "no type below 4.5 bits suits such rows, and the preset iq4_nl loses least at that size"
+        }
         Some((Storage::Blocks(BlockType::Q5_K), _)) => {
             "the preset q5_0 suits such rows, and gives a smaller file"
         }

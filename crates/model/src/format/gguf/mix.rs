@@ -131,7 +131,7 @@ impl Mixer {
         let is_mixtral = self.experts == 8;
         Storage::Blocks(match layer_and_role(name) {
             Some((_, Role::Values | Role::Keys)) if is_mixtral => Q8_0,
-            Some((_, Role::AttentionOutput)) if is_mixtral && matches!(base, Q4_K | IQ4_NL) => Q5_K,
+            Some((_, Role::AttentionOutput)) => for_attention_output(base, preset.mix, is_mixtral),
             Some((layer, Role::Values)) => self.for_values(base, preset.mix, rank(&self.values, layer)),
             Some((layer, Role::Down)) if self.experts > 1 => self.for_down(base, preset.mix, layer),
             Some((layer, Role::Down)) => self.for_down(base, preset.mix, rank(&self.downs, layer)),
@@ -140,13 +140,16 @@ impl Mixer {
     }
 
     fn for_values(&self, base: BlockType, mix: Mix, rank: u64) -> BlockType {
-        match mix {
+        let chosen = match mix {
             Mix::Medium if is_sensitive(rank, self.values.len() as u64) => Q6_K,
             Mix::Small if rank < 4 => Q5_K,
             Mix::NonLinear if self.heads_per_key >= 4 => Q5_K,
-            _ if base == Q4_K && self.is_70b => Q5_K,
+            Mix::Raised(Q3_K) if self.heads_per_key >= 4 => Q4_K,
+            Mix::Raised(Q4_K) if rank < 2 => Q5_K,
+            Mix::Raised(raised) => raised,
             _ => base,
-        }
+        };
+        if self.is_70b && matches!(chosen, Q3_K | Q4_K) { Q5_K } else { chosen }
     }
 
     fn for_down(&self, base: BlockType, mix: Mix, rank: u64) -> BlockType {
@@ -156,8 +159,20 @@ impl Mixer {
             Mix::Small if is_early => Q5_K,
             Mix::NonLinear if is_early && !self.has_importance => Q5_K,
             Mix::Guarded(with_offset) if is_early && self.has_importance => with_offset,
+            Mix::Raised(Q4_K) if rank < self.layers / 16 => Q5_K,
+            Mix::Raised(raised) => raised,
             _ => base,
         }
+    }
+}
+
+fn for_attention_output(base: BlockType, mix: Mix, is_mixtral: bool) -> BlockType {
+    match mix {
+        // llama.cpp's list for Mixtral leaves `q3_k_l` out.
+        Mix::Raised(Q5_K) if is_mixtral => base,
+        _ if is_mixtral && matches!(base, Q2_K | Q3_K | Q4_K | IQ4_NL | IQ4_XS) => Q5_K,
+        Mix::Raised(raised) => raised,
+        _ => base,
     }
 }
 
