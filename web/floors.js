@@ -57,6 +57,7 @@ const FLOORS = [
       "input",
       "drive",
       "stateful",
+      "base",
       "calls",
       "serve",
     ],

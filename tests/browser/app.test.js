@@ -148,7 +148,7 @@ for (const [name, options] of BROWSERS) {
         save("adapter_config.json", "{}"),
       ];
       await page.setInputFiles("#files", adapter);
-      await page.getByRole("alert").getByText("LoRA adapter without its base model").waitFor();
+      await page.getByRole("alert").getByText("is a LoRA adapter, and needs its base model").waitFor();
 
       const fp8 = saveFp8("fp8/model.safetensors");
       const markup = "<img src=x id=injected>";

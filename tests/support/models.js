@@ -106,6 +106,19 @@ export function saveMixture(name) {
   });
 }
 
+/** An adapter for what `saveLlama` saves, which names `base` as its base. */
+export function saveAdapter(name, base) {
+  const module = "base_model.model.model.layers.0.mlp.up_proj";
+  const [a, b] = [`${module}.lora_A.weight`, `${module}.lora_B.weight`];
+  saveModel(
+    `${name}/adapter_model.safetensors`,
+    { [a]: wave(512), [b]: wave(513).subarray(1) },
+    { [a]: [2, 256], [b]: [256, 2] },
+  );
+  save(`${name}/adapter_config.json`, JSON.stringify({ peft_type: "LORA", base_model_name_or_path: base }));
+  return place(name);
+}
+
 function saveDecoder(name, feedForward, config) {
   const shapes = { "embed_tokens.weight": [3, 256], "norm.weight": [256] };
   for (const norm of ["input", "post_attention"]) shapes[`layers.0.${norm}_layernorm.weight`] = [256];

@@ -31,6 +31,23 @@ impl Model {
         Ok(serde_json::to_string(&self.0.inspect()?)?)
     }
 
+    /// What it says of its base if it is an adapter, and else null, as JSON. This does not use it up.
+    pub fn adapter(&self) -> Result<String, Failure> {
+        Ok(serde_json::to_string(&self.0.adapter())?)
+    }
+
+    /// Fails unless it is an adapter that can be merged. Neither does this.
+    #[wasm_bindgen(js_name = checkAdapter)]
+    pub fn check_adapter(&self) -> Result<(), Failure> {
+        Ok(self.0.check_adapter()?)
+    }
+
+    /// The model that it makes of `base`, whose files then come before its own.
+    #[wasm_bindgen(js_name = mergedInto)]
+    pub fn merged_into(self, base: Self) -> Result<Self, Failure> {
+        Ok(Self(self.0.merged_into(&base.0)?))
+    }
+
     /// Plans to quantize it. A folder is zipped if its name asks for that, or if the output can only be a file.
     pub fn quantize(self, recipe: &Recipe, may_be_folder: bool) -> Result<Plan, Failure> {
         let plan = inner::Plan::quantize(&self.0, &recipe.inner)?;

@@ -8,6 +8,8 @@ export interface Chosen {
   source: Source;
   /** For every call on it. */
   hub?: SourceOptions & ProgressOptions;
+  /** For an adapter: the model that the user has given in place of the one that it names. */
+  base?: Chosen;
   /** Whether to quantize it without being asked again. */
   startsAtOnce?: boolean;
 }

@@ -11,9 +11,11 @@ use fewbits_files::{Dtype, Format, Importance, Recipe, Restore, Scheme};
 use crate::failure::{Failure, Result};
 use crate::settings::SchemeSettings;
 
+const COMMON_JOB: &str = "For llama.cpp and Ollama, from a model or a LoRA adapter:\n  fewbits quantize ./my-model -o my-model.gguf";
+
 /// Makes models smaller: quantizes their weights, in bounded memory, to the same bytes on every machine.
 #[derive(Parser)]
-#[command(name = "fewbits", version)]
+#[command(name = "fewbits", version, before_help = COMMON_JOB)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -24,8 +26,9 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Write a smaller model
+    #[command(before_help = COMMON_JOB)]
     Quantize(Quantize),
-    /// Decode a fewbits file, a GGUF file or an FP8 checkpoint into plain safetensors
+    /// Decode a fewbits file, a GGUF file, or an FP8 or bitsandbytes checkpoint into plain safetensors
     Dequantize(Dequantize),
     /// List a model's tensors
     Inspect(Origin),
@@ -48,7 +51,7 @@ pub struct Common {
 
 #[derive(Args)]
 pub struct Origin {
-    /// A model's folder, a safetensors or GGUF file, a shard index, or a Hugging Face id or link, such as owner/name
+    /// A model's or a LoRA adapter's folder, a safetensors or GGUF file, a shard index, or a Hugging Face id or link, such as owner/name
     pub source: PathBuf,
     /// The branch, tag or commit of a model id [default: the link's, or main]
     #[arg(long, display_order = 100)]
@@ -75,14 +78,10 @@ pub struct Quantize {
     #[arg(long)]
     pub force: bool,
     #[command(flatten)]
-    recipe: RecipeOptions,
+    pub recipe: RecipeOptions,
 }
 
 impl Quantize {
-    pub fn inputs(&self) -> Vec<&Path> {
-        self.recipe.inputs()
-    }
-
     pub fn recipe(&self) -> Result<Recipe> {
         let mut recipe = self.recipe.build()?;
         if let Some(scheme) = &self.scheme {
@@ -100,14 +99,10 @@ pub struct Compare {
     #[arg(long, value_parser = schemes(), ignore_case = true, value_delimiter = ',', hide_possible_values = true)]
     scheme: Vec<String>,
     #[command(flatten)]
-    recipe: RecipeOptions,
+    pub recipe: RecipeOptions,
 }
 
 impl Compare {
-    pub fn inputs(&self) -> Vec<&Path> {
-        self.recipe.inputs()
-    }
-
     pub fn schemes(&self) -> Vec<&'static Scheme> {
         self.scheme.iter().filter_map(|name| Scheme::named(&name.to_lowercase())).collect()
     }
@@ -118,7 +113,10 @@ impl Compare {
 }
 
 #[derive(Args)]
-struct RecipeOptions {
+pub struct RecipeOptions {
+    /// The model that a LoRA adapter is merged into: a folder or an id [default: the one that its config names]
+    #[arg(long, value_name = "SOURCE")]
+    pub base: Option<PathBuf>,
     /// The kind of output [default: by the output's extension, or by the scheme]
     #[arg(long, value_parser = formats())]
     format: Option<String>,
@@ -128,6 +126,9 @@ struct RecipeOptions {
     /// Use another scheme for the tensors that match, as in --set 'lm_head.*=blockwise8'
     #[arg(long, value_name = "GLOB=SCHEME", value_parser = assignment)]
     set: Vec<Assignment>,
+    /// Take a GGUF file or a bitsandbytes checkpoint that is quantized already, though the errors add up
+    #[arg(long)]
+    requantize: bool,
     #[command(flatten)]
     gguf: GgufOptions,
     #[command(flatten)]
@@ -146,9 +147,6 @@ struct GgufOptions {
     /// llama.cpp's name for the rule that splits text, where the tokenizer is not recognized
     #[arg(long, value_name = "NAME")]
     pre_tokenizer: Option<String>,
-    /// Take a GGUF file that is quantized already, though the errors add up
-    #[arg(long)]
-    requantize: bool,
 }
 
 impl GgufOptions {
@@ -162,7 +160,7 @@ impl GgufOptions {
         if let Some(path) = &self.imatrix {
             recipe = recipe.importance(read_imatrix(path)?);
         }
-        Ok(recipe.requantize(self.requantize))
+        Ok(recipe)
     }
 }
 
@@ -176,13 +174,13 @@ fn read_imatrix(path: &Path) -> Result<Importance> {
 }
 
 impl RecipeOptions {
-    /// The files that [`build`](Self::build) reads.
-    fn inputs(&self) -> Vec<&Path> {
+    /// The files that `build` reads.
+    pub fn inputs(&self) -> Vec<&Path> {
         self.settings.files().chain(self.gguf.imatrix.as_deref()).collect()
     }
 
     fn build(&self) -> Result<Recipe> {
-        let mut recipe = Recipe::new();
+        let mut recipe = Recipe::new().requantize(self.requantize);
         if let Some(format) = &self.format {
             recipe = recipe.format(format.parse()?);
         }
@@ -199,7 +197,7 @@ impl RecipeOptions {
 }
 
 #[derive(Args)]
-#[command(mut_arg("source", |source| source.value_name("FILE").help("A fewbits or GGUF file, or an FP8 checkpoint")))]
+#[command(mut_arg("source", |source| source.value_name("FILE").help("A fewbits or GGUF file, or an FP8 or bitsandbytes checkpoint")))]
 pub struct Dequantize {
     #[command(flatten)]
     pub origin: Origin,
@@ -240,7 +238,12 @@ impl Dequantize {
 }
 
 fn schemes() -> PossibleValuesParser {
-    PossibleValuesParser::new(Scheme::all().map(|scheme| {
+    // Most people come for GGUF.
+    let mut schemes = Vec::from_iter(Scheme::all());
+    schemes.sort_by_key(|scheme| {
+        [Format::Gguf, Format::Transformers].map(|format| !scheme.formats().contains(&format))
+    });
+    PossibleValuesParser::new(schemes.into_iter().map(|scheme| {
         let formats: Vec<_> = scheme.formats().iter().map(|format| format.name()).collect();
         let help = format!("{} [{}]", scheme.summary(), formats.join(", "));
         PossibleValue::new(scheme.name()).aliases(scheme.alias()).help(help)

@@ -9,13 +9,12 @@ mod summary;
 mod table;
 mod terminal;
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use fewbits_files::Converter;
 
-use arguments::{Arguments, Command, Common, Compare, Dequantize, Origin, Quantize};
+use arguments::{Arguments, Command, Common, Compare, Dequantize, Origin, Quantize, RecipeOptions};
 use failure::Result;
 use progress::Bars;
 use signals::interrupt;
@@ -35,7 +34,7 @@ fn main() -> ExitCode {
 }
 
 fn quantize(arguments: &Quantize, common: &Common) -> Result<()> {
-    let converter = converter(&arguments.origin, common, arguments.inputs());
+    let converter = converter(&arguments.origin, common, Some(&arguments.recipe));
     let mut converter = converter.replace(arguments.force).measure(arguments.report);
     let recipe = arguments.recipe()?;
     let source = &arguments.origin.source;
@@ -57,7 +56,7 @@ fn quantize(arguments: &Quantize, common: &Common) -> Result<()> {
 
 fn dequantize(arguments: &Dequantize, common: &Common) -> Result<()> {
     let Dequantize { origin, output, force, .. } = arguments;
-    let mut converter = converter(origin, common, Vec::new()).replace(*force).cancel_on(interrupt()?);
+    let mut converter = converter(origin, common, None).replace(*force).cancel_on(interrupt()?);
     let report = converter.dequantize(&origin.source, output, &arguments.restore())?;
     if common.json {
         return terminal::print_json(&report);
@@ -66,7 +65,7 @@ fn dequantize(arguments: &Dequantize, common: &Common) -> Result<()> {
 }
 
 fn inspect(origin: &Origin, common: &Common) -> Result<()> {
-    let inspection = converter(origin, common, Vec::new()).inspect(&origin.source)?;
+    let inspection = converter(origin, common, None).inspect(&origin.source)?;
     if common.json {
         return terminal::print_json(&inspection);
     }
@@ -74,7 +73,7 @@ fn inspect(origin: &Origin, common: &Common) -> Result<()> {
 }
 
 fn compare(arguments: &Compare, common: &Common) -> Result<()> {
-    let mut converter = converter(&arguments.origin, common, arguments.inputs());
+    let mut converter = converter(&arguments.origin, common, Some(&arguments.recipe));
     let candidates =
         converter.compare(&arguments.origin.source, &arguments.recipe()?, &arguments.schemes())?;
     if common.json {
@@ -89,13 +88,14 @@ fn completions(shell: clap_complete::Shell) -> Result<()> {
     terminal::print(script)
 }
 
-/// With the options that all subcommands share. It shows progress and warnings, and watches the recipe's `inputs`,
+/// With the options that all subcommands share. It shows progress and warnings, and watches the recipe's files,
 /// which must not have been read yet.
-fn converter(origin: &Origin, common: &Common, inputs: Vec<&Path>) -> Converter<'static> {
+fn converter(origin: &Origin, common: &Common, recipe: Option<&RecipeOptions>) -> Converter<'static> {
     let mut bars = Bars::default();
     let screen = bars.screen();
-    let mut converter = inputs
+    let mut converter = recipe
         .into_iter()
+        .flat_map(RecipeOptions::inputs)
         .fold(Converter::new(), Converter::depends_on)
         .on_progress(move |progress| bars.show(progress))
         .on_warning(move |warning| screen.suspend(|| terminal::tell("warning", warning)));
@@ -104,6 +104,9 @@ fn converter(origin: &Origin, common: &Common, inputs: Vec<&Path>) -> Converter<
     }
     if let Some(revision) = &origin.revision {
         converter = converter.revision(revision);
+    }
+    if let Some(base) = recipe.and_then(|recipe| recipe.base.as_ref()) {
+        converter = converter.base(base);
     }
     converter
 }

@@ -119,6 +119,10 @@ pub fn of_inspection(model: &Inspection) -> String {
     if let Some(name) = &model.architecture {
         text += &format!("architecture: {:.MAX_VALUE_WIDTH$}\n", printable(name));
     }
+    if let Some(adapter) = &model.adapter {
+        let base = printable(adapter.base.as_deref().unwrap_or("a model that it does not name"));
+        text += &format!("a LoRA adapter for {base:.MAX_VALUE_WIDTH$}\n");
+    }
     let version = model.format_version.map(|version| format!(" version {version}")).unwrap_or_default();
     text += &format!(
         "{}{version}, {} in {}: {}, {} weights, {:.2} bits per weight\n",

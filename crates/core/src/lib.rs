@@ -30,6 +30,7 @@
 //! | [`affine`], [`gemm`] | FBGEMM | matrix products in 8-bit integers |
 //! | [`fake`] | TensorFlow, libnd4j | training with quantization in the loop |
 //! | [`feedback`] | CNTK | gradients in as little as 1 bit |
+//! | [`low_rank`] | LoRA | merging an adapter into weights |
 //!
 //! | feature | adds |
 //! | --- | --- |
@@ -53,6 +54,7 @@ pub mod fake;
 pub mod feedback;
 pub mod gemm;
 pub mod ggml;
+pub mod low_rank;
 pub mod rowwise;
 
 mod distortion;

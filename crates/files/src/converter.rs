@@ -1,7 +1,7 @@
 //! The calls: each opens a source, plans, checks the output's place, and only then downloads the weights and converts.
 
 use std::num::NonZero;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fmt, thread};
 
 use fewbits_model::{
@@ -35,7 +35,7 @@ pub fn quantize(source: impl AsRef<Path>, output: impl AsRef<Path>, recipe: &Rec
     Converter::new().quantize(source, output, recipe)
 }
 
-/// The options of a call, and the calls. No option changes the output's bytes, but for the choice of a revision.
+/// The options of a call, and the calls. No option changes the output's bytes, but for the choice of a revision or a base.
 ///
 /// ```
 /// use fewbits_files::{CancelToken, Converter, ErrorKind, Recipe};
@@ -64,6 +64,7 @@ pub struct Converter<'a> {
     replace: bool,
     measure: bool,
     revision: Option<String>,
+    base: Option<PathBuf>,
     /// Those that are no part of the source.
     inputs: Vec<Input>,
     observer: Observer<'a>,
@@ -77,6 +78,7 @@ impl<'a> Converter<'a> {
             replace: false,
             measure: false,
             revision: None,
+            base: None,
             inputs: Vec::new(),
             observer: Observer::idle(),
         }
@@ -103,6 +105,12 @@ impl<'a> Converter<'a> {
     /// The branch, tag or commit of a source that is on the hub. By default it is the one that a link names, or `main`.
     pub fn revision(self, revision: impl Into<String>) -> Self {
         Self { revision: Some(revision.into()), ..self }
+    }
+
+    /// The model that a source which is a LoRA adapter is merged into: a folder, an id or a link. By default it is the
+    /// one that the adapter's config names.
+    pub fn base(self, base: impl AsRef<Path>) -> Self {
+        Self { base: Some(base.as_ref().to_owned()), ..self }
     }
 
     /// Names a file that the recipe is made from, such as an importance matrix. Like the source, it is never replaced,
@@ -170,7 +178,7 @@ impl<'a> Converter<'a> {
         Ok(planned.completed(planned.plan.report().clone()))
     }
 
-    /// Decodes a `fewbits` file, a GGUF file or an FP8 checkpoint into the plain safetensors file `output`.
+    /// Decodes a `fewbits` file, a GGUF file, or a checkpoint in FP8 or of bitsandbytes into the plain safetensors file `output`.
     ///
     /// # Errors
     /// If the source is none of these or cannot be decoded, or the output is not named `*.safetensors`, exists or
@@ -220,7 +228,8 @@ impl<'a> Converter<'a> {
         let formats: Vec<Format> = schemes.iter().map(format_of).collect();
         let origin = self.locate(source.as_ref())?;
         let compare = |model: &Model| Comparison::new(model, recipe, &schemes);
-        let (mut source, comparison) = Source::open(&origin, &formats, &mut self.observer, compare)?;
+        let (mut source, comparison) =
+            Source::open_merged(&origin, self.base.as_deref(), &formats, &mut self.observer, compare)?;
         self.observer.warn(comparison.warnings());
 
         let files = source.fetch(&mut self.observer)?;
@@ -249,7 +258,10 @@ impl<'a> Converter<'a> {
 
     fn plan_quantizing(&mut self, origin: &Origin, request: &Request) -> Result<Planned> {
         let formats = [request.recipe.output_format()];
-        let (source, plan) = Source::open(origin, &formats, &mut self.observer, |model| request.plan(model))?;
+        let (source, plan) =
+            Source::open_merged(origin, self.base.as_deref(), &formats, &mut self.observer, |model| {
+                request.plan(model)
+            })?;
         self.observer.warn(request.name_warning.as_slice());
         self.observer.warn(&plan.report().warnings);
         Ok(Planned { source, plan, kind: request.kind(), name_warning: request.name_warning.clone() })
@@ -317,6 +329,7 @@ impl fmt::Debug for Converter<'_> {
             .field("replace", &self.replace)
             .field("measure", &self.measure)
             .field("revision", &self.revision)
+            .field("base", &self.base)
             .finish_non_exhaustive()
     }
 }

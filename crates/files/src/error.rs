@@ -105,6 +105,17 @@ impl Error {
         Self { message: self.message + words, ..self }
     }
 
+    /// For a failure while an adapter's base is opened, which `was_given` or named by the adapter.
+    pub(crate) fn about_base(self, was_given: bool) -> Self {
+        use ErrorKind::{Hub, HubDisabled, HubUnavailable, UnknownRevision};
+        let is_not_found = matches!(self.kind, Hub | HubDisabled | HubUnavailable | UnknownRevision);
+        if was_given || !is_not_found {
+            return self;
+        }
+        let advice = "; or give the base's id or folder with the option \"base\"";
+        Self { message: format!("the adapter needs its base model: {}{advice}", self.message), ..self }
+    }
+
     /// For an input that the system does not let us open, list or read.
     pub(crate) fn cannot(verb: &str, path: &Path, cause: io::Error) -> Self {
         ErrorKind::Read.because(format!("cannot {verb} {}", path.display())).caused_by(cause).at(path)

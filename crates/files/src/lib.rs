@@ -67,9 +67,9 @@ pub use cancel::CancelToken;
 pub use converter::{Converter, quantize};
 pub use error::{Error, ErrorKind, Result};
 pub use fewbits_model::{
-    Accuracy, Candidate, Dtype, Error as ModelError, ErrorKind as ModelErrorKind, Format, Importance,
-    Inspection, OutputFile, Recipe, Report, Restore, Scheme, Setting, SettingKind, TensorInfo, TensorReport,
-    printable,
+    Accuracy, Adapter, Candidate, Dtype, Error as ModelError, ErrorKind as ModelErrorKind, Format,
+    Importance, Inspection, OutputFile, Recipe, Report, Restore, Scheme, Setting, SettingKind, TensorInfo,
+    TensorReport, printable,
 };
 pub use progress::{Phase, Progress};
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use fewbits_model::ModelLink;
+use fewbits_model::{Adapter, ModelLink};
 
 use crate::error::{ErrorKind, Result};
 use crate::hub;
@@ -37,5 +37,16 @@ impl<'a> Origin<'a> {
             return Err(ErrorKind::RevisionOfPath.because(message).at(source));
         }
         Ok(Self::Disk(source))
+    }
+
+    /// The base that an adapter from `own` names. One from the hub has no say about this machine's files.
+    pub fn of_base(adapter: &'a Adapter, own: &Origin) -> Option<Self> {
+        let name = adapter.base.as_deref()?;
+        if matches!(own, Origin::Disk(_)) && Path::new(name).exists() {
+            return Some(Self::Disk(Path::new(name)));
+        }
+        let is_id = |link: &ModelLink| link.id().as_str() == name && link.id().cache_folder().is_some();
+        let revision = adapter.revision.clone().unwrap_or_else(|| "main".to_owned());
+        Some(Self::Hub { link: ModelLink::parse(name).filter(is_id)?, revision })
     }
 }

@@ -21,7 +21,7 @@ use crate::draft::Draft;
 use crate::error::{Error, Result};
 use crate::observer::Observer;
 use crate::progress::{Phase, Progress};
-use crate::reader::Files;
+use crate::reader::Shelf;
 
 /// One for each stage and one to spare.
 const STEPS_IN_FLIGHT: usize = 4;
@@ -57,7 +57,7 @@ impl Pipeline {
         &self,
         steps: Steps,
         job: &mut Job,
-        files: &mut Files,
+        files: Shelf<'_>,
         draft: Option<&mut Draft>,
         observer: &mut Observer,
     ) -> Result<()> {
@@ -86,7 +86,12 @@ impl Pipeline {
     }
 }
 
-fn read(mut steps: Steps, files: &mut Files, spare: Receiver<Step>, to_kernels: Sender<Step>) -> Result<()> {
+fn read(
+    mut steps: Steps,
+    mut files: Shelf<'_>,
+    spare: Receiver<Step>,
+    to_kernels: Sender<Step>,
+) -> Result<()> {
     for mut step in spare {
         if !steps.advance(&mut step) {
             break;

@@ -48,3 +48,18 @@ impl Files {
         outcome.map_err(|cause| input.unreadable(cause))
     }
 }
+
+/// The files of several folders, numbered through.
+pub struct Shelf<'a>(pub Vec<&'a mut Files>);
+
+impl Shelf<'_> {
+    pub fn read_into(&mut self, mut extent: Extent, buffer: &mut [u8]) -> Result<()> {
+        for files in &mut self.0 {
+            match extent.file.checked_sub(files.inputs.len()) {
+                None => return files.read_into(extent, buffer),
+                Some(among_the_rest) => extent.file = among_the_rest,
+            }
+        }
+        unreachable!("a job reads only the files that were listed")
+    }
+}

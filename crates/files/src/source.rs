@@ -1,8 +1,9 @@
-//! A model's files, whether they are on the disk or on the hub.
+//! A model's files, whether they are on the disk or on the hub. An adapter has those of its base too.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use fewbits_model::{Format, Model};
+use fewbits_model::{Adapter, Format, Model};
 
 use crate::disk;
 use crate::error::Result;
@@ -11,14 +12,25 @@ use crate::input::Input;
 use crate::listing::Listing;
 use crate::observer::Observer;
 use crate::origin::Origin;
-use crate::reader::Files;
+use crate::reader::{Files, Shelf};
 
-pub struct Source {
+type Prepared<T> = std::result::Result<T, fewbits_model::Error>;
+
+/// In the order in which the model numbers their files.
+pub struct Source(Vec<Folder>);
+
+struct Folder {
     files: Files,
     /// The files that belong to the model, among all that lie in its folder.
     used: BTreeSet<usize>,
     /// For a model whose files may not be at their paths yet.
     repository: Option<Repository>,
+}
+
+/// What the source itself has turned out to be.
+enum Opened<T> {
+    Whole(T),
+    ToMerge(Box<Model>),
 }
 
 impl Source {
@@ -28,50 +40,94 @@ impl Source {
         origin: &Origin,
         formats: &[Format],
         observer: &mut Observer,
-        prepare: impl Fn(&Model) -> std::result::Result<T, fewbits_model::Error>,
+        prepare: impl Fn(&Model) -> Prepared<T>,
     ) -> Result<(Self, T)> {
-        let open = |Listing { files, opener }, repository, observer: &mut Observer| {
-            let mut source = Self { files, used: BTreeSet::new(), repository };
-            let mut opener = opener.only_for(formats);
-            while let Some(extent) = opener.wants() {
-                observer.cancel.check()?;
-                let bytes = match &mut source.repository {
-                    Some(repository) => repository.read(extent, &mut source.files, observer)?,
-                    None => source.files.read(extent)?,
-                };
-                // Once the weights are in the cache, it may read as much of them as it likes.
-                if source.repository.as_ref().is_some_and(Repository::has_glimpsed) {
-                    opener = opener.remote();
-                }
-                source.used.insert(extent.file);
-                opener.feed(&bytes)?;
+        let (folder, prepared) = Folder::open(origin, formats, observer, prepare)?;
+        Ok((Self(vec![folder]), prepared))
+    }
+
+    /// The same, where an adapter is merged into `base`, or else into the base that it names.
+    pub fn open_merged<T>(
+        origin: &Origin,
+        base: Option<&Path>,
+        formats: &[Format],
+        observer: &mut Observer,
+        prepare: impl Fn(&Model) -> Prepared<T>,
+    ) -> Result<(Self, T)> {
+        let named_base = |adapter: &Adapter| Origin::of_base(adapter, origin).is_some();
+        let (own, opened) = Folder::open(origin, formats, observer, |model| {
+            if base.is_some() || model.adapter().as_ref().is_some_and(named_base) {
+                model.check_adapter()?;
+                return Ok(Opened::ToMerge(Box::new(model.clone())));
             }
-            // The model holds its tokenizer, which is large, so it does not outlive this.
-            Ok((source, prepare(&opener.finish()?)?))
+            prepare(model).map(Opened::Whole)
+        })?;
+        let model = match opened {
+            Opened::Whole(prepared) => return Ok((Self(vec![own]), prepared)),
+            Opened::ToMerge(model) => model,
         };
-        match origin {
-            Origin::Disk(path) => open(disk::list(path)?, None, observer),
-            Origin::Hub { link, revision } => hub::open(link, revision, observer, open),
-        }
+        let adapter = model.adapter().expect("it has been checked");
+        let base_origin = match base {
+            Some(base) => Origin::of(base, None)?,
+            None => Origin::of_base(&adapter, origin).expect("it has been found"),
+        };
+        let merged = Folder::open(&base_origin, formats, observer, |base| prepare(&model.merged_into(base)?));
+        let (base, prepared) = merged.map_err(|error| error.about_base(base.is_some()))?;
+        Ok((Self(vec![base, own]), prepared))
     }
 
     /// The model's files.
     pub fn inputs(&self) -> impl Iterator<Item = &Input> {
-        self.used.iter().map(|&number| self.files.input(number))
+        self.0.iter().flat_map(|folder| folder.used.iter().map(|&number| folder.files.input(number)))
     }
 
     /// Downloads what is missing of the model, which a job needs and a plan does not.
-    pub fn fetch(&mut self, observer: &mut Observer) -> Result<&mut Files> {
-        if let Some(repository) = &self.repository {
-            repository.fetch_all(&self.used, &mut self.files, observer)?;
+    pub fn fetch(&mut self, observer: &mut Observer) -> Result<Shelf<'_>> {
+        for Folder { files, used, repository } in &mut self.0 {
+            if let Some(repository) = repository {
+                repository.fetch_all(used, files, observer)?;
+            }
         }
-        Ok(&mut self.files)
+        Ok(Shelf(self.0.iter_mut().map(|folder| &mut folder.files).collect()))
     }
 
     /// Notes that a job has gone well with it.
     pub fn approve(&self, observer: &mut Observer) {
-        if let Some(repository) = &self.repository {
+        for repository in self.0.iter().filter_map(|folder| folder.repository.as_ref()) {
             repository.approve(observer);
+        }
+    }
+}
+
+impl Folder {
+    fn open<T>(
+        origin: &Origin,
+        formats: &[Format],
+        observer: &mut Observer,
+        prepare: impl Fn(&Model) -> Prepared<T>,
+    ) -> Result<(Self, T)> {
+        let open = |Listing { files, opener }, repository, observer: &mut Observer| {
+            let mut folder = Self { files, used: BTreeSet::new(), repository };
+            let mut opener = opener.only_for(formats);
+            while let Some(extent) = opener.wants() {
+                observer.cancel.check()?;
+                let bytes = match &mut folder.repository {
+                    Some(repository) => repository.read(extent, &mut folder.files, observer)?,
+                    None => folder.files.read(extent)?,
+                };
+                // Once the weights are in the cache, it may read as much of them as it likes.
+                if folder.repository.as_ref().is_some_and(Repository::has_glimpsed) {
+                    opener = opener.remote();
+                }
+                folder.used.insert(extent.file);
+                opener.feed(&bytes)?;
+            }
+            // The model holds its tokenizer, which is large, so it does not outlive this.
+            Ok((folder, prepare(&opener.finish()?)?))
+        };
+        match origin {
+            Origin::Disk(path) => open(disk::list(path)?, None, observer),
+            Origin::Hub { link, revision } => hub::open(link, revision, observer, open),
         }
     }
 }

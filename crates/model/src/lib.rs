@@ -44,6 +44,8 @@ mod source;
 
 mod family;
 
+mod adapter;
+
 mod open;
 
 mod recipe;
@@ -56,6 +58,7 @@ mod job;
 
 mod names;
 
+pub use adapter::Adapter;
 pub use base::{
     Accuracy, Dtype, Error, ErrorKind, Extent, Format, OutputFile, Report, RunOptions, TensorReport,
     printable,

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 /// The most data that a header is given.
 const MAX_DATA: u64 = 1 << 14;
 
-fn run(plan: Result<Plan>, files: &[&[u8]]) -> Option<Vec<u8>> {
+pub fn run(plan: Result<Plan>, files: &[&[u8]]) -> Option<Vec<u8>> {
     let (output, _) = plan.ok()?.run_in_memory(files, RunOptions::new().chunk_values(512)).ok()?;
     Model::from_bytes("output", &output).and_then(|model| model.inspect()).expect("our output opens");
     Some(output)

@@ -1,5 +1,6 @@
 //! What the fuzzer runs. A target panics if it finds a fault, and else tells whether its input was taken.
 
+mod adapters;
 mod files;
 mod layouts;
 
@@ -14,11 +15,13 @@ pub struct Target {
 }
 
 /// Every target.
-pub static TARGETS: [Target; 10] = [
+pub static TARGETS: [Target; 12] = [
     Target { name: "safetensors", run: files::safetensors, seeds: files::safetensors_seeds },
     Target { name: "fewbits", run: files::safetensors, seeds: files::fewbits_seeds },
     Target { name: "gguf", run: files::gguf, seeds: files::gguf_seeds },
     Target { name: "tokenizer", run: files::tokenizer, seeds: files::tokenizer_seeds },
+    Target { name: "adapter", run: adapters::adapter, seeds: adapters::adapter_seeds },
+    Target { name: "bitsandbytes", run: adapters::bitsandbytes, seeds: adapters::bitsandbytes_seeds },
     Target { name: "affine", run: layouts::affine, seeds: layouts::seeds },
     Target { name: "blockwise", run: layouts::blockwise, seeds: layouts::seeds },
     Target { name: "embedding", run: layouts::embedding, seeds: layouts::seeds },

@@ -64,7 +64,9 @@ fn generate(folder: &Path, kind: &str, count: usize) -> Result<()> {
     let thin = Sizes { layers: 1, hidden: 32, inner: 32, vocabulary: 2048, experts: 128 };
     let (sizes, shards) = match kind {
         // A layer of these sizes takes about 31 MB.
-        "megabytes" => (Sizes { layers: count * 4 / 125, hidden: 1024, inner: 4096, ..thin }, 1),
+        "megabytes" | "megabytes with an adapter" => {
+            (Sizes { layers: count * 4 / 125, hidden: 1024, inner: 4096, ..thin }, 1)
+        }
         // And one of these about 208 MB.
         "megabytes of experts" => (Sizes { layers: count / 208, hidden: 1024, inner: 256, ..thin }, 1),
         "tensors" => (Sizes { layers: count / TENSORS_IN_A_LAYER, ..thin }, 1),
@@ -73,6 +75,15 @@ fn generate(folder: &Path, kind: &str, count: usize) -> Result<()> {
         _ => bail!("unknown kind of model"),
     };
     let mut model = Tiny::sized(if kind.ends_with("experts") { "qwen3_moe" } else { "llama" }, sizes);
+    if kind == "megabytes with an adapter" {
+        let base = folder.join("base");
+        generate(&base, "megabytes", count)?;
+        let named = model.adapter(16).with("adapter_config.json", "/base_model_name_or_path", base.to_str());
+        return Ok(named
+            .files()
+            .into_iter()
+            .try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))?);
+    }
     fs::create_dir_all(folder)?;
     for (name, text) in &model.texts {
         fs::write(folder.join(name), text)?;

@@ -24,6 +24,8 @@ pub const ARCHITECTURES: [&str; 29] = [
     "bert", "roberta", "xlm-roberta",
 ];
 
+const ADAPTER_CONFIG: &str = "adapter_config.json";
+
 /// A tensor's values repeat after so many, which no row, block or chunk divides.
 const PERIOD: usize = 65_521;
 
@@ -56,6 +58,30 @@ impl Tiny {
         Self { tensors: tensors::of(model_type, sizes), contents: BTreeMap::new(), texts }
     }
 
+    /// A LoRA adapter on all matrices of this model's layers, as PEFT saves it. Its scale is 2.
+    pub fn adapter(&self, rank: usize) -> Self {
+        let mut tensors = BTreeMap::new();
+        for (name, shape) in self.tensors.iter().filter(|(name, _)| name.contains("layers.")) {
+            if let (Some(module), &[outputs, inputs]) = (name.strip_suffix(".weight"), &shape[..]) {
+                tensors.insert(format!("base_model.model.{module}.lora_A.weight"), vec![rank, inputs]);
+                tensors.insert(format!("base_model.model.{module}.lora_B.weight"), vec![outputs, rank]);
+            }
+        }
+        let config =
+            json!({"peft_type": "LORA", "r": rank, "lora_alpha": 2 * rank, "base_model_name_or_path": null});
+        Self {
+            tensors,
+            contents: BTreeMap::new(),
+            texts: [(ADAPTER_CONFIG.to_owned(), config.to_string())].into(),
+        }
+    }
+
+    /// That of the file with its tensors.
+    pub fn weights_name(&self) -> &'static str {
+        let is_adapter = self.texts.contains_key(ADAPTER_CONFIG) && !self.texts.contains_key("config.json");
+        if is_adapter { "adapter_model.safetensors" } else { "model.safetensors" }
+    }
+
     /// Such a model has no checkpoint for transformers.
     pub fn has_experts(&self) -> bool {
         self.tensors.keys().any(|name| name.contains(".experts."))
@@ -86,12 +112,12 @@ impl Tiny {
         self
     }
 
-    /// Every file with its name, and `model.safetensors` first.
+    /// Every file with its name, and the weights first.
     pub fn files(&self) -> Vec<(String, Vec<u8>)> {
         let mut weights = Vec::new();
         self.write_weights(&mut weights).expect("memory takes all");
         let texts = self.texts.iter().map(|(name, text)| (name.clone(), text.clone().into_bytes()));
-        [("model.safetensors".to_owned(), weights)].into_iter().chain(texts).collect()
+        [(self.weights_name().to_owned(), weights)].into_iter().chain(texts).collect()
     }
 
     /// Streams `model.safetensors`, which may be larger than memory.

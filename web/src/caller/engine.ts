@@ -24,7 +24,7 @@ import { createCompressor, createLinear } from "./stateful.js";
 const MAX_DEFAULT_THREADS = 16;
 const MAX_THREADS = 64;
 
-type ModelCallOptions = api.SourceOptions & Watchers & Pick<api.ModelOptions, "imatrix">;
+type ModelCallOptions = api.SourceOptions & Watchers & Pick<api.ModelOptions, "base" | "imatrix">;
 
 /** Those of the options that are neither about the source nor about watching the call. */
 type Rest<Options> = Omit<Options, keyof ModelCallOptions>;
@@ -183,8 +183,8 @@ class WorkerEngine implements api.Engine {
     toRequest: (rest: Rest<Options>) => Own,
   ): { request: Reading & Own; watchers: Watchers } {
     return fromArguments(() => {
-      const { signal, onProgress, revision, token, endpoint, imatrix, ...rest } = checkOptions(options);
-      const reading = toReading(this.#platform, source, { revision, token, endpoint, imatrix });
+      const { signal, onProgress, revision, token, endpoint, base, imatrix, ...rest } = checkOptions(options);
+      const reading = toReading(this.#platform, source, { revision, token, endpoint, base, imatrix });
       return { request: { ...reading, ...toRequest(rest) }, watchers: toWatchers({ signal, onProgress }) };
     });
   }

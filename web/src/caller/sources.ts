@@ -2,7 +2,7 @@
 
 import { invalid } from "../errors.js";
 import type { Hub } from "../io/gateway.js";
-import { type Entry, type Reading, notAFile } from "../protocol/messages.js";
+import { type Entry, type Reading, type Whereabouts, notAFile } from "../protocol/messages.js";
 import type { ModelOptions, Source, SourceOptions } from "../types/options.js";
 import { optionalText } from "./arguments.js";
 import type { Platform } from "./platform.js";
@@ -21,21 +21,28 @@ export function toReading(platform: Platform, source: Source, options: ModelOpti
     return { name, blob: blobs.length - 1 };
   };
 
-  if (ArrayBuffer.isView(source) || source instanceof ArrayBuffer) {
-    throw invalid("a source cannot be bytes as they are; pass `new Blob([bytes])`");
-  }
-  const text = typeof source === "string" || source instanceof URL ? String(source) : undefined;
-  const isList = typeof source !== "string" && Symbol.iterator in Object(source);
-  const files: unknown[] = isList ? [...(source as Iterable<unknown>)] : [source];
-  // The model crate takes files that are named like this as the shards of one model.
-  const shardName = (index: number): string => `blob-${index + 1}-of-${files.length}.safetensors`;
+  const toWhereabouts = (source: Source, revision: string | undefined): Whereabouts => {
+    if (ArrayBuffer.isView(source) || source instanceof ArrayBuffer) {
+      throw invalid("a source cannot be bytes as they are; pass `new Blob([bytes])`");
+    }
+    const text = typeof source === "string" || source instanceof URL ? String(source) : undefined;
+    const isList = typeof source !== "string" && Symbol.iterator in Object(source);
+    const files: unknown[] = isList ? [...(source as Iterable<unknown>)] : [source];
+    // The model crate takes files that are named like this as the shards of one model.
+    const shardName = (index: number): string => `blob-${index + 1}-of-${files.length}.safetensors`;
+    return {
+      // A file that exists goes before an id of the same name.
+      possibleLink: text !== undefined && !platform.exists(text) ? text : undefined,
+      revision,
+      entries: files.map((file, index) => toEntry(file, shardName(index))),
+    };
+  };
+
   return {
-    // A file that exists goes before an id of the same name.
-    possibleLink: text !== undefined && !platform.exists(text) ? text : undefined,
-    revision: optionalText(options.revision, "revision"),
+    ...toWhereabouts(source, optionalText(options.revision, "revision")),
+    base: options.base === undefined ? undefined : toWhereabouts(options.base, undefined),
     imatrix: options.imatrix === undefined ? undefined : toEntry(options.imatrix, "imatrix"),
     hub: toHub(platform, options),
-    entries: files.map((file, index) => toEntry(file, shardName(index))),
     blobs,
   };
 }

@@ -28,8 +28,17 @@ interface Page<Json> {
   next: string | undefined;
 }
 
-/** The last commit that was listed. A commit never changes, and an app asks about the same one many times. */
-let last: { root: string; files: HubFile[]; headers: HeaderCache } | undefined;
+interface Commit {
+  root: string;
+  files: HubFile[];
+  headers: HeaderCache;
+}
+
+/** Enough for an adapter and its base. */
+const KEPT_COMMITS = 2;
+
+/** The last ones that were listed. A commit never changes, and an app asks about the same one many times. */
+let recent: Commit[] = [];
 /** The hub that was listed last. An outage that begins between two calls is an outage all the same. */
 let known: { endpoint: string; reached: Set<string> } | undefined;
 
@@ -42,7 +51,8 @@ export async function listModel(link: ModelLink, endpoint: string, access: Acces
   known = { endpoint, reached: access.reached };
   const commit = encodeURIComponent(json.sha);
   const root = `${endpoint}/${id}/resolve/${commit}`;
-  if (last?.root !== root) {
+  let last = recent.find((listed) => listed.root === root);
+  if (!last) {
     const entries = await listFiles(id, `${api}/tree/${commit}?recursive=true`, access);
     const files = entries.map((entry) => {
       const escaped = entry.path.split("/").map(encodeURIComponent).join("/");
@@ -50,6 +60,7 @@ export async function listModel(link: ModelLink, endpoint: string, access: Acces
     });
     last = { root, files, headers: new HeaderCache() };
   }
+  recent = [last, ...recent.filter((listed) => listed.root !== root)].slice(0, KEPT_COMMITS);
   const pinned = { ...access, send: pinnedTo(commit, access.send ?? fetch) };
   const { files, chosen } = narrow(last.files, id, path);
   return { files: files.map((file) => checkedFile(file, pinned)), chosen, id, headers: last.headers };
@@ -85,7 +96,7 @@ function checkedFile(listed: HubFile, access: Access): Readable {
       if (target.length === size) await checkWhole(name, target, listed);
     } catch (error) {
       // What was kept of this commit may be just as wrong, and would fail the next try too.
-      if (error instanceof FewbitsError && error.code !== "unreachable") last = undefined;
+      if (error instanceof FewbitsError && error.code !== "unreachable") recent = [];
       throw error;
     }
   };

@@ -18,12 +18,18 @@ export function notAFile(): FewbitsError {
   return invalid("a file must be a File, a Blob, a URL or, in Node, a path");
 }
 
-/** What a call reads. */
-export interface Reading {
+/** Where a model is. */
+export interface Whereabouts {
   /** A source that is one text. If the model crate takes it for a model's id or link, that goes before `entries`. */
   possibleLink: string | undefined;
   revision: string | undefined;
   entries: Entry[];
+}
+
+/** What a call reads. */
+export interface Reading extends Whereabouts {
+  /** For a source that is an adapter. */
+  base: Whereabouts | undefined;
   imatrix: Entry | undefined;
   hub: Hub;
   blobs: Blob[];

@@ -22,9 +22,19 @@ export type FormatName = "fewbits" | "gguf" | "transformers";
 /** A scheme of any format. */
 export type SchemeName = FewbitsSchemeName | GgufSchemeName | "int8";
 
-/** The presets of llama.cpp, and `q5_1_s` for encoders. `q4_k` and `q5_k` stand for `q4_k_m` and `q5_k_m`. */
+/** The presets of llama.cpp, and `q5_1_s` for encoders. `q3_k`, `q4_k` and `q5_k` stand for those with `_m`. */
 export type GgufSchemeName =
-  `q${4 | 5}_${0 | 1 | "k" | "k_s" | "k_m"}` | "q5_1_s" | "q6_k" | "q8_0" | "iq4_nl" | "f16" | "bf16" | "f32";
+  | `q${4 | 5}_${0 | 1 | "k" | "k_s" | "k_m"}`
+  | `q3_k${"" | "_s" | "_m" | "_l"}`
+  | "q2_k"
+  | "iq4_xs"
+  | "q5_1_s"
+  | "q6_k"
+  | "q8_0"
+  | "iq4_nl"
+  | "f16"
+  | "bf16"
+  | "f32";
 
 /** The schemes of the `fewbits` format. */
 export type FewbitsSchemeName =
@@ -85,13 +95,15 @@ export interface ModelOptions extends SchemeOptions, SourceOptions {
   format?: FormatName | undefined;
   /** By default the model's `defaultPreset` for GGUF, which for most is `q4_k_m`, and else `nf4`. */
   scheme?: SchemeName | undefined;
+  /** The model that a source which is a LoRA adapter is merged into. By default, the one that its config names. */
+  base?: Source | undefined;
   /** The model's name, for a format that records one. By default, its id, or that of its folder. */
   name?: string | undefined;
   /** For GGUF: the file that `llama-imatrix` wrote, to spend precision where it matters. */
   imatrix?: SourceFile | undefined;
   /** For GGUF: llama.cpp's name for the rule that splits text, where the tokenizer is not recognized. */
   preTokenizer?: string | undefined;
-  /** For GGUF: take a source that is quantized already, though the errors add up. */
+  /** Take a GGUF file or a bitsandbytes checkpoint that is quantized already, though the errors add up. */
   requantize?: boolean | undefined;
   /** Patterns, such as `*embed*`, of tensors to leave as they are. */
   keep?: readonly string[] | undefined;

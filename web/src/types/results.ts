@@ -57,6 +57,8 @@ export interface Inspection {
   gives: "text" | "embeddings" | "scores" | null;
   /** The scheme that it gets as GGUF, unless the options name one. */
   defaultPreset: GgufSchemeName;
+  /** If it is a LoRA adapter alone, whose own tensors are then the ones listed. */
+  adapter: Adapter | null;
   /** The weight files. */
   files: { name: string; size: number }[];
   /** Their size together. */
@@ -69,6 +71,14 @@ export interface Inspection {
   warnings: string[];
   /** A quantized tensor appears once, as what it decodes to. */
   tensors: TensorInfo[];
+}
+
+/** What an adapter says of the model that it was trained on. */
+export interface Adapter {
+  /** An id on the hub, or a path on the machine that it was trained on. */
+  base: string | null;
+  /** The branch, tag or commit of that id. */
+  revision: string | null;
 }
 
 export interface TensorInfo {

@@ -7,6 +7,7 @@ import type { Calls, Destination, Planning, Reading, Written } from "../protocol
 import type { FormatName } from "../types/options.js";
 import type { Candidate, Inspection, Report } from "../types/results.js";
 import type { Model, Plan, Recipe } from "../wasm/single/fewbits.js";
+import { openMerged } from "./base.js";
 import type { Context, Handlers } from "./context.js";
 import { drive, open, run } from "./drive.js";
 import { Input } from "./input.js";
@@ -163,7 +164,7 @@ function withModel<T>(
     const formats = JSON.parse(recipe.formats(comparing)) as FormatName[];
     return withInput(context, request, async (input) => {
       if (imatrix) input.used.add(imatrix);
-      const model = await open(context, input, formats);
+      const model = await openMerged(context, request, input, formats);
       return use(model, recipe, input);
     });
   });

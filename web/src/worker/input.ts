@@ -4,7 +4,10 @@ import type { Listing } from "../io/listing.js";
 import { type Readable, bufferFile, readPart } from "../io/readable.js";
 
 export class Input {
-  readonly listing: Listing;
+  /** The one that is opened now. */
+  listing: Listing;
+  /** Its files, and after them those of the listings before it. */
+  #files: Readable[];
   /** The files that the call has read, which no output may replace. */
   readonly used = new Set<Readable>();
   /** Only one is open, because a model can have more shards than a process can have files. */
@@ -12,14 +15,21 @@ export class Input {
 
   constructor(listing: Listing) {
     this.listing = listing;
+    this.#files = listing.files;
   }
 
   static of(data: ArrayBuffer): Input {
     return new Input({ files: [bufferFile("packed tensor", new Uint8Array(data))], chosen: 0 });
   }
 
+  /** Goes on with an adapter's base, whose files the model crate numbers first. */
+  turnTo(base: Listing): void {
+    this.listing = base;
+    this.#files = [...base.files, ...this.#files];
+  }
+
   file(index: number): Readable {
-    const file = this.listing.files[index];
+    const file = this.#files[index];
     if (!file) throw new RangeError(`there is no source file ${index}`);
     if (file !== this.#current) this.close();
     this.#current = file;

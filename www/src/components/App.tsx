@@ -5,6 +5,7 @@ import { focusAround } from "../focus.js";
 import { counted } from "../format.js";
 import { useJobFocus } from "../hooks/useJobFocus.js";
 import type { Store } from "../state/store.js";
+import { BaseForm } from "./BaseForm.js";
 import { Choices } from "./Choices.js";
 import { Insights } from "./Insights.js";
 import { ModelPicker } from "./ModelPicker.js";
@@ -32,6 +33,7 @@ export function App({ store }: { store: Store }): VNode {
         {isOpening && <Waiting>Reading the model’s headers…</Waiting>}
         {opening && !isOpening && <Refusal store={store} />}
         {bench && <ModelSummary name={bench.subject.chosen.name} inspection={bench.inspection} />}
+        {store.adapter && <BaseForm store={store} adapter={store.adapter} />}
         {bench && !purpose && <Waiting>Working out each output’s size…</Waiting>}
         {bench && purpose && <Choices store={store} bench={bench} purpose={purpose} />}
         {bench && <Problem error={job.error.value} />}

@@ -39,15 +39,6 @@ export function GgufFields({
           <option value={name} />
         ))}
       </datalist>
-      <Field label="Requantize" help="Take a file that is quantized already, though the errors add up">
-        <input
-          type="checkbox"
-          checked={extras.requantize ?? false}
-          onChange={({ currentTarget }) => {
-            purpose.setExtras({ requantize: currentTarget.checked });
-          }}
-        />
-      </Field>
     </>
   );
 }

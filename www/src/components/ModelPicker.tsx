@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { useRef } from "preact/hooks";
 
 import { useDrop } from "../hooks/useDrop.js";
 import { type Choose, LINKS_ADVICE, builtInSample, fromFiles } from "../model.js";
 import type { Store } from "../state/store.js";
+import { FileButton } from "./FileButton.js";
 import { HubForm } from "./HubForm.js";
 import { Note } from "./Notices.js";
 
@@ -17,6 +17,9 @@ export function ModelPicker({ store }: { store: Store }): VNode {
   const disabled = !store.engine.value || store.job.isRunning.value;
   const compact = Boolean(store.opening ?? store.bench);
   const open = (choose: Choose): void => void store.open(choose);
+  const openFiles = (files: File[]): void => {
+    open(() => fromFiles(files));
+  };
   const isOver = useDrop(disabled ? undefined : open);
   return (
     <>
@@ -25,12 +28,21 @@ export function ModelPicker({ store }: { store: Store }): VNode {
         disabled={disabled}
         aria-label="Model"
       >
-        {!compact && <p class="invitation">Drop a model’s folder, or a .safetensors or .gguf file</p>}
+        {!compact && (
+          <p class="invitation">Drop a model’s or an adapter’s folder, or a .safetensors or .gguf file</p>
+        )}
         <div class="row">
-          <FileButton id="files" store={store}>
+          <FileButton id="files" onFiles={openFiles}>
             Choose files
           </FileButton>
-          <FileButton id="folder" store={store}>
+          <FileButton
+            id="folder"
+            isForFolder
+            onFiles={openFiles}
+            onNone={() => {
+              store.noteNoFiles();
+            }}
+          >
             Choose a folder
           </FileButton>
           <button
@@ -60,41 +72,6 @@ export function ModelPicker({ store }: { store: Store }): VNode {
         </p>
       </fieldset>
       {store.gotNoFiles && <Note>No files arrived. If you chose a folder: {LINKS_ADVICE}.</Note>}
-    </>
-  );
-}
-
-function FileButton({
-  id,
-  store,
-  children,
-}: {
-  id: "files" | "folder";
-  store: Store;
-  children: string;
-}): VNode {
-  const input = useRef<HTMLInputElement>(null);
-  const onChange = ({ currentTarget }: { currentTarget: HTMLInputElement }): void => {
-    const files = [...(currentTarget.files ?? [])];
-    // So that choosing the same file again is a change.
-    currentTarget.value = "";
-    if (files.length > 0) void store.open(() => fromFiles(files));
-    else if (id === "folder") store.noteNoFiles();
-  };
-  return (
-    <>
-      <button type="button" onClick={() => input.current?.click()}>
-        {children}
-      </button>
-      <input
-        ref={input}
-        id={id}
-        type="file"
-        hidden
-        onChange={onChange}
-        // Chromium reports a folder in which it sees no files as a dialog that was closed.
-        {...(id === "files" ? { multiple: true } : { webkitdirectory: true, onCancel: onChange })}
-      />
     </>
   );
 }

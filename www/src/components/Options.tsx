@@ -49,6 +49,15 @@ export function Options({ engine, purpose }: { engine: Engine; purpose: Purpose 
         </Field>
       ))}
       {format.name === "gguf" && <GgufFields purpose={purpose} preTokenizers={engine.preTokenizers} />}
+      <Field label="Requantize" help="Take a model that is quantized already, though the errors add up">
+        <input
+          type="checkbox"
+          checked={recipe.extras.requantize ?? false}
+          onChange={({ currentTarget }) => {
+            purpose.setExtras({ requantize: currentTarget.checked });
+          }}
+        />
+      </Field>
     </details>
   );
 }

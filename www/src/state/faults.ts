@@ -12,7 +12,8 @@ const OF_READING: ErrorCode[] = [
 ];
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
-  return error instanceof FewbitsError && codes.includes(error.code);
+  if (error instanceof FewbitsError) return codes.includes(error.code);
+  return error instanceof Error && hasCode(error.cause, ...codes);
 }
 
 /** Whether it says nothing about the model, so that another try may go better. */

@@ -3,8 +3,10 @@
 import { batch, computed, signal } from "@preact/signals";
 import type { Engine, Progress, SourceOptions, Wait } from "fewbits";
 
-import { type Choose, fromText } from "../model.js";
+import { messageOf } from "../format.js";
+import { type Choose, type Chosen, fromText } from "../model.js";
 import type { Answer } from "./answer.js";
+import { NoBase, inspectMerged } from "./base.js";
 import { Bench } from "./bench.js";
 import { Job } from "./job.js";
 import { keyOf } from "./recipe.js";
@@ -64,6 +66,13 @@ export class Store {
     return this.#bench.value;
   }
 
+  /** The adapter that is open, or that waits for its base. */
+  get adapter(): Chosen | undefined {
+    const error = this.opening?.error;
+    if (this.opening) return error instanceof NoBase ? error.adapter : undefined;
+    return this.bench?.inspection.adapter ? this.bench.subject.chosen : undefined;
+  }
+
   /** Why a call other than the job waits for a server. */
   get wait(): Wait | undefined {
     return this.#wait.value;
@@ -91,6 +100,23 @@ export class Store {
   openExample(id: string): void {
     this.setHub({ id, revision: "" });
     this.openTyped();
+  }
+
+  /** Opens the adapter again, on another base. */
+  chooseBase(chooseBase: Choose): void {
+    const { adapter } = this;
+    if (!adapter) return;
+    void this.open(async (engine) => {
+      try {
+        return { ...adapter, base: await chooseBase(engine) };
+      } catch (error) {
+        throw new NoBase(adapter, messageOf(error));
+      }
+    });
+  }
+
+  typeBase(id: string): void {
+    this.chooseBase((engine) => fromText(engine, id, this.#access()));
   }
 
   /** The model before stays, with its choices, until this one has opened. */
@@ -133,12 +159,21 @@ export class Store {
       this.#wait.value = waiting;
     };
     const chosen = await choose(engine);
-    const hub = { ...chosen.hub, onProgress };
-    const inspection = await engine.inspect(chosen.source, { ...hub, signal });
+    let hub = { ...chosen.hub, onProgress };
+    let inspection = await engine.inspect(chosen.source, { ...hub, signal });
+    if (inspection.adapter) {
+      // Also an adapter from the disk may have its base on the hub.
+      hub = { ...hub, ...this.#access(), revision: hub.revision };
+      inspection = await inspectMerged(engine, chosen, inspection, { ...hub, signal });
+    }
     signal.throwIfAborted();
     // The engine takes one call at a time, and what the user has just asked for goes first.
     const isPaused = (): boolean => this.job.isRunning.value || this.opening !== undefined;
-    return new Bench(new Subject(engine, { ...chosen, hub }), inspection, isPaused);
+    return new Bench(
+      new Subject(engine, { ...chosen, hub }, inspection.adapter !== null),
+      inspection,
+      isPaused,
+    );
   }
 
   #access(): SourceOptions {

@@ -23,10 +23,12 @@ export class Subject {
   constructor(
     readonly engine: Engine,
     readonly chosen: Chosen,
+    private readonly isAdapter: boolean,
   ) {}
 
   get isRemote(): boolean {
-    return typeof this.chosen.source === "string";
+    const { source, base } = this.chosen;
+    return typeof source === "string" || (this.isAdapter && typeof (base?.source ?? "") === "string");
   }
 
   async plan(recipe: Recipe, signal: AbortSignal): Promise<Report> {
@@ -47,6 +49,6 @@ export class Subject {
   }
 
   #options(recipe: Recipe) {
-    return { ...toOptions(recipe), ...this.chosen.hub };
+    return { ...toOptions(recipe), ...this.chosen.hub, base: this.chosen.base?.source };
   }
 }

@@ -27,8 +27,11 @@ pub const USUAL: [(&str, u32); 4] =
 /// As large as the largest of those, with 128 experts in a layer.
 pub const MIXTURE: (&str, u32) = ("megabytes of experts", 2500);
 
+/// One of rank 16, on all matrices of the smallest of those.
+pub const ADAPTED: (&str, u32) = ("megabytes with an adapter", 250);
+
 fn generated_models() -> impl Iterator<Item = (&'static str, u32)> {
-    USUAL.into_iter().flat_map(|(kind, usual)| [(kind, usual), (kind, 10 * usual)]).chain([MIXTURE])
+    USUAL.into_iter().flat_map(|(kind, usual)| [(kind, usual), (kind, 10 * usual)]).chain([MIXTURE, ADAPTED])
 }
 
 /// The same job, by the command that is compared with.
@@ -93,8 +96,9 @@ impl Jobs {
             }
             for (name, path) in &models {
                 jobs.runs.push((name.clone(), ours(&fewbits, path)?));
-                // An older build may know no experts.
-                if let Some(other) = other.filter(|_| !name.contains(MIXTURE.0)) {
+                // An older build may know neither experts nor adapters.
+                if let Some(other) = other.filter(|_| !name.contains(MIXTURE.0) && !name.contains(ADAPTED.0))
+                {
                     jobs.runs.push((by_other(name), ours(other, path)?));
                 }
             }

@@ -1,6 +1,6 @@
 //! The speeds that we mean to reach, each a ratio within one run. A row that is missed fails nothing.
 
-use super::jobs::{COMMAND, Jobs, LLAMA, MIXTURE, PAGE, USUAL, generated};
+use super::jobs::{ADAPTED, COMMAND, Jobs, LLAMA, MIXTURE, PAGE, USUAL, generated};
 use super::rates::{FBGEMM_WITHOUT_VNNI, Rates};
 use super::{Results, figure};
 use crate::harness::Target;
@@ -29,7 +29,7 @@ fn goal(kernel: &str) -> Option<Goal> {
         _ if starts(&["affine encode", "embedding", "Linear"]) => Goal::Peer(1.0),
         _ if starts(&["q4_0", "q8_0"]) => Goal::Peer(5.0),
         _ if starts(&["q4_k", "q5_k", "q6_k", "iq4_nl"]) => Goal::Peer(15.0),
-        _ if starts(&["q3_k"]) => Goal::Peer(10.0),
+        _ if starts(&["q2_k", "q3_k", "iq4_xs"]) => Goal::Peer(10.0),
         _ => return None,
     })
 }
@@ -127,9 +127,11 @@ fn whole_jobs(jobs: &Jobs, rows: &mut Rows) {
         rows.push((format!("ten times the {kind}: time"), at_most(growth(Jobs::seconds), 11.0, "×")));
         rows.push((format!("ten times the {kind}: memory"), at_most(growth(Jobs::mebibytes), memory, "×")));
     }
-    let [mixture, dense] = [MIXTURE.0, "megabytes"].map(|kind| jobs.seconds(&generated(kind, MIXTURE.1)));
-    let slowdown = mixture.zip(dense).map(|(mixture, dense)| mixture / dense);
-    rows.push(("128 experts, against a dense model: time".to_owned(), at_most(slowdown, 1.3, "×")));
+    for ((kind, megabytes), limit) in [(MIXTURE, 1.3), (ADAPTED, 1.5)] {
+        let [own, plain] = [kind, "megabytes"].map(|kind| jobs.seconds(&generated(kind, megabytes)));
+        let slowdown = own.zip(plain).map(|(own, plain)| own / plain);
+        rows.push((format!("{kind}, against a plain model: time"), at_most(slowdown, limit, "×")));
+    }
     for &(module, kilobytes) in &jobs.modules {
         rows.push((
             format!("the module `{module}`, gzipped"),

@@ -111,6 +111,7 @@ pub fn full(Context { rust, .. }: &Context) -> Result<()> {
     if let Some(peers) = setup::optional("the slow tests against the peers", Peers::set_up())? {
         announce("Real models and vocabularies, Ollama and transformers 4");
         let mut pytest = peers.python_for_full_tests()?;
+        give_model(&mut pytest)?;
         pytest.env("FEWBITS_MODELS", setup::models_of_other_families()?);
         pytest.env("FEWBITS", rust.program("fewbits")).args(["-m", "pytest", "tests/interop/full"]).run()?;
         divergence(rust, &peers, &[])?;

@@ -10,10 +10,11 @@ use super::once;
 use super::python::python;
 use crate::shell::{Run, announce, command, toolchain};
 
-const PYTHON_PACKAGES: [&str; 7] = [
+const PYTHON_PACKAGES: [&str; 8] = [
     "torch==2.16.0",
     "bitsandbytes==0.50.2",
     "transformers==5.27.1",
+    "peft==0.22.0",
     "gguf==0.19.0",
     "accelerate",
     "numpy",

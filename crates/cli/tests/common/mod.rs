@@ -72,7 +72,7 @@ impl Sandbox {
         for (name, text) in &model.texts {
             self.write(&format!("{folder}/{name}"), text);
         }
-        let file = File::create(self.path(folder).join("model.safetensors")).unwrap();
+        let file = File::create(self.path(folder).join(model.weights_name())).unwrap();
         model.write_weights(&mut BufWriter::new(file)).unwrap();
     }
 

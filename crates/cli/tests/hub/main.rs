@@ -5,6 +5,7 @@ mod common;
 mod server;
 mod setup;
 
+mod adapters;
 mod cache;
 mod damage;
 mod names;

@@ -7,6 +7,7 @@ mod feedback;
 mod gemm;
 mod ggml;
 mod int8;
+mod low_rank;
 mod q3_k;
 mod rows;
 mod streaming;

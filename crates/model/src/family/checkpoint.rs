@@ -133,7 +133,7 @@ impl<'a> Checkpoint<'a> {
 
     /// The tensors decide whether a model is quantized. A merge to 16 bits often leaves the old config behind.
     fn check_quantization(&mut self) -> Result<()> {
-        let quantization = self.config.get("quantization_config").filter(|_| !self.weights.were_scaled);
+        let quantization = self.config.get("quantization_config").filter(|_| !self.weights.were_decoded);
         let Some(quantization) = quantization else { return Ok(()) };
         let method = quantization.get("quant_method").and_then(Value::as_str).unwrap_or("an unnamed method");
         if self.parameters().any(|weight| weight.float().is_err()) {

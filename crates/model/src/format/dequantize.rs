@@ -1,10 +1,10 @@
-//! Plans the way back, from a `fewbits` file, a GGUF file or FP8 to plain safetensors.
+//! Plans the way back, from a `fewbits` file, a GGUF file, FP8 or bitsandbytes to plain safetensors.
 
 use super::contents::{Content, Contents, Quantized};
 use crate::base::{Dtype, ErrorKind, Float, Place, Result, TensorReport};
 use crate::container::safetensors::{Layout, Shapes};
 use crate::recipe::{Patterns, Restore};
-use crate::source::{Model, Weights, find_quantizer};
+use crate::source::{Model, Weights, quantized_tensors};
 use crate::task::{NonFinite, Output, Schedule, Task, Treatment};
 
 pub(super) fn schedule(weights: &Weights<'_>, contents: Contents<'_>, restore: &Restore) -> Result<Schedule> {
@@ -15,7 +15,7 @@ pub(super) fn schedule(weights: &Weights<'_>, contents: Contents<'_>, restore: &
     }
     let skip = Patterns::new(&restore.skip)?;
     let Contents { format, metadata, mut tensors, .. } = contents;
-    if format.is_none() && !weights.were_scaled {
+    if format.is_none() && !weights.were_decoded {
         return Err(weights.model.blame(ErrorKind::NotQuantized.because(why_not(weights.model))));
     }
     let warnings = skip.warnings(tensors.keys().copied());
@@ -41,13 +41,9 @@ pub(super) fn schedule(weights: &Weights<'_>, contents: Contents<'_>, restore: &
 }
 
 fn why_not(model: &Model) -> String {
-    let decoded = "a file made by fewbits, GGUF or FP8 with scales";
-    match find_quantizer(model) {
+    let decoded = "a file made by fewbits or bitsandbytes, GGUF or FP8 with scales";
+    match quantized_tensors(model).next() {
         None => format!("this is plain safetensors, not {decoded}, so there is nothing to dequantize"),
-        Some(("bitsandbytes", _)) => format!(
-            "this is a checkpoint of bitsandbytes, and only {decoded} is decoded; load it in transformers, and call the \
-             model's `dequantize`"
-        ),
         Some((quantizer, _)) => {
             format!(
                 "this checkpoint is quantized with {quantizer}, and only {decoded} is decoded; use the original model"

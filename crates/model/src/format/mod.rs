@@ -10,11 +10,11 @@ pub(crate) use contents::{Content, Contents};
 pub use gguf::pre_tokenizers;
 
 use crate::base::{Format, Result};
-use crate::family;
 use crate::recipe::{Recipe, Restore, Rules};
 use crate::scheme::{FOR_ENCODERS, Scheme};
 use crate::source::{self, Model, Weights};
 use crate::task::Schedule;
+use crate::{adapter, family};
 
 impl Format {
     /// Whether a folder holds an earlier output of this format and nothing else, so that replacing it loses
@@ -51,9 +51,11 @@ pub(crate) fn default_preset(model: &Model) -> &'static str {
 }
 
 /// A model's weights, to be quantized into `format`.
-pub(crate) fn weights_for(format: Format, model: &Model) -> Result<Weights<'_>> {
+pub(crate) fn weights_for<'a>(format: Format, model: &'a Model, recipe: &Recipe) -> Result<Weights<'a>> {
+    adapter::refuse_unmerged(model)?;
     fewbits::refuse_own(model)?;
-    source::refuse_quantized(model)?;
+    // An adapter is trained against its base as that decodes.
+    source::refuse_quantized(model, recipe.requantizes() || !model.adapted.is_empty())?;
     // No runtime takes F64, but our own format lets it pass through.
     let widens_doubles = format != Format::Fewbits;
     source::weights_of(model, widens_doubles)

@@ -87,7 +87,7 @@ impl Comparison {
         let has_own_format =
             recipes.is_empty() || recipes.iter().any(|recipe| recipe.output_format() == Format::Fewbits);
         let weights =
-            format::weights_for(if has_own_format { Format::Fewbits } else { Format::Gguf }, model)?;
+            format::weights_for(if has_own_format { Format::Fewbits } else { Format::Gguf }, model, recipe)?;
 
         let filled = weights.tensors.values().filter(|weight| weight.source_bytes() > 0);
         let by_place: BTreeMap<Place, &Weight<'_>> = filled.map(|weight| (weight.place(), weight)).collect();

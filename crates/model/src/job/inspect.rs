@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::adapter::Adapter;
 use crate::base::{Dtype, Format, Result, bits_per_weight, weight_count};
 use crate::container::gguf::ARCHITECTURE_KEY;
 use crate::family;
@@ -27,6 +28,8 @@ pub struct Inspection {
     pub gives: Option<&'static str>,
     /// The scheme that it gets as GGUF, unless a recipe names one.
     pub default_preset: &'static str,
+    /// If it is a LoRA adapter alone, whose own tensors are then the ones listed.
+    pub adapter: Option<Adapter>,
     /// The weight files.
     pub files: Vec<SourceFile>,
     /// Their size together.
@@ -82,6 +85,7 @@ impl Model {
             architecture: metadata.get(ARCHITECTURE_KEY).cloned().or_else(model_type),
             gives: family::gives(self),
             default_preset: format::default_preset(self),
+            adapter: self.adapter(),
             files: self.shards.iter().map(|&shard| self.files[shard].clone()).collect(),
             bytes: self.size(),
             weights: count as u64,

@@ -38,7 +38,7 @@ impl Plan {
     /// If the recipe is impossible, or the model cannot be stored in its format.
     pub fn quantize(model: &Model, recipe: &Recipe) -> Result<Self> {
         let rules = format::rules_for(model, recipe)?;
-        let weights = format::weights_for(rules.format, model)?;
+        let weights = format::weights_for(rules.format, model, recipe)?;
         format::quantize(&weights, &rules).map(Self::new)
     }
 
@@ -53,7 +53,7 @@ impl Plan {
         format::quantize_tensor(&model, &rules).map(Self::new)
     }
 
-    /// Plans to decode a `fewbits` file, a GGUF file or an FP8 checkpoint into plain safetensors.
+    /// Plans to decode a `fewbits` file, a GGUF file, or a checkpoint in FP8 or of bitsandbytes into plain safetensors.
     ///
     /// # Errors
     /// If the model is not such a file, or a tensor that is not skipped cannot be decoded.

@@ -6,7 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::base::{Error, ErrorKind, Result, list};
 use crate::container::safetensors::describe_name;
 use crate::source::SourceFile;
-use crate::source::file_names::{CONFIG, MODULES, is_module_folder, is_own_subfolder};
+use crate::source::file_names::{
+    ADAPTER_CONFIG, ADAPTER_WEIGHTS, CONFIG, MODULES, is_module_folder, is_own_subfolder,
+};
 
 const WEIGHTS_SUFFIX: &str = ".safetensors";
 const GGUF_SUFFIX: &str = ".gguf";
@@ -16,8 +18,11 @@ const INDEX_SUFFIX: &str = ".safetensors.index.json";
 pub(super) enum Start {
     Index(usize),
     Shards(Vec<usize>),
+    /// An adapter without the weights of its base.
+    Adapter(usize),
 }
 
+#[derive(Clone)]
 pub(super) struct Folder {
     pub path: String,
     /// By their names within it, with the extension in lower case.
@@ -32,10 +37,15 @@ impl Folder {
         let models: BTreeSet<&str> =
             paths.clone().filter(|(_, name)| is_sign(name)).map(|(folder, _)| folder).collect();
         let paths = paths.filter(|(folder, _)| !is_later_step(folder, &models));
-        let is_safetensors = |name: &str| is_weights(name) || is_index(name);
-        let found: Vec<_> = paths.filter(|(_, name)| is_safetensors(name) || is_gguf(name)).collect();
+        let adapters: BTreeSet<&str> =
+            paths.clone().filter(|(_, name)| *name == ADAPTER_CONFIG).map(|(folder, _)| folder).collect();
+        let is_safetensors = |folder: &str, name: &str| {
+            is_weights(name) || is_index(name) || name == ADAPTER_WEIGHTS && adapters.contains(folder)
+        };
+        let found: Vec<_> =
+            paths.filter(|(folder, name)| is_safetensors(folder, name) || is_gguf(name)).collect();
         // At the same depth, safetensors go before GGUF.
-        let rank = |&(folder, name): &(&str, &str)| (depth(folder), !is_safetensors(name));
+        let rank = |&(folder, name): &(&str, &str)| (depth(folder), !is_safetensors(folder, name));
         let Some(best) = found.iter().map(rank).min() else { return Err(no_model(files.iter())) };
 
         // A model above them, in a form that we do not read, is the one that was meant.
@@ -75,6 +85,10 @@ impl Folder {
 
     /// The standard names go first, in the order in which transformers tries them.
     pub fn start(&self) -> Result<Start> {
+        let has_base = self.get(CONFIG).is_some() && self.names(is_weights).next().is_some();
+        if let Some(file) = self.adapter().filter(|_| !has_base) {
+            return Ok(Start::Adapter(file));
+        }
         if let Some(file) = self.get("model.safetensors") {
             return Ok(Start::Shards(vec![file]));
         }
@@ -92,6 +106,11 @@ impl Folder {
             [index] => Ok(Start::Index(self.files[index])),
             ref several => Err(ambiguous(several.iter().copied())),
         }
+    }
+
+    /// The weights of an adapter, if its config is there too.
+    pub fn adapter(&self) -> Option<usize> {
+        self.get(ADAPTER_CONFIG).and(self.get(ADAPTER_WEIGHTS))
     }
 
     /// All parts of a GGUF model, if this is the name of the first and they are there.
@@ -178,19 +197,6 @@ fn depth(path: &str) -> usize {
     path.matches('/').count()
 }
 
-/// A model's name from the path of its folder. In Hugging Face's cache, that is its id.
-pub(super) fn model_name(folder: &str) -> String {
-    let parts: Vec<&str> =
-        folder.split(['/', '\\']).filter(|part| !matches!(*part, "" | "." | "..")).collect();
-    match parts[..] {
-        [.., cached, "snapshots", _] if cached.starts_with("models--") => {
-            cached["models--".len()..].replace("--", "/")
-        }
-        [.., name] => name.to_owned(),
-        [] => "model".to_owned(),
-    }
-}
-
 pub(super) fn is_gguf(name: &str) -> bool {
     has_suffix(name, GGUF_SUFFIX)
 }
@@ -223,8 +229,8 @@ fn no_model<'a>(files: impl Iterator<Item = &'a SourceFile>) -> Error {
     let mut names: Vec<&str> = files.map(|file| file.name.as_str()).collect();
     names.sort_by_key(|name| (depth(name), *name));
     let adapter = names.iter().find(|name| is_adapter(split(name).1)).map(|name| {
-        let advice = "this is a LoRA adapter without its base model; merge the two with PEFT's `merge_and_unload`, \
-                      and quantize the result";
+        let advice = "a LoRA adapter needs both adapter_model.safetensors and adapter_config.json; save it with PEFT's \
+                      `save_pretrained`, and choose its whole folder";
         (name, advice)
     });
     let subfolders = checkpoints(&names);
@@ -246,7 +252,7 @@ fn no_model<'a>(files: impl Iterator<Item = &'a SourceFile>) -> Error {
 
 /// The subfolders of which the caller has listed only the config. A trainer's latest, with the highest number, is first.
 fn checkpoints<'a>(names: &[&'a str]) -> Vec<&'a str> {
-    let is_config = |name: &str| name == CONFIG || name == "adapter_config.json";
+    let is_config = |name: &str| name == CONFIG || name == ADAPTER_CONFIG;
     let (configs, others): (Vec<_>, Vec<_>) =
         names.iter().map(|name| split(name)).partition(|(_, name)| is_config(name));
     let listed: BTreeSet<&str> = others.into_iter().map(|(folder, _)| folder).collect();

@@ -1,9 +1,9 @@
 //! Reads a model's index, headers and configs, one request at a time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::folder::{Folder, Start, is_gguf, is_index, model_name, shard_number, split};
+use super::folder::{Folder, Start, is_gguf, is_index, shard_number, split};
 use super::headers;
 use super::index::Index;
 use super::tie::Tie;
@@ -11,15 +11,16 @@ use crate::base::limits::MAX_HEADER_BYTES;
 use crate::base::{ErrorKind, Extent, Format, Result, list};
 use crate::container::gguf::{self, Parsed};
 use crate::container::safetensors::{PREFIX_BYTES, header_length};
-use crate::source::file_names::{CONFIG, is_own_subfolder};
-use crate::source::{Model, SourceFile, choose_companions};
+use crate::source::file_names::{ADAPTER_CONFIG, CONFIG, is_own_subfolder};
+use crate::source::{Model, SourceFile, bitsandbytes, choose_companions, model_name};
 
 /// A GGUF header does not say how long it is, so it is read in pieces that double from this size.
 const FIRST_GGUF_BYTES: u64 = 1 << 20;
 
 /// Opens a model: while it [`wants`](Self::wants) bytes, read them and [`feed`](Self::feed) them to it,
 /// then [`finish`](Self::finish). Every header is checked before any tensor is read. The only tensors that it reads are
-/// a head and an embedding that the config ties, and that are both stored.
+/// a head and an embedding that the config ties and that are both stored, and the few bytes in which bitsandbytes keeps
+/// each weight's shape.
 ///
 /// ```
 /// use fewbits_model::{Opener, SourceFile};
@@ -50,6 +51,11 @@ pub struct Opener {
     index: Option<(usize, Index)>,
     is_remote: bool,
     tie: Option<Tie>,
+    /// The states of bitsandbytes, by their tensors' names: those still to be read, and the others.
+    unread_states: Vec<(String, Extent)>,
+    states: BTreeMap<String, Vec<u8>>,
+    /// For one that lies beside its base's weights. It is read last.
+    adapter: Option<Box<Self>>,
 }
 
 /// What is read next.
@@ -60,12 +66,14 @@ enum State {
     Header { shard: usize, length: u64 },
     Gguf { shard: usize, end: u64 },
     Companions,
+    States,
     Tie,
 }
 
 impl Opener {
     /// Opens the model among the files of a folder: `model.safetensors`, the shards of an index, or the
-    /// only file or set of numbered shards, in safetensors or else in GGUF. The order of `files` does not matter.
+    /// only file or set of numbered shards, in safetensors or else in GGUF. The order of `files` does not matter. A LoRA
+    /// adapter beside those weights is merged into them, and one on its own opens as an [adapter](Model::adapter).
     ///
     /// # Errors
     /// If they hold no model, several, or only some shards of one.
@@ -140,6 +148,7 @@ impl Opener {
     }
 
     fn new(files: Vec<SourceFile>, folder: Folder, start: Start, takes_whole_folder: bool) -> Result<Self> {
+        let is_adapter = matches!(start, Start::Adapter(_));
         let (state, shards) = match start {
             Start::Index(file) if files[file].size > MAX_HEADER_BYTES => {
                 let SourceFile { name, size } = &files[file];
@@ -148,9 +157,10 @@ impl Opener {
             }
             Start::Index(file) => (State::Index { file }, Vec::new()),
             Start::Shards(shards) => (State::Length { shard: 0 }, shards),
+            Start::Adapter(file) => (State::Length { shard: 0 }, vec![file]),
         };
         Ok(Self {
-            model: Model::unread(files, shards, model_name(&folder.path)),
+            model: Model { is_adapter, ..Model::unread(files, shards, model_name(&folder.path)) },
             state,
             folder,
             takes_whole_folder,
@@ -160,6 +170,9 @@ impl Opener {
             index: None,
             is_remote: false,
             tie: None,
+            unread_states: Vec::new(),
+            states: BTreeMap::new(),
+            adapter: None,
         })
     }
 
@@ -175,7 +188,11 @@ impl Opener {
                 let file = companions[self.unread.last()?].file;
                 (file, 0..files[file].size)
             }
-            State::Tie => return self.tie.as_ref()?.wants(),
+            State::States => return self.unread_states.last().map(|&(_, extent)| extent),
+            State::Tie => {
+                let of_tie = self.tie.as_ref().and_then(Tie::wants);
+                return of_tie.or_else(|| self.adapter.as_ref()?.wants());
+            }
         };
         Some(Extent { file, offset: bytes.start, len: (bytes.end - bytes.start) as usize })
     }
@@ -199,7 +216,7 @@ impl Opener {
                 let index = Index::parse(bytes)?;
                 self.model.shards = index.shards(&self.folder)?;
                 self.index = Some((file, index));
-                Ok(self.shard_or_companions(0))
+                self.shard_or_companions(0)
             }
             State::Length { shard } if bytes.starts_with(gguf::MAGIC) => self.take_gguf(shard, bytes),
             State::Length { .. } if self.model.gguf.is_some() => Err(ErrorKind::ForeignFile
@@ -210,41 +227,75 @@ impl Opener {
             }
             State::Header { shard, .. } => {
                 headers::add_shard(&mut self.model, file, bytes)?;
-                Ok(self.shard_or_companions(shard + 1))
+                self.shard_or_companions(shard + 1)
             }
             State::Gguf { shard, .. } => self.take_gguf(shard, bytes),
             State::Companions => {
                 let companions = Arc::make_mut(&mut self.model.companions);
                 let companion = self.unread.pop().and_then(|name| companions.get_mut(&name));
                 companion.expect("these bytes were wanted").bytes = Ok(bytes.to_vec());
-                Ok(self.companions_or_tie())
+                self.companions_or_states()
+            }
+            State::States => {
+                let (name, _) = self.unread_states.pop().expect("these bytes were wanted");
+                self.states.insert(name, bytes.to_vec());
+                self.states_or_tie()
             }
             State::Tie => {
-                self.tie.as_mut().expect("these bytes were wanted").feed(bytes);
+                match self.tie.as_mut().filter(|tie| tie.wants().is_some()) {
+                    Some(tie) => tie.feed(bytes),
+                    None => self.adapter.as_mut().expect("these bytes were wanted").feed(bytes)?,
+                }
                 Ok(State::Tie)
             }
         }
     }
 
-    fn shard_or_companions(&mut self, shard: usize) -> State {
+    fn shard_or_companions(&mut self, shard: usize) -> Result<State> {
         if shard < self.model.shards.len() {
-            return State::Length { shard };
+            return Ok(State::Length { shard });
         }
+        let own_config = if self.model.is_adapter { ADAPTER_CONFIG } else { CONFIG };
         self.model.companions =
-            choose_companions(self.folder.files(), &self.model.files, &self.formats).into();
+            choose_companions(self.folder.files(), &self.model.files, &self.formats, own_config).into();
         let readable = self.model.companions.iter().filter(|(_, companion)| companion.bytes.is_ok());
         self.unread = readable.map(|(name, _)| name.clone()).collect();
-        State::Companions
+        self.companions_or_states()
     }
 
-    fn companions_or_tie(&mut self) -> State {
+    fn companions_or_states(&mut self) -> Result<State> {
         if !self.unread.is_empty() {
-            return State::Companions;
+            return Ok(State::Companions);
         }
-        if self.formats.iter().any(|&format| format != Format::Fewbits) {
+        // To list a model's tensors takes nothing more.
+        if self.formats.is_empty() {
+            return Ok(State::Tie);
+        }
+        self.unread_states = bitsandbytes::states_to_read(&self.model);
+        self.unread_states.reverse();
+        self.states_or_tie()
+    }
+
+    fn states_or_tie(&mut self) -> Result<State> {
+        if !self.unread_states.is_empty() {
+            return Ok(State::States);
+        }
+        self.model.unpacked = bitsandbytes::unpack(&self.model, &self.states);
+        let adapter = self.adapter_beside();
+        if adapter.is_some() || self.formats.iter().any(|&format| format != Format::Fewbits) {
             self.tie = Tie::of(&self.model, self.is_remote);
         }
-        State::Tie
+        if let Some(file) = adapter {
+            let opener =
+                Self::new(self.model.files.clone(), self.folder.clone(), Start::Adapter(file), false)?;
+            // The other files are the base's too, and have been read.
+            self.adapter = Some(Box::new(opener.only_for(&[])));
+        }
+        Ok(State::Tie)
+    }
+
+    fn adapter_beside(&self) -> Option<usize> {
+        self.folder.adapter().filter(|_| self.takes_whole_folder && !self.model.is_adapter)
     }
 
     fn take_gguf(&mut self, shard: usize, bytes: &[u8]) -> Result<State> {
@@ -272,12 +323,13 @@ impl Opener {
     /// The model.
     ///
     /// # Errors
-    /// If the index lists a tensor that no shard holds, or bytes are still wanted.
+    /// If the index lists a tensor that no shard holds, an adapter beside the weights cannot be merged, or bytes are still wanted.
     pub fn finish(self) -> Result<Model> {
         if self.wants().is_some() {
             return Err(ErrorKind::Misuse.because("the opener still wants bytes"));
         }
-        let Self { mut model, folder, takes_whole_folder, index, tie, .. } = self;
+        let beside = self.adapter_beside();
+        let Self { mut model, folder, takes_whole_folder, index, tie, adapter, .. } = self;
         // A map that was filled in order has its nodes half empty, and one that is collected has them full.
         model.tensors = std::mem::take(&mut model.tensors).into_iter().collect();
         if let Some(tie) = tie {
@@ -287,14 +339,22 @@ impl Opener {
         if let Some((file, index)) = index {
             index.check_complete(&model).map_err(|error| error.in_file(&model.files[file].name))?;
         }
-        let shards: BTreeSet<usize> = model.shards.iter().copied().collect();
+        let shards: BTreeSet<usize> = model.shards.iter().copied().chain(beside).collect();
         let unused: Vec<&str> =
             folder.weights().filter(|(_, file)| !shards.contains(file)).map(|(name, _)| name).collect();
         if takes_whole_folder && !unused.is_empty() {
             model.warnings.push(format!("not part of the model, and left out: {}", list(unused)));
         }
         model.warnings.extend(other_weights_warning(&model, &folder, first_file));
-        Ok(model)
+        if beside.is_some() {
+            let warning = "the LoRA adapter in this folder is merged into the weights, as transformers does; if they have it \
+                           already, move it away";
+            model.warnings.push(warning.to_owned());
+        }
+        match adapter {
+            Some(adapter) => Model { name: model.name.clone(), ..adapter.finish()? }.merged_beside(&model),
+            None => Ok(model),
+        }
     }
 }
 

@@ -41,11 +41,7 @@ pub(crate) struct GgufOptions {
 
 impl GgufOptions {
     pub(super) fn check(&self, format: Format) -> Result<()> {
-        let given = [
-            ("pre-tokenizer", self.pre_tokenizer.is_some()),
-            ("imatrix", self.importance.is_some()),
-            ("requantize", self.requantize),
-        ];
+        let given = [("pre-tokenizer", self.pre_tokenizer.is_some()), ("imatrix", self.importance.is_some())];
         let refuse = |option: &str, cause: &str| {
             Err(ErrorKind::InvalidOption.because(format!("invalid option \"{option}\": {cause}")))
         };
@@ -122,11 +118,15 @@ impl Recipe {
         self
     }
 
-    /// For GGUF: whether to take a source that is quantized already, so that the errors add up.
+    /// Whether to take a GGUF file that is quantized already, or a checkpoint of bitsandbytes, so that the errors add up.
     #[must_use]
     pub fn requantize(mut self, allowed: bool) -> Self {
         self.gguf.requantize = allowed;
         self
+    }
+
+    pub(crate) fn requantizes(&self) -> bool {
+        self.gguf.requantize
     }
 
     pub(crate) fn names_scheme(&self) -> bool {

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::damage::describe_damage;
 use super::file_names::{
-    CONFIG, MERGES, MODULE_WEIGHTS, TOKENIZER, VOCABULARY, WORD_LIST, is_companion, module_file,
+    MERGES, MODULE_WEIGHTS, TOKENIZER, VOCABULARY, WORD_LIST, is_companion, module_file,
 };
 use super::model::{Companion, Model, SourceFile};
 use crate::base::limits::{MAX_HEADER_BYTES, MAX_JSON_VALUES, MAX_TREE_VALUES};
@@ -15,15 +15,17 @@ use crate::base::{Error, ErrorKind, Format, Result, check_json, parse_json};
 /// The most that all of a model's companions may take.
 const MAX_BYTES: u64 = MAX_HEADER_BYTES;
 
-/// The companions among a folder's files, each still to be read unless it is past the limit.
+/// The companions among a folder's files, each still to be read unless it is past the limit. The file
+/// `own_config` tells how to take the tensors, so every format needs it.
 pub(crate) fn choose_companions(
     folder: &BTreeMap<String, usize>,
     files: &[SourceFile],
     formats: &[Format],
+    own_config: &str,
 ) -> BTreeMap<String, Companion> {
-    let is_wanted = |name| match formats {
-        [] => name == CONFIG,
-        _ => formats.iter().any(|&format| is_companion(name, format) && !is_spare(name, folder, format)),
+    let is_wanted = |name| {
+        let is_for_format = |&format| is_companion(name, format) && !is_spare(name, folder, format);
+        name == own_config || formats.iter().any(is_for_format)
     };
     let mut wanted: Vec<_> = folder.iter().filter(|(name, _)| is_wanted(name.as_str())).collect();
     // So that one huge file does not put the others past the limit.

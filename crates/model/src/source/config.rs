@@ -171,9 +171,11 @@ impl<'a> Config<'a> {
 
     /// The shape of the first tensor whose name ends so, for a size that the config leaves out.
     pub fn shape_of(&self, ending: &str) -> Option<&[u64]> {
-        self.model
-            .tensors
-            .iter()
+        let Model { adapted, unpacked, tensors, .. } = self.model;
+        let derived =
+            adapted.iter().chain(unpacked.iter().flatten()).map(|(name, derived)| (name, &derived.tensor));
+        derived
+            .chain(tensors)
             .find(|(name, _)| name.ends_with(ending))
             .map(|(_, tensor)| tensor.shape.as_slice())
     }

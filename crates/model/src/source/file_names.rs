@@ -3,6 +3,8 @@
 use crate::base::Format;
 
 pub(crate) const CONFIG: &str = "config.json";
+pub(crate) const ADAPTER_CONFIG: &str = "adapter_config.json";
+pub(crate) const ADAPTER_WEIGHTS: &str = "adapter_model.safetensors";
 pub(crate) const GENERATION_CONFIG: &str = "generation_config.json";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
 pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
@@ -72,6 +74,21 @@ pub(crate) fn is_companion(name: &str, format: Format) -> bool {
                 || module_file(name).is_some_and(|file| MODULE_WEIGHTS.contains(&file))
         }
     }
+}
+
+/// Whether a file holds a tokenizer's vocabulary, in a form that we read.
+pub(crate) fn is_vocabulary(name: &str) -> bool {
+    [TOKENIZER, VOCABULARY, WORD_LIST].contains(&name)
+}
+
+/// Whether a file is any part of a tokenizer but a chat template.
+pub(crate) fn is_of_tokenizer(name: &str) -> bool {
+    [TOKENIZER_CONFIG, TOKEN_MAP].contains(&name)
+        || has_stem(name, &["added_tokens", "merges", "spiece", "tekken", "tokenizer", "vocab"])
+}
+
+pub(crate) fn is_template(name: &str) -> bool {
+    [TEMPLATE, PROCESSOR_TEMPLATE].contains(&name) || template_name(name).is_some()
 }
 
 /// Whether the files of a subfolder can belong to the model above it.

@@ -1,11 +1,14 @@
 //! A model as its files describe it: its tensors, its config and its other small files, and its [`Weights`].
 
+pub(crate) mod bitsandbytes;
 mod companions;
 mod config;
+mod conv1d;
 mod damage;
 mod embedder;
 pub(crate) mod file_names;
 mod model;
+mod naming;
 mod quantizers;
 mod scaled;
 mod templates;
@@ -16,9 +19,10 @@ mod weights;
 pub(crate) use companions::choose_companions;
 pub(crate) use config::Config;
 pub(crate) use damage::describe_damage;
-pub(crate) use model::{Likeness, Tensor, TokenizerKeys};
+pub(crate) use model::{Companion, Derived, Likeness, Tensor, TokenizerKeys};
 pub use model::{Model, SourceFile};
-pub(crate) use quantizers::{find_quantizer, refuse_quantized};
+pub(crate) use naming::{cached_id, model_name};
+pub(crate) use quantizers::{quantized_tensors, refuse_quantized};
 pub(crate) use scaled::weights_of;
 pub(crate) use templates::{DEFAULT_TEMPLATE, Templates};
 pub(crate) use tokenizer::{AddedToken, QWEN2_PATTERN, QWEN35_PATTERN, Tokenizer};

@@ -1,6 +1,7 @@
 //! What opening a model gives.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,7 @@ use crate::base::limits::{self, MAX_RANK};
 use crate::base::{Dtype, Error, ErrorKind, Place, Result};
 use crate::container::gguf::{self, TensorType};
 use crate::container::safetensors::Metadata;
+use crate::values::SharedValues;
 
 /// A file that the caller can read. An [`Extent`](crate::Extent) names it by its place in the caller's list.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +43,12 @@ pub struct Model {
     pub(crate) companions: Arc<BTreeMap<String, Companion>>,
     /// Without and with a pre-tokenizer given. They are slow to make, and every preset of a comparison needs them.
     pub(crate) tokenizer_keys: [OnceLock<Result<TokenizerKeys>>; 2],
+    /// The weights of a checkpoint of bitsandbytes. What fails is only an error for a plan.
+    pub(crate) unpacked: Result<BTreeMap<String, Derived>>,
+    /// Whether its tensors are those of an adapter, which is not merged yet.
+    pub(crate) is_adapter: bool,
+    /// The weights that an adapter has changed or added.
+    pub(crate) adapted: BTreeMap<String, Derived>,
     /// Of a head that is stored though the config ties it.
     pub(crate) head: Likeness,
     pub(crate) name: String,
@@ -66,6 +74,21 @@ pub(crate) struct Tensor {
     pub shape: Vec<u64>,
     pub place: Place,
     pub size: u64,
+}
+
+/// A weight that is not simply the tensor of its name.
+#[derive(Clone)]
+pub(crate) struct Derived {
+    /// Its shape, the type that it was trained in, and the array that it is mostly made from.
+    pub tensor: Tensor,
+    /// Unless they are that array as it is.
+    pub values: Option<SharedValues>,
+}
+
+impl fmt::Debug for Derived {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.tensor.fmt(formatter)
+    }
 }
 
 /// One of the small files beside the weights.
@@ -106,6 +129,9 @@ impl Model {
             gguf: None,
             companions: Arc::default(),
             tokenizer_keys: Default::default(),
+            unpacked: Ok(BTreeMap::new()),
+            is_adapter: false,
+            adapted: BTreeMap::new(),
             head: Likeness::Different,
             name,
             warnings: Vec::new(),
@@ -133,7 +159,7 @@ impl Model {
         error.in_file(&self.files[self.shards[0]].name)
     }
 
-    pub(super) fn blame_tensor(&self, name: &str, error: Error) -> Error {
+    pub(crate) fn blame_tensor(&self, name: &str, error: Error) -> Error {
         error.in_file(&self.files[self.tensors[name].place.file].name).in_tensor(name)
     }
 }

@@ -1,11 +1,12 @@
-//! Finds the tensors that the kernels cannot read as they are stored, FP8 with its scales and F64, and gives them values.
+//! Finds the tensors that the kernels cannot read as they are stored, such as FP8 with its scales, and gives them values.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::bitsandbytes;
 use super::model::{Model, Tensor};
 use super::weights::Weights;
-use crate::base::{Dtype, ErrorKind, Result, list};
+use crate::base::{Dtype, Error, ErrorKind, Result, list};
 use crate::values::{Doubles, Fp8, Scales, SharedValues};
 
 /// The ending of a tensor's name, and that of its scales. Each multiplies, whatever its name says.
@@ -32,7 +33,8 @@ const RUNTIME_NAMES: [&str; 11] = [
     "comfy_quant",
 ];
 
-/// Any model's weights: its tensors, with F32 in place of each FP8 tensor that has scales and, if `doubles_too`, of each F64 tensor.
+/// Any model's weights: its tensors, with F32 in place of those that are FP8 with scales, packed, adapted or, if
+/// `doubles_too`, F64.
 pub(crate) fn weights_of(model: &Model, doubles_too: bool) -> Result<Weights<'_>> {
     let mut weights = Weights::as_stored(model);
     if model.gguf.is_some() {
@@ -60,13 +62,20 @@ pub(crate) fn weights_of(model: &Model, doubles_too: bool) -> Result<Weights<'_>
         weight.replace_values(values);
     }
     if !scaled_names.is_empty() {
-        weights.were_scaled = true;
+        weights.were_decoded = true;
         weights.tensors.retain(|name, _| !scale_names.contains(name) && !is_for_the_runtime(name));
         weights.warnings.push(format!(
             "read as F32, by their FP8 scales, though the original model would give a better result: {}",
             list(scaled_names)
         ));
     }
+    let unpacked = model.unpacked.as_ref().map_err(Error::clone)?;
+    if !unpacked.is_empty() {
+        weights.were_decoded = true;
+        weights.tensors.retain(|name, _| !bitsandbytes::is_part(name, unpacked));
+        weights.overlay(unpacked);
+    }
+    weights.overlay(&model.adapted);
     Ok(weights)
 }
 

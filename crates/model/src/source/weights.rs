@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::model::{Model, Tensor};
+use super::model::{Derived, Model, Tensor};
 use crate::base::{Dtype, Error, ErrorKind, Float, Place, Result, TensorReport, element_count};
 use crate::container::gguf::TensorType;
 use crate::scheme::Storage;
@@ -12,8 +12,8 @@ use crate::values::{Decoded, SharedValues, Stored};
 pub(crate) struct Weights<'a> {
     pub model: &'a Model,
     pub tensors: BTreeMap<&'a str, Weight<'a>>,
-    /// Whether some were FP8 with scales.
-    pub were_scaled: bool,
+    /// Whether some were FP8 with scales, or packed by bitsandbytes.
+    pub were_decoded: bool,
     pub warnings: Vec<String>,
 }
 
@@ -38,7 +38,19 @@ impl<'a> Weights<'a> {
             )
         };
         let tensors = model.tensors.iter().map(as_stored).collect();
-        Self { model, tensors, were_scaled: false, warnings: model.warnings.clone() }
+        Self { model, tensors, were_decoded: false, warnings: model.warnings.clone() }
+    }
+
+    /// Puts these in place of the tensors of their names.
+    pub(super) fn overlay(&mut self, derived: &'a BTreeMap<String, Derived>) {
+        for (name, Derived { tensor, values }) in derived {
+            let dtype = values.as_ref().map_or(tensor.dtype, |values| values.float().dtype());
+            let computed = values.clone();
+            self.tensors.insert(
+                name,
+                Weight { name, dtype, shape: &tensor.shape, model: self.model, tensor, computed },
+            );
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
@@ -60,6 +72,16 @@ impl<'a> Weight<'a> {
     /// Its values, if they have replaced the bytes in its file.
     pub fn computed(&self) -> Option<&SharedValues> {
         self.computed.as_ref()
+    }
+
+    /// It as an adapter finds it.
+    pub fn to_derived(&self) -> Derived {
+        Derived { tensor: self.tensor.clone(), values: self.computed.clone() }
+    }
+
+    /// The type that the model computes with it in, where its values may be wider.
+    pub fn native_float(&self) -> Float {
+        Float::of(self.tensor.dtype).unwrap_or(Float::F32)
     }
 
     pub fn place(&self) -> Place {
@@ -139,6 +161,6 @@ impl<'a> Weight<'a> {
     }
 
     pub(super) fn blame(&self, error: Error) -> Error {
-        self.model.blame_tensor(self.name, error)
+        error.in_file(&self.model.files[self.place().file].name).in_tensor(self.name)
     }
 }

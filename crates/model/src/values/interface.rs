@@ -28,6 +28,11 @@ pub(crate) trait Values: Send + Sync {
     fn count(&self) -> u64 {
         self.shape().iter().product()
     }
+
+    /// The values that these are the transpose of, if they were made so.
+    fn transposed_from(&self) -> Option<&SharedValues> {
+        None
+    }
 }
 
 pub(crate) type SharedValues = Arc<dyn Values>;
@@ -61,11 +66,17 @@ impl<'a> Input<'a> {
 pub(crate) struct Room {
     top: Buffer,
     rest: Option<Box<Self>>,
+    aside: Option<Box<Self>>,
 }
 
 impl Room {
     /// One buffer, and the room that is left to hand on.
     pub fn split(&mut self) -> (&mut Buffer, &mut Self) {
         (&mut self.top, self.rest.get_or_insert_default())
+    }
+
+    /// Two rooms, for values that are needed at the same time.
+    pub fn fork(&mut self) -> [&mut Self; 2] {
+        [self.rest.get_or_insert_default(), self.aside.get_or_insert_default()]
     }
 }

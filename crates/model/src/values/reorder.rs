@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::interface::{Input, Room, SharedValues, Values};
-use super::needs::{Needs, cover, length};
+use super::needs::{Needs, bytes_of, cover, length};
 use crate::base::{Float, Floats, Result, limits};
 
 pub(crate) struct Reorder {
@@ -123,10 +123,22 @@ impl Values for Reorder {
         let (buffer, room) = room.split();
         let bytes = buffer.resize::<u8>(length(range) * self.float().bytes() as usize);
         let mut done = 0;
-        for run in self.inner_ranges(range) {
-            let run = self.inner.read(&run, input, room)?.as_bytes();
+        let mut append = |run: &[u8]| {
             bytes[done..][..run.len()].copy_from_slice(run);
             done += run.len();
+        };
+        if self.is_one_deal {
+            for run in self.inner_ranges(range) {
+                append(self.inner.read(&run, input, room)?.as_bytes());
+            }
+        } else {
+            // Values that are computed are so much faster in one piece.
+            let deals = cover(range, self.grain());
+            let source = self.inner.read(&deals, input, room)?.as_bytes();
+            for run in self.inner_ranges(range) {
+                let run = bytes_of(&(run.start - deals.start..run.end - deals.start), self.float().bytes());
+                append(&source[run.start as usize..run.end as usize]);
+            }
         }
         Ok(self.float().view(bytes))
     }

@@ -21,6 +21,9 @@ pub(crate) struct Transpose {
 impl Transpose {
     /// `inner` has two axes.
     pub fn of(inner: SharedValues) -> Result<SharedValues> {
+        if let Some(original) = inner.transposed_from() {
+            return Ok(Arc::clone(original));
+        }
         limits::check_held(inner.count())?;
         let shape = [inner.shape()[1], inner.shape()[0]];
         Ok(Arc::new(Self { inner, shape }))
@@ -93,6 +96,10 @@ impl Values for Transpose {
 
     fn grain(&self) -> u64 {
         1
+    }
+
+    fn transposed_from(&self) -> Option<&SharedValues> {
+        Some(&self.inner)
     }
 
     fn needs(&self, _: &Range<u64>, needs: &mut Needs) {

@@ -7,13 +7,14 @@ use std::path::Path;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// From the bottom up, as in `ARCHITECTURE.md`.
-const FLOORS: [&str; 12] = [
+const FLOORS: [&str; 13] = [
     "base",
     "container",
     "scheme",
     "values",
     "source",
     "family",
+    "adapter",
     "open",
     "recipe",
     "task",

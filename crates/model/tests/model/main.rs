@@ -1,5 +1,6 @@
 //! The model crate through its public API. The `safetensors` crate writes the inputs and reads the outputs.
 
+mod adapters;
 mod checkpoints;
 mod comparisons;
 mod damaged;

@@ -25,7 +25,11 @@ fn the_checkpoints_of_other_quantizers_are_named_without_their_config() {
             let outcome = plan(&source, &Recipe::new().format(format));
             assert_fails(outcome, ErrorKind::AlreadyQuantized, &[words, "use the original"]);
         }
-        assert_fails(dequantize(&source, &Restore::new()), ErrorKind::NotQuantized, &[words]);
+        // These two look as if they could be decoded, but their state and their scales do not fit.
+        let is_damaged = parts.iter().any(|(name, _)| name.contains("quant_state") || *name == "SCB");
+        let (kind, words) =
+            if is_damaged { (ErrorKind::Corrupt, "up.weight") } else { (ErrorKind::NotQuantized, words) };
+        assert_fails(dequantize(&source, &Restore::new()), kind, &[words]);
         assert_eq!(open(&source).unwrap().inspect().unwrap().tensors.len(), parts.len());
     }
 }
@@ -33,7 +37,7 @@ fn the_checkpoints_of_other_quantizers_are_named_without_their_config() {
 #[test]
 fn a_folder_without_weights_that_we_read_says_what_it_holds() {
     for (names, words) in [
-        ("adapter_config.json adapter_model.safetensors", "merge_and_unload"),
+        ("adapter_model.safetensors", "needs both"),
         ("adapter_config.json adapter_model.bin", "LoRA adapter"),
         ("config.json onnx/model.onnx", "onnx/model.onnx: this is an ONNX model"),
         ("config.json onnx/model.onnx pytorch_model-00001-of-00002.bin", "save_pretrained"),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use fewbits::Executor;
 use fewbits_model::{Format, Importance, Opener, Plan, Recipe, RunOptions, SourceFile};
-use fewbits_tiny::{ARCHITECTURES, Tiny, imatrix, weights};
+use fewbits_tiny::{ARCHITECTURES, Sizes, Tiny, imatrix, weights};
 use serde_json::json;
 
 use super::{Case, digested};
@@ -28,7 +28,28 @@ pub fn cases(executor: Executor) -> Vec<Case> {
             }));
         }
     }
+    cases.extend([false, true].map(|is_dora| merged(is_dora, options)));
     cases
+}
+
+/// Its rows are no whole vectors, and in F32 every bit of the sums shows.
+fn merged(is_dora: bool, options: RunOptions) -> Case {
+    let base = Tiny::sized("llama", Sizes { inner: 43, ..Sizes::TINY });
+    let mut adapter = base.adapter(5).with("adapter_config.json", "/use_dora", is_dora);
+    for (name, shape) in
+        adapter.tensors.clone().into_iter().filter(|(name, _)| is_dora && name.contains("lora_B"))
+    {
+        adapter.tensors.insert(name.replace("lora_B.weight", "lora_magnitude_vector"), vec![shape[0]]);
+    }
+    let files = [base.files(), adapter.files()].concat();
+    digested("adapters", if is_dora { "DoRA" } else { "LoRA" }.to_owned(), |digest| {
+        let listed = files.iter().map(|(name, bytes)| SourceFile::new(name, bytes.len() as u64));
+        let contents: Vec<&[u8]> = files.iter().map(|(_, bytes)| &bytes[..]).collect();
+        let model = Opener::folder(listed.collect())?.read_from(&contents)?;
+        digest
+            .add(&Plan::quantize(&model, &Recipe::new().scheme("f32"))?.run_in_memory(&contents, options)?.0);
+        Ok(())
+    })
 }
 
 fn model(architecture: &str) -> Tiny {

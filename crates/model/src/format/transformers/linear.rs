@@ -89,7 +89,9 @@ impl<'a> Quantizer<'a> {
         let codec =
             codec.map_err(|cause| ErrorKind::UnsupportedModel.because(cause).in_tensor(weight.name))?;
         let arrays = match self.four_bits {
-            Some(four_bits) => self.four_bit_arrays(name, &values, four_bits, &codec.parts()),
+            Some(four_bits) => {
+                self.four_bit_arrays(name, weight.native_float(), values.shape(), four_bits, &codec.parts())
+            }
             None => eight_bit_arrays(name, &codec.parts()),
         };
         Ok(Linear { weight, values, codec, arrays })
@@ -98,13 +100,13 @@ impl<'a> Quantizer<'a> {
     fn four_bit_arrays(
         &self,
         name: &str,
-        values: &SharedValues,
+        float: Float,
+        shape: &[u64],
         FourBits { block_size, group_size }: FourBits,
         parts: &[Part],
     ) -> Vec<Array> {
         let scheme = self.choice.scheme.name();
-        let shape = values.shape();
-        let dtype = torch_name(values.float());
+        let dtype = torch_name(float);
         // As Python prints it, so that the bytes are upstream's. It is still open at its end.
         let json = format!(
             r#"{{"quant_type": "{scheme}", "blocksize": {block_size}, "dtype": "{dtype}", "shape": {shape:?}"#
@@ -194,7 +196,7 @@ fn eight_bit_arrays(name: &str, parts: &[Part]) -> Vec<Array> {
 
 impl Linear<'_> {
     pub fn float(&self) -> Float {
-        self.values.float()
+        self.weight.native_float()
     }
 
     pub fn shapes(&self) -> impl Iterator<Item = (String, (Dtype, Vec<u64>))> {
