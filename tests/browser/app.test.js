@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { after, before, describe, test } from "node:test";
 
-import { BROWSERS, launch } from "../support/browser.js";
+import { BROWSERS, SLOW, launch } from "../support/browser.js";
 import { serveHub } from "../support/hub.js";
 import {
   filesIn,
@@ -102,7 +102,7 @@ for (const [name, options] of BROWSERS) {
       assert.equal((await quantize(page)).hash, await fromCommand(llama, ...settings));
     });
 
-    test("a job shows its progress, can be cancelled, and runs again", async (t) => {
+    test("a job shows its progress, can be cancelled, and runs again", SLOW, async (t) => {
       const page = await openSite(t, browser);
       await page.setInputFiles("#files", large);
       await page.getByText("2.15 GB becomes 302 MB").waitFor();

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
-import { launch } from "../support/browser.js";
+import { SLOW, launch } from "../support/browser.js";
 import { fromCommandAs, needsSmollm2, smollm2 } from "../support/models.js";
 import { choosePurpose, drop, openSite, quantize } from "../support/site.js";
 
@@ -39,7 +39,7 @@ test(
 
 test(
   "an answer that is cut off says so, and a long prompt gets advice that can be followed",
-  needsSmollm2,
+  { skip: needsSmollm2.skip || SLOW.skip },
   async (t) => {
     const page = await openSite(t, browser);
     await drop(page, smollm2);

@@ -13,6 +13,7 @@ import tiny
 import torch
 import transformers
 from families import DECODERS, TIED, Variant, distance, logits, run
+from pace import slow_unless
 from safetensors.torch import load_file
 
 TOLERANCE = 1e-3
@@ -129,12 +130,20 @@ def merged(fewbits, model, base_folder, folder):
     return run(folder / "out.gguf")
 
 
+def is_quick(kind, name):
+    """Each kind runs on one base, and on one with a tied head if it is for such."""
+    names = KINDS[kind][0].split()
+    return name == ("tied" if "tied" in names else names[0]) or (kind, name) == ("dora", "gpt2")
+
+
 def has_head(file):
     return any(tensor.name == "output.weight" for tensor in gguf.GGUFReader(file).tensors)
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("kind, name", [(kind, name) for kind in KINDS for name in KINDS[kind][0].split()])
+@pytest.mark.parametrize(
+    "kind, name", slow_unless(is_quick, [(kind, name) for kind in KINDS for name in KINDS[kind][0].split()])
+)
 def test_logits_are_those_of_the_live_adapter(fewbits, base, tmp_path, kind, name):
     folder, plain = base(name)
     model = trained(plain, **copy.deepcopy(KINDS[kind][1]))
@@ -147,7 +156,7 @@ def test_logits_are_those_of_the_live_adapter(fewbits, base, tmp_path, kind, nam
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["llama", "tied", "gpt2"])
+@pytest.mark.parametrize("name", slow_unless(lambda name: name == "tied", ["llama", "tied", "gpt2"]))
 @pytest.mark.parametrize(
     "options", [{}, {"modules_to_save": [EMBEDDING, HEAD]}, {"trainable_token_indices": [1024, 1025]}]
 )
@@ -218,11 +227,14 @@ def decoded(plain, folder, saved, quantization):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "name, quantization",
-    [
-        *((name, "nested") for name in EVERY.split()),
-        *(("llama", kind) for kind in QUANTIZATIONS if kind != "nested"),
-        ("gpt2", "int8"),
-    ],
+    slow_unless(
+        lambda name, _: name == "llama",
+        [
+            *((name, "nested") for name in EVERY.split()),
+            *(("llama", kind) for kind in QUANTIZATIONS if kind != "nested"),
+            ("gpt2", "int8"),
+        ],
+    ),
 )
 def test_a_quantized_base_is_merged_as_it_decodes(fewbits, base, tmp_path, name, quantization):
     folder, plain = base(name)

@@ -16,6 +16,7 @@ import reports
 import torch
 from divergence import PRESETS
 from families import CLASSIFIERS, DECODERS, ENCODERS, distance, logits, run
+from pace import slow_unless
 from safetensors.torch import load_file
 
 EMBEDDING = ["--embedding", "--embd-normalize", -1]
@@ -118,7 +119,11 @@ TRANSFORMED = {
 
 
 @pytest.mark.parametrize(
-    "name, kind", [(name, kind) for name in TRANSFORMED for kind in TRANSFORMED[name].split()]
+    "name, kind",
+    slow_unless(
+        lambda name, _: name == "qwen35",
+        [(name, kind) for name in TRANSFORMED for kind in TRANSFORMED[name].split()],
+    ),
 )
 def test_a_tensor_as_the_source_has_it_fails(case, tmp_path, name, kind):
     source = load_file(case(name).source / "model.safetensors")
@@ -201,20 +206,9 @@ def our_types(fewbits, source, preset, *options):
     return {line["storedAs"] or line["name"]: line["scheme"] or "f32" for line in plan["tensors"]}
 
 
-# Each has the tensors of another variant in GGUF.
-OTHER_FORMS = (
-    "published",
-    "vision",
-    "sharded",
-    "no-positions",
-    "other-period",
-    "pretrained",
-    "masked",
-    "unigram",
+@pytest.mark.parametrize(
+    "name", slow_unless(lambda name: name in ("qwen35-moe", "mixtral", "gemma4-e", "bert"), families.ALL)
 )
-
-
-@pytest.mark.parametrize("name", [name for name in families.ALL if not name.endswith(OTHER_FORMS)])
 def test_presets_give_the_types_of_llama_quantize(fewbits, case, name):
     for preset in PRESETS:
         theirs = types_by_llama_quantize(case(name).file, preset)
@@ -293,7 +287,9 @@ def test_experts_in_fp8_are_their_values(fewbits, case, tmp_path, name):
 DENSE = [name for name, variant in families.ALL.items() if not re.search("moe|mixtral|published", name)]
 
 
-@pytest.mark.parametrize("name", DENSE)
+@pytest.mark.parametrize(
+    "name", slow_unless(lambda name: name in ("qwen35-vision", "gemma4-e", "lfm2"), DENSE)
+)
 def test_transformers_loads_each_dense_family_with_the_weights_of_bitsandbytes(fewbits, case, tmp_path, name):
     fewbits(
         "quantize", case(name).source, "-o", tmp_path / "out", "--format", "transformers", "--block-size", 32

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tiny
 from divergence import PRESETS
+from pace import slow_unless
 from safetensors.numpy import load_file
 
 SIMPLE = ["q8_0", "q4_0", "q4_1", "q5_0", "q5_1"]
@@ -134,7 +135,10 @@ def deep_model(request, fewbits, tmp_path_factory):
 
 @pytest.mark.parametrize(
     "preset, weighted",
-    [(preset, False) for preset in PRESETS] + [("q4_0", True), ("q5_0", True), ("iq4_nl", True)],
+    slow_unless(
+        lambda preset, weighted: weighted or preset.endswith("_m"),
+        [(preset, False) for preset in PRESETS] + [("q4_0", True), ("q5_0", True), ("iq4_nl", True)],
+    ),
 )
 def test_presets_mix_types_as_llama_quantize_does(fewbits, deep_model, tmp_path, preset, weighted):
     options = ["--imatrix", deep_model / "imatrix.gguf"] if weighted else []

@@ -10,6 +10,7 @@ import pytest
 import reports
 import tiny
 import transformers
+from server import llama_server
 from tokenizers import Tokenizer
 
 # llama.cpp has these steps compiled in, and no key can change them. Each is given with a word of its warning.
@@ -106,14 +107,15 @@ def test_the_end_of_a_turn_stops_gemma_and_its_markers_are_shown(fewbits, tmp_pa
     def answer(token):
         reports.always_says(folder, ids[token])
         fewbits("quantize", folder, "-o", file, "--scheme", "f16", "--force")
-        options = ["-n", 2, "--temp", 0, "--ctx-size", 256, "-no-cnv", "--no-display-prompt"]
-        return llama.tool("completion", "-m", file, "-p", "Hi", *options).strip()
+        with llama_server(file) as call:
+            reply = call("/completion", prompt="Hi", n_predict=2, temperature=0)
+        return reply["content"], reply["stop_type"]
 
     start, end = tiny.GEMMA_TURNS[kind]
-    assert [answer(start), answer(end)] == ["", "[end of text]"]
+    assert [answer(start), answer(end)] == [("", "limit"), ("", "eos")]
     assert ids[end] in gguf.GGUFReader(file).fields["tokenizer.ggml.eos_token_ids"].contents()
     if kind == "gemma4":
-        assert answer("<|channel>") == "<|channel>" * 2
+        assert answer("<|channel>") == ("<|channel>" * 2, "limit")
 
 
 @pytest.mark.parametrize("kind, other", list(zip(tiny.BYTE_LEVEL, tiny.BYTE_LEVEL[1:], strict=False)))

@@ -22,6 +22,9 @@ const LAUNCHERS = {
     }),
 };
 
+/** The options of a test that takes long. */
+export const SLOW = { skip: !process.env.FEWBITS_FULL && "it runs under --full" };
+
 /** Each name, with the options of its tests. */
 export const BROWSERS = [
   ["Chromium", {}],

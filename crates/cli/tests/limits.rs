@@ -52,6 +52,7 @@ fn entry(shape: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow without optimization, so it runs under --full"]
 fn a_safetensors_header() {
     let too_many = (1 << 20) + 1;
     for (header, cause) in [
@@ -77,6 +78,7 @@ fn an_index() {
 }
 
 #[test]
+#[ignore = "slow without optimization, so it runs under --full"]
 fn configs_and_tokenizers() {
     let tokenizer =
         |vocab: &str, step: &str| format!(r#"{{"model":{{"vocab":{vocab}}},"normalizer":{step}}}"#);
@@ -115,6 +117,7 @@ fn a_gguf_header() {
 }
 
 #[test]
+#[ignore = "slow without optimization, so it runs under --full"]
 fn a_model_with_more_tensors_than_the_outputs_header_can_list() {
     const TENSORS: usize = 330_000;
     let entry = |index: usize| {

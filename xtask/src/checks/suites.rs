@@ -58,7 +58,7 @@ pub fn parity(Context { rust, options }: &Context) -> Result<()> {
     parity::run(rust, &Harness::built(rust)?, &root().join("tests/vectors"), neon)
 }
 
-pub fn interop(Context { rust, .. }: &Context) -> Result<()> {
+pub fn interop(Context { rust, options }: &Context) -> Result<()> {
     let mut tests = tests_of_folder(rust, "tests/interop")?;
     give_python(&mut tests)?;
     tests.run()?;
@@ -67,19 +67,26 @@ pub fn interop(Context { rust, .. }: &Context) -> Result<()> {
     let Some(peers) = peers else { return Ok(()) };
     let mut pytest = peers.python();
     give_model(&mut pytest)?;
-    pytest.env("FEWBITS", rust.program("fewbits")).envs(PEERS_WITH_ONE_THREAD).args(["-m", "pytest"]).run()
+    pytest.env("FEWBITS", rust.program("fewbits")).envs(PEERS_WITH_ONE_THREAD).args(["-m", "pytest"]);
+    if !options.full {
+        pytest.args(["-m", "not slow"]);
+    }
+    pytest.run()
 }
 
 pub fn package(Context { rust, .. }: &Context) -> Result<()> {
     tests_of_folder(rust, "tests/package")?.env("CHROMIUM", setup::chromium()?).run()
 }
 
-pub fn browser(Context { rust, .. }: &Context) -> Result<()> {
+pub fn browser(Context { rust, options }: &Context) -> Result<()> {
     let mut tests = tests_of_folder(rust, "tests/browser")?;
     give_browsers(&mut tests)?;
     give_model(&mut tests)?;
     if let Some(folder) = setup::optional("the tests on a real embedding model", MINILM.folder())? {
         tests.env("FEWBITS_EMBEDDER", folder);
+    }
+    if options.full {
+        tests.env("FEWBITS_FULL", "1");
     }
     tests.run()
 }
@@ -94,12 +101,12 @@ pub fn full(Context { rust, .. }: &Context) -> Result<()> {
     }
     tests.run()?;
 
-    announce("The command's long waits for the hub");
+    announce("The command's long waits for the hub, and its largest inputs");
     let mut waits = rust.cargo();
     waits
         .args(["test", "--locked"])
         .args(NATIVE_PACKAGES)
-        .args(["--test", "hub", "--", "--ignored"])
+        .args(["--test", "hub", "--test", "limits", "--", "--ignored"])
         .run()?;
 
     announce("Peak memory on the real model and on 3 GB");

@@ -59,7 +59,10 @@ impl<'a> Pair<'a> {
                 Some(key) => updater.replace(name, start.shape, key)?,
                 None => drop(updater.changed.insert(name.to_owned(), start.to_derived())),
             }
-            let shared = other.updates.iter().filter(|update| own.updates.is_empty() && !has_factors(update));
+            let shared = other
+                .updates
+                .iter()
+                .filter(|update| own.updates.is_empty() && !own.is_copy && !has_factors(update));
             for update in own.updates.iter().chain(shared) {
                 updater.apply_to(name, start, update)?;
             }

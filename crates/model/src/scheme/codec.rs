@@ -1,6 +1,7 @@
 //! The reader's side of a scheme: how one tensor is stored, and how it decodes.
 
 use std::ops::Range;
+use std::panic::RefUnwindSafe;
 
 use bytemuck::Pod;
 use fewbits::{Executor, min_max};
@@ -11,7 +12,7 @@ use crate::base::{Buffer, Dtype};
 const MAX_ROW_LENGTH: u64 = 1 << 21;
 
 /// A scheme with its parameters, for a tensor of one shape.
-pub(crate) trait Codec: Send + Sync {
+pub(crate) trait Codec: Send + Sync + RefUnwindSafe {
     /// The first holds the codes.
     fn parts(&self) -> Vec<Part>;
 

@@ -1,6 +1,7 @@
 //! What the schemes share that turn each row into one record of bytes.
 
 use std::ops::Range;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use fewbits::Executor;
@@ -12,7 +13,7 @@ use super::method::{Encoder, Method};
 use super::setting::Settings;
 use crate::base::{Buffer, Dtype, Error, Floats, Result, RunOptions};
 
-pub(super) trait RecordScheme: Copy + Send + Sync + 'static {
+pub(super) trait RecordScheme: Copy + Send + Sync + RefUnwindSafe + 'static {
     /// The settings, which only the encoder needs.
     type Options: Copy + Send + Sync;
 

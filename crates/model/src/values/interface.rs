@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use fewbits::Executor;
@@ -10,7 +11,7 @@ use super::needs::{Needs, length};
 use crate::base::{Buffer, Float, Floats, Place, Result};
 
 /// A tensor's values, counted with the last axis fastest. A range may start and end anywhere, but is never empty.
-pub(crate) trait Values: Send + Sync {
+pub(crate) trait Values: Send + Sync + RefUnwindSafe {
     fn shape(&self) -> &[u64];
 
     /// The type that [`read`](Self::read) gives.

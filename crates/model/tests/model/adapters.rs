@@ -235,3 +235,9 @@ fn a_checkpoint_of_bitsandbytes_is_taken_as_a_base_and_on_request() {
         }
     }
 }
+
+#[test]
+fn a_model_may_still_be_held_across_a_panic() {
+    let model = open_folder("run", &[llama().files(), llama().adapter(2).files()].concat()).unwrap();
+    assert!(std::panic::catch_unwind(|| model.adapter()).unwrap().is_none());
+}
