@@ -43,6 +43,7 @@ const FLOORS = [
       "dispose",
       "options",
       "sources",
+      "outputs",
       "stateful",
       "engine",
     ],
@@ -58,13 +59,14 @@ const FLOORS = [
       "drive",
       "stateful",
       "base",
+      "recipe",
       "calls",
       "serve",
     ],
   },
   // What each platform gives them.
   {
-    browser: ["pieces", "blob", "held", "output", "worker", "pool", "scratch", "platform"],
+    browser: ["pieces", "blob", "held", "output", "worker", "pool", "handles", "scratch", "platform"],
     node: [
       "locate",
       "files",

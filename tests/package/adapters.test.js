@@ -36,7 +36,12 @@ test("a base that is given, as a path or as files, gives the command's bytes", a
 test("the base that an adapter names is found on the disk, or on the hub", async (t) => {
   assert.equal(await made(saveAdapter("local", llama)), expected);
   const { url } = await serveHub(t, llama);
-  assert.equal(await made(saveAdapter("remote", "owner/tiny"), { endpoint: url }), expected);
+  // The file records a base that is an id.
+  const remote = saveAdapter("remote", "owner/tiny");
+  assert.equal(
+    await made(remote, { endpoint: url }),
+    await fromCommandAs("gguf", remote, "--base", llama, "--name=same"),
+  );
   assert.deepEqual((await engine.inspect(place("remote"))).adapter, { base: "owner/tiny", revision: null });
 });
 

@@ -19,7 +19,7 @@ pub use wasm_bindgen_rayon::init_thread_pool;
 
 pub use job::Job;
 pub use memory::has_room;
-pub use model::{Comparison, Model, Plan, Preview};
+pub use model::{Comparison, Model, Plan, PlanSet, Preview};
 pub use opener::{Opener, looks_into, parse_link};
 pub use request::{Recipe, check_dequantized_name};
 pub use stateful::{Compressor, Linear};

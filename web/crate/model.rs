@@ -6,6 +6,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::failure::Failure;
 use crate::job::Job;
+use crate::opener::Opener;
 use crate::request::Recipe;
 
 #[derive(Deserialize)]
@@ -26,6 +27,12 @@ pub struct Model(pub(crate) inner::Model);
 
 #[wasm_bindgen]
 impl Model {
+    /// Once the opener wants no more bytes.
+    #[wasm_bindgen(constructor)]
+    pub fn new(opener: Opener) -> Result<Model, Failure> {
+        Ok(Self(opener.0.finish()?))
+    }
+
     /// What it holds, as JSON.
     pub fn inspect(self) -> Result<String, Failure> {
         Ok(serde_json::to_string(&self.0.inspect()?)?)
@@ -48,10 +55,9 @@ impl Model {
         Ok(Self(self.0.merged_into(&base.0)?))
     }
 
-    /// Plans to quantize it. A folder is zipped if its name asks for that, or if the output can only be a file.
-    pub fn quantize(self, recipe: &Recipe, may_be_folder: bool) -> Result<Plan, Failure> {
-        let plan = inner::Plan::quantize(&self.0, &recipe.inner)?;
-        Ok(Plan(if recipe.writes_folder(may_be_folder) { plan } else { plan.zipped() }))
+    /// Plans to quantize it.
+    pub fn quantize(self, recipe: &Recipe, may_be_folder: bool) -> Result<PlanSet, Failure> {
+        Ok(PlanSet(recipe.request(may_be_folder)?.plan(&self.0)?))
     }
 
     /// Plans to decode it. `options` is JSON: the dtype if one is wanted, and the patterns to skip.
@@ -99,8 +105,30 @@ impl Plan {
     }
 
     /// Starts the job.
+    pub fn start(&self) -> Job {
+        Job::new(|options| self.0.start(options))
+    }
+}
+
+/// What a job will do for each of its outputs.
+#[wasm_bindgen]
+pub struct PlanSet(inner::PlanSet);
+
+#[wasm_bindgen]
+impl PlanSet {
+    /// What it will write, as JSON.
+    pub fn outcomes(&self) -> Result<String, Failure> {
+        Ok(serde_json::to_string(&self.0.outcomes())?)
+    }
+
+    /// Starts the job.
     pub fn start(&self, measure: bool) -> Job {
         Job::new(|options| self.0.start(options.measure(measure)))
+    }
+
+    /// What it has written, as JSON.
+    pub fn finish(&self, job: Job) -> Result<String, Failure> {
+        Ok(serde_json::to_string(&self.0.finish(job.into_inner())?)?)
     }
 }
 

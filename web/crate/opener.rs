@@ -7,7 +7,6 @@ use wasm_bindgen::prelude::*;
 
 use crate::failure::Failure;
 use crate::job::numbers;
-use crate::model::Model;
 
 /// The id, the revision and the path that a source names on the hub at `endpoint`, or else null, as JSON.
 #[wasm_bindgen(js_name = parseLink)]
@@ -24,6 +23,7 @@ pub fn looks_into(subfolder: &str) -> bool {
 
 /// What `open` in `src/worker/drive.ts` writes.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Request {
     files: Vec<SourceFile>,
     /// The file that is the model, whatever its name.
@@ -33,19 +33,21 @@ struct Request {
     id: Option<String>,
     /// The formats whose configs are to be read.
     formats: Vec<String>,
+    is_tokenizer: bool,
 }
 
 /// Reads a model's headers.
 #[wasm_bindgen]
-pub struct Opener(inner::Opener);
+pub struct Opener(pub(crate) inner::Opener);
 
 #[wasm_bindgen]
 impl Opener {
     /// From the source's files and the formats that it is opened for, as JSON.
     #[wasm_bindgen(constructor)]
     pub fn new(json: &str) -> Result<Opener, Failure> {
-        let Request { files, chosen, folder, id, formats } = serde_json::from_str(json)?;
+        let Request { files, chosen, folder, id, formats, is_tokenizer } = serde_json::from_str(json)?;
         let mut opener = match chosen {
+            _ if is_tokenizer => inner::Opener::tokenizer(files, chosen)?,
             Some(chosen) => inner::Opener::file(files, chosen)?,
             None => inner::Opener::folder(files)?,
         };
@@ -67,10 +69,5 @@ impl Opener {
     /// Takes the bytes that it wanted.
     pub fn feed(&mut self, bytes: &[u8]) -> Result<(), Failure> {
         Ok(self.0.feed(bytes)?)
-    }
-
-    /// The model, once no bytes are wanted.
-    pub fn finish(self) -> Result<Model, Failure> {
-        Ok(Model(self.0.finish()?))
     }
 }

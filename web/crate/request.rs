@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use fewbits_model::{self as inner, Importance, OutputName, Scheme};
+use fewbits_model::{self as inner, ChatTemplate, Importance, OutputName, Scheme, parse_size};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;
 
 use crate::failure::Failure;
+use crate::opener::Opener;
 
 /// What `src/caller/options.ts` writes.
 #[derive(Default, Deserialize)]
@@ -17,7 +18,11 @@ struct Request {
     scheme: Option<String>,
     /// Those of a comparison.
     schemes: Option<Vec<String>>,
+    /// Those of a set.
+    set_of: Vec<String>,
     name: Option<String>,
+    split_size: Option<String>,
+    metadata: Vec<(String, Value)>,
     pre_tokenizer: Option<String>,
     requantize: bool,
     keep: Vec<String>,
@@ -41,6 +46,12 @@ impl Request {
         if let Some(name) = self.pre_tokenizer {
             recipe = recipe.pre_tokenizer(name);
         }
+        if let Some(size) = self.split_size {
+            recipe = recipe.split_size(parse_size(&size)?);
+        }
+        for (key, value) in self.metadata {
+            recipe = recipe.metadata(key, value);
+        }
         for pattern in self.keep {
             recipe = recipe.keep(pattern);
         }
@@ -60,8 +71,9 @@ pub struct Recipe {
     pub(crate) inner: inner::Recipe,
     /// The schemes of a comparison.
     pub(crate) compared: Vec<&'static Scheme>,
-    /// Whether the output's name asks for a folder to be zipped.
-    wants_archive: bool,
+    /// Those of a set.
+    set_of: Vec<&'static Scheme>,
+    output: OutputName,
     /// About the call, and not about the model.
     warnings: Vec<String>,
 }
@@ -73,31 +85,42 @@ impl Recipe {
     pub fn new(json: &str, output_name: Option<String>) -> Result<Recipe, Failure> {
         let mut request: Request = serde_json::from_str(json)?;
         let schemes = request.schemes.take();
-        let output = OutputName::new(&output_name.unwrap_or_default());
-        let given = request.into_recipe()?;
-        let mut warnings = Vec::from_iter(output.check(&given)?);
+        let set_of = find_schemes(&std::mem::take(&mut request.set_of))?;
+        let inner = request.into_recipe()?;
+        let mut warnings = Vec::new();
         if schemes.is_some() {
             // A comparison has no warnings, so only the other calls show this.
             warnings
                 .push("the option \"schemes\" is for compare, and was ignored; use \"scheme\"".to_owned());
         }
-        let inner = output.complete(given);
         let compared = match schemes {
-            Some(names) => names.iter().map(|name| find_scheme(name)).collect::<Result<_, _>>()?,
+            Some(names) => find_schemes(&names)?,
             None => inner.output_format().schemes().collect(),
         };
-        Ok(Self { inner, compared, wants_archive: output.is_archive(), warnings })
+        Ok(Self {
+            inner,
+            compared,
+            set_of,
+            output: OutputName::new(&output_name.unwrap_or_default()),
+            warnings,
+        })
     }
 
-    /// What is doubtful about its options and its output's name, as a list in JSON.
+    /// What is doubtful about its options, as a list in JSON.
     pub fn warnings(&self) -> Result<String, Failure> {
         Ok(serde_json::to_string(&self.warnings)?)
     }
 
-    /// Whether its output is a folder, and not zipped.
-    #[wasm_bindgen(js_name = writesFolder)]
-    pub fn writes_folder(&self, may_be_folder: bool) -> bool {
-        may_be_folder && !self.wants_archive && self.inner.output_format().is_folder()
+    /// What can be told of its outputs without a model, as the JSON of an `OutputForm`.
+    #[wasm_bindgen(js_name = outputForm)]
+    pub fn output_form(&self, may_be_folder: bool) -> Result<String, Failure> {
+        let request = self.request(may_be_folder)?;
+        let form = json!({
+            "format": request.format().name(),
+            "isFolder": request.writes_folders(),
+            "paths": request.known_paths(),
+        });
+        Ok(form.to_string())
     }
 
     /// How many bytes of an importance matrix are worth reading: one more than its limit shows that it is past it.
@@ -114,21 +137,41 @@ impl Recipe {
         Ok(())
     }
 
-    /// How the name of its output should end, if that is one file.
-    pub fn extension(&self) -> String {
-        self.inner.output_format().extension().to_owned()
+    /// The same for a chat template.
+    #[wasm_bindgen(js_name = chatTemplateBytes)]
+    pub fn chat_template_bytes() -> f64 {
+        (ChatTemplate::MAX_BYTES + 1) as f64
     }
 
-    /// The names of the formats whose configs it needs, as JSON.
-    pub fn formats(&self, comparing: bool) -> Result<String, Failure> {
+    /// Takes a chat template's file.
+    #[wasm_bindgen(js_name = setChatTemplate)]
+    pub fn set_chat_template(&mut self, name: &str, bytes: &[u8]) -> Result<(), Failure> {
+        self.inner = self.inner.clone().chat_template(ChatTemplate::from_file(name, bytes)?);
+        Ok(())
+    }
+
+    /// Takes a tokenizer, of which `opener` has all bytes.
+    #[wasm_bindgen(js_name = setTokenizer)]
+    pub fn set_tokenizer(&mut self, opener: Opener) -> Result<(), Failure> {
+        self.inner = self.inner.clone().tokenizer(opener.0.finish()?);
+        Ok(())
+    }
+
+    /// The names of the formats whose configs a comparison needs, as JSON.
+    #[wasm_bindgen(js_name = comparedFormats)]
+    pub fn compared_formats(&self) -> Result<String, Failure> {
+        let format_of = |scheme: &&Scheme| self.inner.clone().scheme(scheme.name()).output_format().name();
         let mut names = vec![self.inner.output_format().name()];
-        if comparing {
-            for scheme in &self.compared {
-                let recipe = self.inner.clone().scheme(scheme.name());
-                names.push(recipe.output_format().name());
-            }
-        }
+        names.extend(self.compared.iter().map(format_of));
         Ok(serde_json::to_string(&names)?)
+    }
+}
+
+impl Recipe {
+    /// A folder is zipped if its name asks for that, or if the output can only be a file.
+    pub(crate) fn request(&self, may_be_folder: bool) -> Result<inner::Request, Failure> {
+        let request = inner::Request::new(&self.inner, &self.set_of, &self.output)?;
+        Ok(if may_be_folder { request } else { request.zipped() })
     }
 }
 
@@ -139,7 +182,8 @@ pub fn check_dequantized_name(name: &str) -> Result<String, Failure> {
     Ok(serde_json::to_string(&Vec::from_iter(warning))?)
 }
 
-fn find_scheme(name: &str) -> Result<&'static Scheme, Failure> {
-    Scheme::named(name)
-        .ok_or_else(|| Failure::invalid(format_args!("there is no scheme \"{}\"", name.escape_debug())))
+fn find_schemes(names: &[String]) -> Result<Vec<&'static Scheme>, Failure> {
+    let unknown =
+        |name: &str| Failure::invalid(format_args!("there is no scheme \"{}\"", name.escape_debug()));
+    names.iter().map(|name| Scheme::named(name).ok_or_else(|| unknown(name))).collect()
 }

@@ -22,7 +22,8 @@ export abstract class Runner<Question> {
   abstract readonly tooLong: string;
 
   constructor(
-    private readonly file: File,
+    /** One, or the parts. */
+    private readonly files: readonly File[],
     private readonly threads: number,
   ) {}
 
@@ -34,7 +35,7 @@ export abstract class Runner<Question> {
 
   protected load(options: Parameters<Wllama["loadModel"]>[1] = {}): Promise<void> {
     const always = { n_ctx: CONTEXT_TOKENS, n_threads: this.threads, n_gpu_layers: 0 };
-    return this.llama.loadModel([this.file], { ...always, ...options });
+    return this.llama.loadModel([...this.files], { ...always, ...options });
   }
 }
 

@@ -8,7 +8,7 @@ use crate::setup::{self, Rust};
 use crate::shell::{announce, root};
 use crate::table;
 
-const TARGETS: &str = "safetensors,fewbits,gguf,tokenizer,adapter,bitsandbytes,affine,blockwise,embedding,feedback,ggml,rowwise";
+const TARGETS: &str = "safetensors,fewbits,gguf,tokenizer,card,sentencepiece,adapter,bitsandbytes,affine,blockwise,embedding,feedback,ggml,rowwise";
 
 /// An input has at most 4 kB, so each of these is a fault.
 const GUARDS: [&str; 4] = ["-max_len=4096", "-timeout=10", "-malloc_limit_mb=64", "-print_final_stats=1"];

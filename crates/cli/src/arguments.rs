@@ -1,17 +1,14 @@
 //! The command line.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use fewbits_files::{Dtype, Format, Importance, Recipe, Restore, Scheme};
+use fewbits_files::{Dtype, Format, Restore, Scheme};
 
-use crate::failure::{Failure, Result};
-use crate::settings::SchemeSettings;
+use crate::recipe::RecipeOptions;
 
-const COMMON_JOB: &str = "For llama.cpp and Ollama, from a model or a LoRA adapter:\n  fewbits quantize ./my-model -o my-model.gguf";
+const COMMON_JOB: &str = "For llama.cpp and Ollama, from a model or a LoRA adapter:\n  fewbits quantize ./my-model -o my-model.gguf\n  fewbits quantize ./my-model --scheme q3_k_m,q4_k_m,q8_0";
 
 /// Makes models smaller: quantizes their weights, in bounded memory, to the same bytes on every machine.
 #[derive(Parser)]
@@ -62,12 +59,12 @@ pub struct Origin {
 pub struct Quantize {
     #[command(flatten)]
     pub origin: Origin,
-    /// The file to write: NAME.gguf or NAME.safetensors; for transformers a folder, or NAME.zip
-    #[arg(short, long, required_unless_present = "dry_run")]
+    /// The file to write: NAME.gguf or NAME.safetensors; for transformers a folder, or NAME.zip. {scheme} in it stands for the scheme [default with --scheme or --format: MODEL-{scheme}.EXT]
+    #[arg(short, long, required_unless_present_any = ["dry_run", "scheme", "format"])]
     pub output: Option<PathBuf>,
-    /// How to quantize [default: q4_k_m for gguf, or q5_1_s if the model is a BERT; else nf4]
-    #[arg(long, value_parser = schemes(), ignore_case = true)]
-    scheme: Option<String>,
+    /// How to quantize; several, with commas, give an output each from one reading [default: q4_k_m for gguf, or q5_1_s if the model is a BERT; else nf4]
+    #[arg(long, value_parser = schemes(), ignore_case = true, value_delimiter = ',')]
+    scheme: Vec<String>,
     /// Show each tensor's treatment and the exact size, and write nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -82,13 +79,14 @@ pub struct Quantize {
 }
 
 impl Quantize {
-    pub fn recipe(&self) -> Result<Recipe> {
-        let mut recipe = self.recipe.build()?;
-        if let Some(scheme) = &self.scheme {
-            recipe = recipe.scheme(scheme.to_lowercase());
-        }
-        Ok(recipe)
+    pub fn schemes(&self) -> Vec<&'static Scheme> {
+        find_schemes(&self.scheme)
     }
+}
+
+/// clap has checked the names.
+fn find_schemes(names: &[String]) -> Vec<&'static Scheme> {
+    names.iter().filter_map(|name| Scheme::named(&name.to_lowercase())).collect()
 }
 
 #[derive(Args)]
@@ -104,95 +102,7 @@ pub struct Compare {
 
 impl Compare {
     pub fn schemes(&self) -> Vec<&'static Scheme> {
-        self.scheme.iter().filter_map(|name| Scheme::named(&name.to_lowercase())).collect()
-    }
-
-    pub fn recipe(&self) -> Result<Recipe> {
-        self.recipe.build()
-    }
-}
-
-#[derive(Args)]
-pub struct RecipeOptions {
-    /// The model that a LoRA adapter is merged into: a folder or an id [default: the one that its config names]
-    #[arg(long, value_name = "SOURCE")]
-    pub base: Option<PathBuf>,
-    /// The kind of output [default: by the output's extension, or by the scheme]
-    #[arg(long, value_parser = formats())]
-    format: Option<String>,
-    /// Leave the tensors that match as they are, as in --keep '*embed*'
-    #[arg(long, value_name = "GLOB")]
-    keep: Vec<String>,
-    /// Use another scheme for the tensors that match, as in --set 'lm_head.*=blockwise8'
-    #[arg(long, value_name = "GLOB=SCHEME", value_parser = assignment)]
-    set: Vec<Assignment>,
-    /// Take a GGUF file or a bitsandbytes checkpoint that is quantized already, though the errors add up
-    #[arg(long)]
-    requantize: bool,
-    #[command(flatten)]
-    gguf: GgufOptions,
-    #[command(flatten)]
-    settings: SchemeSettings,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "GGUF options")]
-struct GgufOptions {
-    /// Spend precision where it matters, by the file that llama-imatrix wrote
-    #[arg(long, value_name = "FILE.gguf")]
-    imatrix: Option<PathBuf>,
-    /// The model's name in the file [default: its folder or id]
-    #[arg(long)]
-    name: Option<String>,
-    /// llama.cpp's name for the rule that splits text, where the tokenizer is not recognized
-    #[arg(long, value_name = "NAME")]
-    pre_tokenizer: Option<String>,
-}
-
-impl GgufOptions {
-    fn apply(&self, mut recipe: Recipe) -> Result<Recipe> {
-        if let Some(name) = &self.name {
-            recipe = recipe.name(name);
-        }
-        if let Some(name) = &self.pre_tokenizer {
-            recipe = recipe.pre_tokenizer(name);
-        }
-        if let Some(path) = &self.imatrix {
-            recipe = recipe.importance(read_imatrix(path)?);
-        }
-        Ok(recipe)
-    }
-}
-
-fn read_imatrix(path: &Path) -> Result<Importance> {
-    let mut bytes = Vec::new();
-    // One byte past the limit is enough for a file that is too large to be refused as such.
-    File::open(path)
-        .and_then(|file| file.take(Importance::MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Failure::Job(format!("cannot read {}: {cause}", path.display())))?;
-    Ok(Importance::from_imatrix(&path.to_string_lossy(), &bytes)?)
-}
-
-impl RecipeOptions {
-    /// The files that `build` reads.
-    pub fn inputs(&self) -> Vec<&Path> {
-        self.settings.files().chain(self.gguf.imatrix.as_deref()).collect()
-    }
-
-    fn build(&self) -> Result<Recipe> {
-        let mut recipe = Recipe::new().requantize(self.requantize);
-        if let Some(format) = &self.format {
-            recipe = recipe.format(format.parse()?);
-        }
-        recipe = self.gguf.apply(recipe)?;
-        recipe = self.settings.apply(recipe)?;
-        for pattern in &self.keep {
-            recipe = recipe.keep(pattern);
-        }
-        for Assignment { pattern, scheme } in &self.set {
-            recipe = recipe.set(pattern, scheme);
-        }
-        Ok(recipe)
+        find_schemes(&self.scheme)
     }
 }
 
@@ -248,22 +158,4 @@ fn schemes() -> PossibleValuesParser {
         let help = format!("{} [{}]", scheme.summary(), formats.join(", "));
         PossibleValue::new(scheme.name()).aliases(scheme.alias()).help(help)
     }))
-}
-
-fn formats() -> PossibleValuesParser {
-    PossibleValuesParser::new(
-        Format::all().map(|format| PossibleValue::new(format.name()).help(format.summary())),
-    )
-}
-
-/// The value of `--set`.
-#[derive(Clone)]
-struct Assignment {
-    pattern: String,
-    scheme: String,
-}
-
-fn assignment(text: &str) -> std::result::Result<Assignment, &'static str> {
-    let (pattern, scheme) = text.rsplit_once('=').ok_or("write a pattern, \"=\" and a scheme")?;
-    Ok(Assignment { pattern: pattern.to_owned(), scheme: scheme.to_lowercase() })
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod failure;
 mod progress;
+mod recipe;
 mod settings;
 mod signals;
 mod summary;
@@ -12,11 +13,12 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use fewbits_files::Converter;
+use fewbits_files::{Converter, Outcome};
 
-use arguments::{Arguments, Command, Common, Compare, Dequantize, Origin, Quantize, RecipeOptions};
+use arguments::{Arguments, Command, Common, Compare, Dequantize, Origin, Quantize};
 use failure::Result;
 use progress::Bars;
+use recipe::RecipeOptions;
 use signals::interrupt;
 
 fn main() -> ExitCode {
@@ -36,22 +38,27 @@ fn main() -> ExitCode {
 fn quantize(arguments: &Quantize, common: &Common) -> Result<()> {
     let converter = converter(&arguments.origin, common, Some(&arguments.recipe));
     let mut converter = converter.replace(arguments.force).measure(arguments.report);
-    let recipe = arguments.recipe()?;
-    let source = &arguments.origin.source;
-
-    let written = arguments.output.as_deref().filter(|_| !arguments.dry_run);
-    let report = match written {
-        Some(output) => converter.cancel_on(interrupt()?).quantize(source, output, &recipe)?,
-        None => converter.plan(source, arguments.output.as_deref(), &recipe)?,
+    let (recipe, schemes) = (arguments.recipe.build()?, arguments.schemes());
+    let (source, output) = (&arguments.origin.source, arguments.output.as_deref());
+    let outcomes = if arguments.dry_run {
+        converter.plan_set(source, output, &recipe, &schemes)?
+    } else {
+        converter.cancel_on(interrupt()?).quantize_set(source, output, &recipe, &schemes)?
     };
 
     if common.json {
-        return terminal::print_json(&report);
+        // One output is told its name only if the caller cannot know it.
+        let is_known = |outcome: &Outcome| {
+            output.map_or(arguments.dry_run, |path| path.to_string_lossy() == outcome.output)
+        };
+        return match &outcomes[..] {
+            [only] if is_known(only) => terminal::print_json(&only.report),
+            [only] => terminal::print_json(only),
+            several => terminal::print_json(&several),
+        };
     }
-    if arguments.dry_run || arguments.report {
-        terminal::print(summary::of_tensors(&report))?;
-    }
-    terminal::print(summary::of_report(&report, written))
+    let shows_tensors = arguments.dry_run || arguments.report;
+    terminal::print(summary::of_outcomes(&outcomes, shows_tensors, !arguments.dry_run))
 }
 
 fn dequantize(arguments: &Dequantize, common: &Common) -> Result<()> {
@@ -75,7 +82,7 @@ fn inspect(origin: &Origin, common: &Common) -> Result<()> {
 fn compare(arguments: &Compare, common: &Common) -> Result<()> {
     let mut converter = converter(&arguments.origin, common, Some(&arguments.recipe));
     let candidates =
-        converter.compare(&arguments.origin.source, &arguments.recipe()?, &arguments.schemes())?;
+        converter.compare(&arguments.origin.source, &arguments.recipe.build()?, &arguments.schemes())?;
     if common.json {
         return terminal::print_json(&candidates);
     }
@@ -107,6 +114,9 @@ fn converter(origin: &Origin, common: &Common, recipe: Option<&RecipeOptions>) -
     }
     if let Some(base) = recipe.and_then(|recipe| recipe.base.as_ref()) {
         converter = converter.base(base);
+    }
+    if let Some(tokenizer) = recipe.and_then(|recipe| recipe.tokenizer.as_ref()) {
+        converter = converter.tokenizer(tokenizer);
     }
     converter
 }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use fewbits_files::{Accuracy, Candidate, Format, Inspection, Report, TensorInfo, TensorReport, printable};
+use fewbits_files::{
+    Accuracy, Candidate, Format, Inspection, Outcome, OutputFile, Report, TensorInfo, TensorReport, printable,
+};
 use indicatif::{DecimalBytes, HumanCount};
 
 use crate::table::table;
@@ -15,9 +17,27 @@ const ERROR_TITLES: [&str; 3] = ["RMSE", "SNR dB", "max error"];
 /// A value from a file, such as a chat template, can fill pages.
 const MAX_VALUE_WIDTH: usize = 200;
 
+/// Each output's totals and, if it `is_written`, how to run the last of them.
+pub fn of_outcomes(outcomes: &[Outcome], shows_tensors: bool, is_written: bool) -> String {
+    let describe = |Outcome { scheme, output, report, .. }: &Outcome| {
+        let title = if outcomes.len() > 1 && shows_tensors { format!("{scheme}:\n") } else { String::new() };
+        let tensors = if shows_tensors { of_tensors(report) } else { String::new() };
+        let parts = report.files.iter().filter(|file| is_part(file));
+        let parts: String =
+            parts.map(|part| format!("  {}: {}\n", printable(&part.name), DecimalBytes(part.size))).collect();
+        title + &tensors + &of_report(report, is_written.then_some(Path::new(output))) + &parts
+    };
+    let mut text = Vec::from_iter(outcomes.iter().map(describe)).join("\n");
+    if let Some(last) = outcomes.last().filter(|last| is_written && !last.usage.is_empty()) {
+        text += &format!("\nTo use it:\n  {}\n", last.usage.join("\n  "));
+    }
+    text
+}
+
 /// The totals. `written` is `None` for a dry run.
 pub fn of_report(report: &Report, written: Option<&Path>) -> String {
     let action = match written {
+        Some(_) if report.files.iter().any(is_part) => format!("Wrote {} parts:", report.files.len()),
         Some(path) => format!("Wrote {}:", printable(&path.to_string_lossy())),
         None => "Would write".to_owned(),
     };
@@ -38,8 +58,12 @@ pub fn of_report(report: &Report, written: Option<&Path>) -> String {
     text
 }
 
+fn is_part(file: &OutputFile) -> bool {
+    file.name.ends_with(Format::Gguf.extension())
+}
+
 /// Each tensor's treatment.
-pub fn of_tensors(report: &Report) -> String {
+fn of_tensors(report: &Report) -> String {
     let mut figures = SIZE_TITLES.to_vec();
     if report.error.is_some() {
         figures.extend(ERROR_TITLES);

@@ -5,19 +5,20 @@ use std::path::{Path, PathBuf};
 use std::{fmt, thread};
 
 use fewbits_model::{
-    Candidate, Comparison, Format, Inspection, Model, OutputName, Plan, Recipe, Report, Restore, Scheme,
+    Candidate, Comparison, Format, Inspection, Job, Model, Outcome, OutputName, Plan, PlanSet, Recipe,
+    Report, Restore, RunOptions, Scheme, Steps,
 };
 
 use crate::cancel::CancelToken;
-use crate::draft::Draft;
+use crate::draft::{Draft, Drafts};
 use crate::error::Result;
 use crate::input::Input;
 use crate::observer::Observer;
 use crate::origin::Origin;
-use crate::output::{self, Destination, OutputKind};
+use crate::output::{self, Destination};
+use crate::outputs::{Outputs, Target};
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
-use crate::request::Request;
 use crate::source::Source;
 
 /// Quantizes the model at `source` into the new file or folder `output`, on all cores.
@@ -35,7 +36,8 @@ pub fn quantize(source: impl AsRef<Path>, output: impl AsRef<Path>, recipe: &Rec
     Converter::new().quantize(source, output, recipe)
 }
 
-/// The options of a call, and the calls. No option changes the output's bytes, but for the choice of a revision or a base.
+/// The options of a call, and the calls. No option changes the output's bytes, but for the choice of a revision, a base
+/// or a tokenizer.
 ///
 /// ```
 /// use fewbits_files::{CancelToken, Converter, ErrorKind, Recipe};
@@ -65,8 +67,11 @@ pub struct Converter<'a> {
     measure: bool,
     revision: Option<String>,
     base: Option<PathBuf>,
+    tokenizer: Option<PathBuf>,
     /// Those that are no part of the source.
     inputs: Vec<Input>,
+    /// Of the call under way.
+    tokenizer_files: Vec<Input>,
     observer: Observer<'a>,
 }
 
@@ -79,7 +84,9 @@ impl<'a> Converter<'a> {
             measure: false,
             revision: None,
             base: None,
+            tokenizer: None,
             inputs: Vec::new(),
+            tokenizer_files: Vec::new(),
             observer: Observer::idle(),
         }
     }
@@ -111,6 +118,12 @@ impl<'a> Converter<'a> {
     /// one that the adapter's config names.
     pub fn base(self, base: impl AsRef<Path>) -> Self {
         Self { base: Some(base.as_ref().to_owned()), ..self }
+    }
+
+    /// A tokenizer that takes the place of the source's, with its chat templates if it has any: a `tokenizer.json` or
+    /// `tokenizer.model`, a folder, an id or a link.
+    pub fn tokenizer(self, tokenizer: impl AsRef<Path>) -> Self {
+        Self { tokenizer: Some(tokenizer.as_ref().to_owned()), ..self }
     }
 
     /// Names a file that the recipe is made from, such as an importance matrix. Like the source, it is never replaced,
@@ -151,11 +164,35 @@ impl<'a> Converter<'a> {
         output: impl AsRef<Path>,
         recipe: &Recipe,
     ) -> Result<Report> {
-        let name = OutputName::of_path(output.as_ref());
-        let request = Request::new(Some(&name), recipe)?;
-        let origin = self.locate_for(source.as_ref(), output.as_ref(), request.kind())?;
-        let planned = self.plan_quantizing(&origin, &request)?;
-        self.carry_out(planned, output.as_ref(), self.measure)
+        Ok(self.quantize_set(source, Some(output.as_ref()), recipe, &[])?.remove(0).report)
+    }
+
+    /// Writes one output for each of `schemes`, or with none for the recipe's own, from one reading of the source. Each
+    /// has the bytes that [`quantize`](Self::quantize) would give it.
+    ///
+    /// `{scheme}` in `output` stands for each one's scheme. Without an `output`, they are named after the model and the
+    /// scheme, in the working folder.
+    ///
+    /// # Errors
+    /// As for `quantize`, or if two outputs would have one name. All their paths are then as they were.
+    pub fn quantize_set(
+        &mut self,
+        source: impl AsRef<Path>,
+        output: Option<&Path>,
+        recipe: &Recipe,
+        schemes: &[&'static Scheme],
+    ) -> Result<Vec<Outcome>> {
+        let outputs = Outputs::new(output, recipe, schemes)?;
+        let origin = self.locate_for(source.as_ref(), &outputs.known()?)?;
+        let (mut source, set) = self.plan_quantizing(&origin, &outputs)?;
+        let targets = outputs.planned(&set.outcomes())?;
+        let measure = self.measure;
+        let (job, drafts) =
+            self.carry_out(&mut source, &targets, |options| set.start(options.measure(measure)))?;
+        let outcomes = set.finish(job)?;
+        self.warn_of(&outcomes, &set.outcomes());
+        self.commit(&source, drafts)?;
+        Ok(outcomes)
     }
 
     /// A dry run of [`quantize`](Self::quantize): gives each tensor's treatment and the exact size, from headers and
@@ -169,13 +206,28 @@ impl<'a> Converter<'a> {
         output: Option<&Path>,
         recipe: &Recipe,
     ) -> Result<Report> {
-        let request = Request::new(output.map(OutputName::of_path).as_ref(), recipe)?;
+        Ok(self.plan_set(source, output, recipe, &[])?.remove(0).report)
+    }
+
+    /// A dry run of [`quantize_set`](Self::quantize_set). It looks at the outputs' places only if `output` is given.
+    ///
+    /// # Errors
+    /// Those of `quantize_set` that do not depend on the weights or on the writing.
+    pub fn plan_set(
+        &mut self,
+        source: impl AsRef<Path>,
+        output: Option<&Path>,
+        recipe: &Recipe,
+        schemes: &[&'static Scheme],
+    ) -> Result<Vec<Outcome>> {
+        let outputs = Outputs::new(output, recipe, schemes)?;
         let origin = self.locate(source.as_ref())?;
-        let planned = self.plan_quantizing(&origin, &request)?;
-        if let Some(output) = output {
-            self.check_output(&planned, output)?;
+        let (source, set) = self.plan_quantizing(&origin, &outputs)?;
+        let outcomes = set.outcomes();
+        if output.is_some() {
+            self.destinations(&source, &outputs.planned(&outcomes)?)?;
         }
-        Ok(planned.completed(planned.plan.report().clone()))
+        Ok(outcomes)
     }
 
     /// Decodes a `fewbits` file, a GGUF file, or a checkpoint in FP8 or of bitsandbytes into the plain safetensors file `output`.
@@ -191,11 +243,17 @@ impl<'a> Converter<'a> {
     ) -> Result<Report> {
         let output = output.as_ref();
         OutputName::of_path(output).require_dequantized()?;
-        let origin = self.locate_for(source.as_ref(), output, OutputKind::File)?;
+        let targets = [Target::file(output.to_owned())];
+        let origin = self.locate_for(source.as_ref(), &targets)?;
         let dequantize = |model: &Model| Plan::dequantize(model, restore);
-        let (source, plan) = Source::open(&origin, &[Format::Fewbits], &mut self.observer, dequantize)?;
-        self.observer.warn(&plan.report().warnings);
-        self.carry_out(Planned { source, plan, kind: OutputKind::File, name_warning: None }, output, false)
+        let (mut source, plan) = Source::open(&origin, &[Format::Fewbits], &mut self.observer, dequantize)?;
+        let planned = &plan.report().warnings;
+        self.observer.warn(planned);
+        let (job, drafts) = self.carry_out(&mut source, &targets, |options| plan.start(options))?;
+        let report = job.finish()?;
+        self.observer.warn(&report.warnings[planned.len()..]);
+        self.commit(&source, drafts)?;
+        Ok(report)
     }
 
     /// Lists a model's tensors, from its headers alone.
@@ -227,7 +285,11 @@ impl<'a> Converter<'a> {
         let format_of = |scheme: &&Scheme| recipe.clone().scheme(scheme.name()).output_format();
         let formats: Vec<Format> = schemes.iter().map(format_of).collect();
         let origin = self.locate(source.as_ref())?;
-        let compare = |model: &Model| Comparison::new(model, recipe, &schemes);
+        let recipe = match self.open_tokenizer()? {
+            Some(donor) => recipe.clone().tokenizer(donor),
+            None => recipe.clone(),
+        };
+        let compare = |model: &Model| Comparison::new(model, &recipe, &schemes);
         let (mut source, comparison) =
             Source::open_merged(&origin, self.base.as_deref(), &formats, &mut self.observer, compare)?;
         self.observer.warn(comparison.warnings());
@@ -248,65 +310,100 @@ impl<'a> Converter<'a> {
 
     /// Also tries the output's place before the hub is asked anything. A source on the disk is opened first, so that
     /// an output that is the source is called so.
-    fn locate_for<'p>(&self, source: &'p Path, output: &Path, kind: OutputKind) -> Result<Origin<'p>> {
+    fn locate_for<'p>(&self, source: &'p Path, targets: &[Target]) -> Result<Origin<'p>> {
         let origin = self.locate(source)?;
         if let Origin::Hub { .. } = origin {
-            Draft::try_out(self.destination(output, kind)?)?;
+            targets.iter().try_for_each(|target| Draft::try_out(self.destination(target)?))?;
         }
         Ok(origin)
     }
 
-    fn plan_quantizing(&mut self, origin: &Origin, request: &Request) -> Result<Planned> {
-        let formats = [request.recipe.output_format()];
-        let (source, plan) =
-            Source::open_merged(origin, self.base.as_deref(), &formats, &mut self.observer, |model| {
-                request.plan(model)
-            })?;
-        self.observer.warn(request.name_warning.as_slice());
-        self.observer.warn(&plan.report().warnings);
-        Ok(Planned { source, plan, kind: request.kind(), name_warning: request.name_warning.clone() })
+    /// Its files are inputs of the job from then on.
+    fn open_tokenizer(&mut self) -> Result<Option<Model>> {
+        self.tokenizer_files.clear();
+        let Some(path) = &self.tokenizer else { return Ok(None) };
+        let (source, donor) = Source::open_tokenizer(&Origin::of(path, None)?, &mut self.observer)?;
+        self.tokenizer_files.extend(source.inputs().cloned());
+        Ok(Some(donor))
     }
 
-    fn carry_out(&mut self, mut planned: Planned, output: &Path, measure: bool) -> Result<Report> {
-        let output = self.check_output(&planned, output)?;
-        let Planned { source, plan, .. } = &mut planned;
+    fn plan_quantizing(&mut self, origin: &Origin, outputs: &Outputs) -> Result<(Source, PlanSet)> {
+        let request = match self.open_tokenizer()? {
+            Some(donor) => outputs.request.clone().with_tokenizer(donor)?,
+            None => outputs.request.clone(),
+        };
+        let plan = |model: &Model| request.plan(model);
+        let (source, set) =
+            Source::open_merged(origin, self.base.as_deref(), &[request.format()], &mut self.observer, plan)?;
+        self.warn_of(&set.outcomes(), &[]);
+        Ok((source, set))
+    }
+
+    /// Of what was not `planned`. A warning that only some outputs have starts with their schemes.
+    fn warn_of(&mut self, outcomes: &[Outcome], planned: &[Outcome]) {
+        let mut told: Vec<&String> = planned.iter().flat_map(|outcome| &outcome.report.warnings).collect();
+        for warning in outcomes.iter().flat_map(|outcome| &outcome.report.warnings) {
+            if told.contains(&warning) {
+                continue;
+            }
+            told.push(warning);
+            let having = outcomes.iter().filter(|outcome| outcome.report.warnings.contains(warning));
+            let schemes: Vec<&str> = having.map(|outcome| outcome.scheme).collect();
+            let whose =
+                if schemes.len() < outcomes.len() { schemes.join(", ") + ": " } else { String::new() };
+            self.observer.warn(&[whose + warning]);
+        }
+    }
+
+    /// Runs the job that `start` gives, into drafts.
+    fn carry_out(
+        &mut self,
+        source: &mut Source,
+        targets: &[Target],
+        start: impl FnOnce(RunOptions) -> (Steps, Job),
+    ) -> Result<(Job, Drafts)> {
+        let destinations = self.destinations(source, targets)?;
         let files = source.fetch(&mut self.observer)?;
+        let begin = |(destination, target): (_, &Target)| Draft::begin(destination, &target.contents);
+        let mut drafts = Drafts(destinations.into_iter().zip(targets).map(begin).collect::<Result<_>>()?);
 
-        let mut draft = Draft::begin(output, &plan.report().files)?;
         let pipeline = self.start_pipeline()?;
-        let (steps, mut job) = plan.start(pipeline.options().measure(measure));
-        pipeline.run(steps, &mut job, files, Some(&mut draft), &mut self.observer)?;
-        let report = job.finish()?;
+        let (steps, mut job) = start(pipeline.options());
+        pipeline.run(steps, &mut job, files, Some(&mut drafts), &mut self.observer)?;
+        Ok((job, drafts))
+    }
 
-        let is_new = |warning: &&String| !plan.report().warnings.contains(warning);
-        self.observer.warn(&Vec::from_iter(report.warnings.iter().filter(is_new).cloned()));
+    fn commit(&mut self, source: &Source, drafts: Drafts) -> Result<()> {
         self.check_unchanged(source)?;
         source.approve(&mut self.observer);
-
-        draft.sync()?;
+        drafts.sync()?;
         // Syncing can take long, and this is the last moment to turn back.
         self.observer.cancel.check()?;
-        draft.commit()?;
-        Ok(planned.completed(report))
+        drafts.commit()
     }
 
-    fn check_output(&self, planned: &Planned, path: &Path) -> Result<Destination> {
-        for input in planned.source.inputs() {
-            output::check_spares(path, input, "the source")?;
-        }
-        self.destination(path, planned.kind)
+    fn destinations(&self, source: &Source, targets: &[Target]) -> Result<Vec<Destination>> {
+        let destination = |target: &Target| {
+            source.inputs().try_for_each(|input| output::check_spares(&target.path, input, "the source"))?;
+            self.destination(target)
+        };
+        targets.iter().map(destination).collect()
     }
 
-    fn destination(&self, path: &Path, kind: OutputKind) -> Result<Destination> {
-        for input in &self.inputs {
+    fn destination(&self, Target { path, kind, .. }: &Target) -> Result<Destination> {
+        for input in self.other_inputs() {
             output::check_spares(path, input, "an input of the job")?;
         }
-        Destination::new(path, kind, self.replace)
+        Destination::new(path, *kind, self.replace)
+    }
+
+    fn other_inputs(&self) -> impl Iterator<Item = &Input> {
+        self.inputs.iter().chain(&self.tokenizer_files)
     }
 
     /// Each read has checked its own file. This finds a change to one that was read before.
     fn check_unchanged(&self, source: &Source) -> Result<()> {
-        source.inputs().chain(&self.inputs).try_for_each(Input::check)
+        source.inputs().chain(self.other_inputs()).try_for_each(Input::check)
     }
 
     fn start_pipeline(&self) -> Result<Pipeline> {
@@ -330,22 +427,7 @@ impl fmt::Debug for Converter<'_> {
             .field("measure", &self.measure)
             .field("revision", &self.revision)
             .field("base", &self.base)
+            .field("tokenizer", &self.tokenizer)
             .finish_non_exhaustive()
-    }
-}
-
-/// A plan, with what it reads and what kind of thing it writes.
-struct Planned {
-    source: Source,
-    plan: Plan,
-    kind: OutputKind,
-    name_warning: Option<String>,
-}
-
-impl Planned {
-    /// Adds what the plan cannot know, since it never sees the output's name.
-    fn completed(&self, mut report: Report) -> Report {
-        report.warnings.splice(..0, self.name_warning.clone());
-        report
     }
 }

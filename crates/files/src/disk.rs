@@ -8,16 +8,16 @@ use fewbits_model::{Opener, SourceFile};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Input, explicit};
-use crate::listing::{CONFIG, Listed, Listing};
+use crate::listing::{CONFIG, Listed, Listing, Sought};
 
 /// Takes a model's folder, or one of its files.
-pub fn list(path: &Path) -> Result<Listing> {
+pub fn list(path: &Path, sought: Sought) -> Result<Listing> {
     let metadata = fs::metadata(path).map_err(|cause| Error::cannot("open", path, cause))?;
     if metadata.is_dir() {
-        return list_folder(path);
+        return list_folder(path, sought);
     }
     if metadata.is_file() {
-        return list_around(path, &metadata);
+        return list_around(path, &metadata, sought);
     }
     let message = format!(
         "{} is neither a file nor a folder; a model is read out of order, so save it to a file first",
@@ -26,13 +26,13 @@ pub fn list(path: &Path) -> Result<Listing> {
     Err(ErrorKind::Read.because(message).at(path))
 }
 
-fn list_folder(folder: &Path) -> Result<Listing> {
-    let listing = Listing::of_folder(files_in(folder)?)
+fn list_folder(folder: &Path, sought: Sought) -> Result<Listing> {
+    let listing = Listing::of_folder(files_in(folder)?, sought)
         .map_err(|error| error.prefixed(format!("{}: ", folder.display())).at(folder))?;
     Ok(named_after(folder, listing))
 }
 
-fn list_around(path: &Path, metadata: &Metadata) -> Result<Listing> {
+fn list_around(path: &Path, metadata: &Metadata, sought: Sought) -> Result<Listing> {
     let folder = path.parent().unwrap_or(path);
     // Its neighbours may be its shards and configs, but it can be read without them.
     let mut listed = files_in(folder).unwrap_or_default();
@@ -40,7 +40,7 @@ fn list_around(path: &Path, metadata: &Metadata) -> Result<Listing> {
         listed.push(describe(path.to_owned(), metadata, false));
         listed.len() - 1
     });
-    Ok(named_after(folder, Listing::of_file(listed, chosen)?))
+    Ok(named_after(folder, Listing::of_file(listed, chosen, sought)?))
 }
 
 fn named_after(folder: &Path, listing: Listing) -> Listing {

@@ -9,7 +9,10 @@ use tempfile::{TempDir, TempPath};
 
 use crate::error::Result;
 use crate::output::{DRAFT_PREFIX, DRAFT_SUFFIX, Destination, OutputKind};
-use crate::placing::{self, NEW};
+use crate::placing::{self, Failed, Move, NEW};
+
+/// The outputs of one job, whose files are numbered through.
+pub struct Drafts(pub Vec<Draft>);
 
 /// An output being written beside its place. Dropping it removes every trace.
 pub struct Draft {
@@ -20,7 +23,8 @@ pub struct Draft {
 }
 
 enum Temporary {
-    File(TempPath),
+    /// With the place for a file that it replaces, while that may have to come back.
+    File(TempPath, Option<TempPath>),
     Folder(TempDir),
 }
 
@@ -40,30 +44,92 @@ impl Draft {
         Self::begin(output, &[]).map(drop)
     }
 
-    pub fn write(&mut self, extent: Extent, bytes: &[u8]) -> Result<()> {
-        let file = &mut self.files[extent.file];
-        file.seek(SeekFrom::Start(extent.offset))
-            .and_then(|_| file.write_all(bytes))
-            .map_err(|cause| self.output.unwritable(cause))
+    /// Replaces a file in one step, which cannot be taken back.
+    fn commit_file(output: &Destination, file: TempPath) -> Result<()> {
+        let renamed = if output.replace {
+            placing::replace_file(file, &output.path)
+        } else {
+            file.persist_noclobber(&output.path).map_err(io::Error::from)
+        };
+        renamed.map_err(|cause| output.unwritable(cause))
+    }
+
+    /// Those that put it in its place.
+    fn moves(&mut self) -> io::Result<Vec<Move>> {
+        let place = &self.output.path;
+        match &mut self.temporary {
+            Temporary::Folder(folder) => placing::moves_of_folder(folder.path(), place),
+            Temporary::File(file, aside) => {
+                let mut moves = Vec::new();
+                if place.symlink_metadata().is_ok() {
+                    let aside =
+                        aside.insert(hidden_name().tempfile_in(self.output.parent())?.into_temp_path());
+                    moves.push((place.clone(), aside.to_path_buf()));
+                }
+                moves.push((file.to_path_buf(), place.clone()));
+                Ok(moves)
+            }
+        }
+    }
+
+    /// For when it may hold the only copy of an earlier output.
+    fn keep_replaced(&mut self) {
+        match &mut self.temporary {
+            Temporary::Folder(folder) => folder.disable_cleanup(true),
+            Temporary::File(_, aside) => aside.iter_mut().for_each(|aside| aside.disable_cleanup(true)),
+        }
+    }
+}
+
+impl Drafts {
+    pub fn write(&mut self, mut extent: Extent, bytes: &[u8]) -> Result<()> {
+        for Draft { output, files, .. } in &mut self.0 {
+            let count = files.len();
+            let Some(file) = files.get_mut(extent.file) else {
+                extent.file -= count;
+                continue;
+            };
+            let written = file.seek(SeekFrom::Start(extent.offset)).and_then(|_| file.write_all(bytes));
+            return written.map_err(|cause| output.unwritable(cause));
+        }
+        unreachable!("a job writes only the files that it planned")
     }
 
     /// Waits for the bytes to reach the disk. Some file systems only report a full disk here.
     pub fn sync(&self) -> Result<()> {
-        self.files.iter().try_for_each(File::sync_all).map_err(|cause| self.output.unwritable(cause))
+        for Draft { output, files, .. } in &self.0 {
+            files.iter().try_for_each(File::sync_all).map_err(|cause| output.unwritable(cause))?;
+        }
+        Ok(())
     }
 
-    /// Puts the output in its place.
+    /// Puts all outputs in their places, or none.
     pub fn commit(self) -> Result<()> {
-        let Self { output, files, temporary } = self;
-        drop(files);
-        // Something may have been put there while the job ran.
-        output.check_place()?;
-        let renamed = match temporary {
-            Temporary::File(file) if output.replace => placing::replace_file(file, &output.path),
-            Temporary::File(file) => file.persist_noclobber(&output.path).map_err(io::Error::from),
-            Temporary::Folder(folder) => placing::place_folder(folder, &output.path),
-        };
-        renamed.map_err(|cause| output.unwritable(cause))
+        let Self(mut drafts) = self;
+        for draft in &mut drafts {
+            draft.files.clear();
+            // Something may have been put there while the job ran.
+            draft.output.check_place()?;
+        }
+        if let [Draft { temporary: Temporary::File(..), .. }] = drafts[..]
+            && let Some(Draft { output, temporary: Temporary::File(file, _), .. }) = drafts.pop()
+        {
+            return Draft::commit_file(&output, file);
+        }
+
+        let mut moves = Vec::new();
+        let mut owners = Vec::new();
+        // A model's first part comes last, so that no reader finds it without the others.
+        for (index, draft) in drafts.iter_mut().enumerate().rev() {
+            moves.extend(draft.moves().map_err(|cause| draft.output.unwritable(cause))?);
+            owners.resize(moves.len(), index);
+        }
+        placing::move_all(&moves).map_err(|Failed { at, cause, is_undone }| {
+            if !is_undone {
+                drafts.iter_mut().for_each(Draft::keep_replaced);
+            }
+            drafts[owners[at]].output.unwritable(cause)
+        })
     }
 }
 
@@ -79,7 +145,7 @@ fn create_file(parent: &Path) -> io::Result<(Vec<File>, Temporary)> {
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     let (file, path) = builder.tempfile_in(parent)?.into_parts();
-    Ok((vec![file], Temporary::File(path)))
+    Ok((vec![file], Temporary::File(path, None)))
 }
 
 fn create_folder(output: &Destination, contents: &[OutputFile]) -> io::Result<(Vec<File>, Temporary)> {

@@ -29,7 +29,8 @@
 //!
 //! # Outputs
 //! An output is written beside its place and then renamed. After an error, a cancel or a panic in a callback, the
-//! output's path is as it was, and no temporary file is left beside it.
+//! output's path is as it was, and no temporary file is left beside it. The outputs of a
+//! [set](Converter::quantize_set), and the parts of a split model, are put in place all or none.
 
 #![warn(missing_debug_implementations)]
 
@@ -50,13 +51,13 @@ mod listing;
 
 mod disk;
 mod placing;
-mod request;
 
 mod draft;
 #[cfg_attr(not(feature = "hub"), path = "no_hub.rs")]
 mod hub;
 
 mod origin;
+mod outputs;
 mod pipeline;
 
 mod source;
@@ -67,9 +68,9 @@ pub use cancel::CancelToken;
 pub use converter::{Converter, quantize};
 pub use error::{Error, ErrorKind, Result};
 pub use fewbits_model::{
-    Accuracy, Adapter, Candidate, Dtype, Error as ModelError, ErrorKind as ModelErrorKind, Format,
-    Importance, Inspection, OutputFile, Recipe, Report, Restore, Scheme, Setting, SettingKind, TensorInfo,
-    TensorReport, printable,
+    Accuracy, Adapter, Candidate, ChatTemplate, Dtype, Error as ModelError, ErrorKind as ModelErrorKind,
+    Format, Importance, Inspection, Outcome, OutputFile, Recipe, Report, Restore, Scheme, Setting,
+    SettingKind, TensorInfo, TensorReport, parse_size, printable,
 };
 pub use progress::{Phase, Progress};
 

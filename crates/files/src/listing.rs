@@ -8,6 +8,13 @@ use crate::reader::Files;
 
 pub const CONFIG: &str = "config.json";
 
+/// What is looked for among the files.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sought {
+    Model,
+    Tokenizer,
+}
+
 /// Both number the files alike.
 pub struct Listing {
     pub files: Files,
@@ -23,7 +30,10 @@ pub struct Listed {
 
 impl Listing {
     /// Of the model that a folder holds.
-    pub fn of_folder(mut listed: Vec<Listed>) -> Result<Self> {
+    pub fn of_folder(mut listed: Vec<Listed>, sought: Sought) -> Result<Self> {
+        if sought == Sought::Tokenizer {
+            return Self::of_tokenizer(listed, None);
+        }
         // With the additions last, the others have the same numbers with and without them.
         listed.sort_by_key(|file| file.is_addition);
         let own_count = listed.partition_point(|file| !file.is_addition);
@@ -37,9 +47,17 @@ impl Listing {
     }
 
     /// Of the model that `listed[chosen]` holds or lists.
-    pub fn of_file(listed: Vec<Listed>, chosen: usize) -> Result<Self> {
+    pub fn of_file(listed: Vec<Listed>, chosen: usize, sought: Sought) -> Result<Self> {
+        if sought == Sought::Tokenizer {
+            return Self::of_tokenizer(listed, Some(chosen));
+        }
         let (files, described) = split(listed);
         Ok(Self { files, opener: Opener::file(described, chosen)? })
+    }
+
+    fn of_tokenizer(listed: Vec<Listed>, chosen: Option<usize>) -> Result<Self> {
+        let (files, described) = split(listed);
+        Ok(Self { files, opener: Opener::tokenizer(described, chosen)? })
     }
 
     /// Changes the opener, as to name the model.

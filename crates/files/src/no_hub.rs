@@ -6,7 +6,7 @@ use std::path::Path;
 use fewbits_model::{Extent, ModelLink};
 
 use crate::error::{ErrorKind, Result};
-use crate::listing::Listing;
+use crate::listing::{Listing, Sought};
 use crate::observer::Observer;
 use crate::reader::Files;
 
@@ -18,6 +18,7 @@ pub fn link_in(text: &str) -> Option<ModelLink> {
 pub fn open<T>(
     link: &ModelLink,
     _revision: &str,
+    _: Sought,
     _: &mut Observer,
     _open: impl Fn(Listing, Option<Repository>, &mut Observer) -> Result<T>,
 ) -> Result<T> {

@@ -17,7 +17,7 @@ use fewbits_model::{Job, RunOptions, Step, Steps};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::cancel::CancelToken;
-use crate::draft::Draft;
+use crate::draft::Drafts;
 use crate::error::{Error, Result};
 use crate::observer::Observer;
 use crate::progress::{Phase, Progress};
@@ -52,13 +52,13 @@ impl Pipeline {
         RunOptions::new().executor(executor)
     }
 
-    /// Runs all of a job's steps. One that writes nothing needs no draft.
+    /// Runs all of a job's steps. One that writes nothing needs no drafts.
     pub fn run(
         &self,
         steps: Steps,
         job: &mut Job,
         files: Shelf<'_>,
-        draft: Option<&mut Draft>,
+        drafts: Option<&mut Drafts>,
         observer: &mut Observer,
     ) -> Result<()> {
         observer.tell(Progress { phase: Phase::Converting, done: 0, total: job.progress().total, name: "" });
@@ -78,7 +78,7 @@ impl Pipeline {
             let mut encoding = Ok(());
             let writing = self.pool.in_place_scope(|pool| {
                 pool.spawn(|_| encoding = encode(job, &cancel, filled, to_writer));
-                write(draft, observer, encoded, to_reader)
+                write(drafts, observer, encoded, to_reader)
             });
             let reading = reader.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
             reading.and(writing).and(encoding)
@@ -124,15 +124,15 @@ fn encode(
 }
 
 fn write(
-    mut draft: Option<&mut Draft>,
+    mut drafts: Option<&mut Drafts>,
     observer: &mut Observer,
     encoded: Receiver<Encoded>,
     to_reader: Sender<Step>,
 ) -> Result<()> {
     for Encoded { step, done, total, tensor } in encoded {
-        if let Some(draft) = &mut draft {
+        if let Some(drafts) = &mut drafts {
             for (extent, bytes) in step.writes() {
-                draft.write(extent, bytes)?;
+                drafts.write(extent, bytes)?;
             }
         }
         // The reader ends first, while there are still steps to write.

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tempfile::{PathPersistError, TempDir, TempPath};
+use tempfile::{PathPersistError, TempPath};
 
 use crate::listing::CONFIG;
 use crate::output::entries_in;
@@ -34,34 +34,66 @@ fn copy_into(draft: &Path, place: &Path) -> io::Result<()> {
     copied
 }
 
+/// From where, and to where.
+pub type Move = (PathBuf, PathBuf);
+
 /// A folder that exists stays, and only its contents are exchanged: it may be a mount point, or a shell's working
-/// folder. An earlier output moves into the temporary folder, and is removed with that.
-pub fn place_folder(temporary: TempDir, place: &Path) -> io::Result<()> {
-    let new = temporary.path().join(NEW);
+/// folder. An earlier output moves into the `temporary` folder, and is removed with that.
+pub fn moves_of_folder(temporary: &Path, place: &Path) -> io::Result<Vec<Move>> {
+    let new = temporary.join(NEW);
     if !place.is_dir() {
-        return fs::rename(new, place);
+        return Ok(vec![(new, place.to_owned())]);
     }
-    let old = temporary.path().join(OLD);
+    let old = temporary.join(OLD);
     fs::create_dir(&old)?;
     // The config goes first and comes last, so that what lies there in between never loads as a model.
     let mut moves = moves_of(place, &old)?;
     moves.extend(moves_of(&new, place)?.into_iter().rev());
+    Ok(moves)
+}
 
-    for (done, (from, to)) in moves.iter().enumerate() {
+pub struct Failed {
+    /// The index of the move.
+    pub at: usize,
+    pub cause: io::Error,
+    /// Whether all is as it was before.
+    pub is_undone: bool,
+}
+
+/// Makes all moves, or takes back those that it has made.
+pub fn move_all(moves: &[Move]) -> Result<(), Failed> {
+    for (at, (from, to)) in moves.iter().enumerate() {
         let Err(cause) = fs::rename(from, to) else { continue };
-        let is_undone = moves[..done].iter().rev().all(|(from, to)| fs::rename(to, from).is_ok());
-        if !is_undone {
-            // It holds the only copy of the earlier output.
-            let _ = temporary.keep();
-        }
-        return Err(cause);
+        let is_undone = moves[..at].iter().rev().all(|(from, to)| fs::rename(to, from).is_ok());
+        return Err(Failed { at, cause, is_undone });
     }
     Ok(())
 }
 
 /// Each entry's path in `from` and in `to`, with the config first.
-fn moves_of(from: &Path, to: &Path) -> io::Result<Vec<(PathBuf, PathBuf)>> {
+fn moves_of(from: &Path, to: &Path) -> io::Result<Vec<Move>> {
     let mut names = entries_in(from)?;
     names.sort_by_key(|name| name != CONFIG);
     Ok(names.iter().map(|name| (from.join(name), to.join(name))).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_move_that_fails_takes_the_others_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        for name in ["old", "new"] {
+            fs::write(path(name), name).unwrap();
+        }
+        let moves =
+            [("old", "aside"), ("new", "old"), ("missing", "other")].map(|(from, to)| (path(from), path(to)));
+        let Err(Failed { at: 2, is_undone: true, .. }) = move_all(&moves) else {
+            panic!("the third cannot be made")
+        };
+        assert_eq!(entries_in(folder.path()).unwrap(), ["new", "old"]);
+        assert_eq!(fs::read(path("old")).unwrap(), b"old");
+    }
 }

@@ -9,7 +9,7 @@ use crate::disk;
 use crate::error::Result;
 use crate::hub::{self, Repository};
 use crate::input::Input;
-use crate::listing::Listing;
+use crate::listing::{Listing, Sought};
 use crate::observer::Observer;
 use crate::origin::Origin;
 use crate::reader::{Files, Shelf};
@@ -42,7 +42,7 @@ impl Source {
         observer: &mut Observer,
         prepare: impl Fn(&Model) -> Prepared<T>,
     ) -> Result<(Self, T)> {
-        let (folder, prepared) = Folder::open(origin, formats, observer, prepare)?;
+        let (folder, prepared) = Folder::open(origin, Some(formats), observer, prepare)?;
         Ok((Self(vec![folder]), prepared))
     }
 
@@ -55,7 +55,7 @@ impl Source {
         prepare: impl Fn(&Model) -> Prepared<T>,
     ) -> Result<(Self, T)> {
         let named_base = |adapter: &Adapter| Origin::of_base(adapter, origin).is_some();
-        let (own, opened) = Folder::open(origin, formats, observer, |model| {
+        let (own, opened) = Folder::open(origin, Some(formats), observer, |model| {
             if base.is_some() || model.adapter().as_ref().is_some_and(named_base) {
                 model.check_adapter()?;
                 return Ok(Opened::ToMerge(Box::new(model.clone())));
@@ -71,9 +71,17 @@ impl Source {
             Some(base) => Origin::of(base, None)?,
             None => Origin::of_base(&adapter, origin).expect("it has been found"),
         };
-        let merged = Folder::open(&base_origin, formats, observer, |base| prepare(&model.merged_into(base)?));
+        let merged =
+            Folder::open(&base_origin, Some(formats), observer, |base| prepare(&model.merged_into(base)?));
         let (base, prepared) = merged.map_err(|error| error.about_base(base.is_some()))?;
         Ok((Self(vec![base, own]), prepared))
+    }
+
+    /// Reads a tokenizer and its templates, whether or not there are weights beside them.
+    pub fn open_tokenizer(origin: &Origin, observer: &mut Observer) -> Result<(Self, Model)> {
+        let opened = Folder::open(origin, None, observer, |donor| Ok(donor.clone()));
+        let (folder, donor) = opened.map_err(|error| error.prefixed("the option \"tokenizer\": "))?;
+        Ok((Self(vec![folder]), donor))
     }
 
     /// The model's files.
@@ -100,15 +108,16 @@ impl Source {
 }
 
 impl Folder {
+    /// Without `formats`, it opens only a tokenizer.
     fn open<T>(
         origin: &Origin,
-        formats: &[Format],
+        formats: Option<&[Format]>,
         observer: &mut Observer,
         prepare: impl Fn(&Model) -> Prepared<T>,
     ) -> Result<(Self, T)> {
         let open = |Listing { files, opener }, repository, observer: &mut Observer| {
             let mut folder = Self { files, used: BTreeSet::new(), repository };
-            let mut opener = opener.only_for(formats);
+            let mut opener = opener.only_for(formats.unwrap_or_default());
             while let Some(extent) = opener.wants() {
                 observer.cancel.check()?;
                 let bytes = match &mut folder.repository {
@@ -125,9 +134,10 @@ impl Folder {
             // The model holds its tokenizer, which is large, so it does not outlive this.
             Ok((folder, prepare(&opener.finish()?)?))
         };
+        let sought = if formats.is_some() { Sought::Model } else { Sought::Tokenizer };
         match origin {
-            Origin::Disk(path) => open(disk::list(path)?, None, observer),
-            Origin::Hub { link, revision } => hub::open(link, revision, observer, open),
+            Origin::Disk(path) => open(disk::list(path, sought)?, None, observer),
+            Origin::Hub { link, revision } => hub::open(link, revision, sought, observer, open),
         }
     }
 }

@@ -58,6 +58,8 @@ mod job;
 
 mod names;
 
+mod set;
+
 pub use adapter::Adapter;
 pub use base::{
     Accuracy, Dtype, Error, ErrorKind, Extent, Format, OutputFile, Report, RunOptions, TensorReport,
@@ -67,10 +69,11 @@ pub use format::pre_tokenizers;
 pub use job::{
     Basis, Candidate, Comparison, Inspection, Job, Plan, Preview, Progress, Step, Steps, TensorInfo,
 };
-pub use names::{ModelId, ModelLink, OutputName};
+pub use names::{ModelId, ModelLink, OutputName, parse_size};
 pub use open::Opener;
-pub use recipe::{Importance, Recipe, Restore};
+pub use recipe::{ChatTemplate, Importance, Recipe, Restore};
 pub use scheme::{Scheme, Setting, SettingKind};
+pub use set::{Outcome, PlanSet, Request};
 pub use source::{Model, SourceFile};
 
 /// A result with this crate's [`Error`].
@@ -87,4 +90,4 @@ macro_rules! opaque {
     )*};
 }
 
-opaque!(Comparison, Job, Opener, Plan, Preview, Steps);
+opaque!(Comparison, Job, Opener, Plan, PlanSet, Preview, Steps);

@@ -1,6 +1,7 @@
 //! What the fuzzer runs. A target panics if it finds a fault, and else tells whether its input was taken.
 
 mod adapters;
+mod companions;
 mod files;
 mod layouts;
 
@@ -15,11 +16,13 @@ pub struct Target {
 }
 
 /// Every target.
-pub static TARGETS: [Target; 12] = [
+pub static TARGETS: [Target; 14] = [
     Target { name: "safetensors", run: files::safetensors, seeds: files::safetensors_seeds },
     Target { name: "fewbits", run: files::safetensors, seeds: files::fewbits_seeds },
     Target { name: "gguf", run: files::gguf, seeds: files::gguf_seeds },
     Target { name: "tokenizer", run: files::tokenizer, seeds: files::tokenizer_seeds },
+    Target { name: "card", run: companions::card, seeds: companions::card_seeds },
+    Target { name: "sentencepiece", run: companions::sentencepiece, seeds: companions::sentencepiece_seeds },
     Target { name: "adapter", run: adapters::adapter, seeds: adapters::adapter_seeds },
     Target { name: "bitsandbytes", run: adapters::bitsandbytes, seeds: adapters::bitsandbytes_seeds },
     Target { name: "affine", run: layouts::affine, seeds: layouts::seeds },

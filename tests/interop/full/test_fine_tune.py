@@ -50,6 +50,23 @@ def test_llama_cpp_gives_the_trained_answer(fewbits, folder, smollm2, tmp_path):
 
 def test_the_commands_of_the_docs_lead_to_it_in_ollama(folder, ollama):
     commands = re.search(r"(?:^    \S.*\n)+", DOCS.read_text("utf-8"), re.M)[0]
+    assert "Captain Fewbits" in in_shell(commands, folder, ollama)
+
+
+def test_the_line_that_the_result_names_does_too(fewbits, folder, ollama):
+    result = fewbits("quantize", folder / "pirate", "-o", folder / "my {scheme}.gguf")
+    assert "Captain Fewbits" in in_shell(f"{result['usage'][1]} '{QUESTION}'", folder, ollama)
+
+
+def test_ollama_takes_no_parts_and_so_gets_no_line(fewbits, folder, ollama):
+    result = fewbits("quantize", folder / "pirate", "-o", folder / "part.gguf", "--split-size=60MB")
+    assert len(result["usage"]) == 1
+    with pytest.raises((AssertionError, subprocess.CalledProcessError)):
+        ollama[0]("part", result["output"])
+        in_shell(f"ollama run part '{QUESTION}'", folder, ollama)
+
+
+def in_shell(commands, folder, ollama):
     programs = [str(Path(os.environ[name]).resolve().parent) for name in ("FEWBITS", "OLLAMA")]
     environment = (
         os.environ | ollama[1].environment | {"PATH": os.pathsep.join([*programs, os.environ["PATH"]])}
@@ -63,4 +80,4 @@ def test_the_commands_of_the_docs_lead_to_it_in_ollama(folder, ollama):
         text=True,
     )
     assert result.returncode == 0, result.stderr
-    assert "Captain Fewbits" in result.stdout
+    return result.stdout

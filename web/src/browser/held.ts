@@ -27,7 +27,7 @@ export function heldFile(destination: InMemory, size: number): FileOutput {
       // A Blob copies its bytes, so each page is let go before the next is copied.
       const parts = [];
       for (let page; (page = pages.shift());) parts.push(new Blob([page]));
-      const file = new File(parts, destination.name);
+      const file = new Blob(parts);
       // A Blob for which the browser had no room only fails when it is read.
       await file.slice(-1).arrayBuffer();
       return file;

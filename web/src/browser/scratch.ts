@@ -1,8 +1,8 @@
 // Results that the engine keeps, in a folder of its own in the origin's private file system, or else in memory.
 
-import type { Kept, Store, Write } from "../caller/platform.js";
-import { FewbitsError, invalid, messageOf, writeFailed } from "../errors.js";
-import type { Written } from "../protocol/messages.js";
+import type { Store, Write } from "../caller/platform.js";
+import { messageOf, writeFailed } from "../errors.js";
+import { writeToHandle } from "./handles.js";
 
 /** The folder that holds those of all engines. */
 const PARENT = "fewbits";
@@ -11,56 +11,55 @@ export class Scratch implements Store {
   /** That of the folder, once its lock has been asked for. */
   #name: Promise<string> | undefined;
   #unlock: (() => void) | undefined;
-  readonly #kept = new WeakSet<File>();
+  /** The name under which each is stored. */
+  readonly #kept = new WeakMap<File, string>();
   /** Those in memory, which is freed once the caller has dropped them too. */
   readonly #held = new Set<File>();
 
-  /** The browser itself makes a caller's file whole or nothing. */
-  async writeTo<T>(output: unknown, _isFolder: boolean, write: Write<T>): Promise<T> {
-    // The class is missing where the private file system is, as from a page that is not served over HTTPS.
-    if (typeof FileSystemFileHandle === "undefined" || !(output instanceof FileSystemFileHandle)) {
-      throw invalid("the output must be a FileSystemFileHandle, because it is not written in order");
-    }
-    if (!(output as Partial<FileSystemFileHandle>).createWritable) {
-      const message =
-        "this browser cannot write to a FileSystemFileHandle; leave `output` out, and take `report.file`";
-      throw new FewbitsError({ code: "unsupported", message });
-    }
-    try {
-      // A missing permission shows now, before anything is downloaded.
-      const trial = await output.createWritable();
-      await trial.abort();
-    } catch (error) {
-      throw writeFailed(error);
-    }
-    return write(output);
+  writeTo<T>(output: unknown, paths: string[], _areFolders: boolean, write: Write<T>): Promise<T> {
+    return writeToHandle(output, paths, write);
   }
 
-  async keep<T extends Written>(extension: string, write: Write<T>): Promise<Kept<T>> {
+  async keep<T>(
+    count: number,
+    write: Write<T>,
+    namesOf: (result: T) => string[],
+  ): Promise<{ result: T; files: File[] }> {
     let folder;
     try {
       folder = await this.#open();
     } catch (error) {
-      return this.#hold(extension, write, messageOf(error));
+      return this.#hold(count, write, namesOf, messageOf(error));
     }
-    const name = crypto.randomUUID() + extension;
+    const places = Array.from({ length: count }, () => ({
+      folders: [PARENT, folder.name],
+      name: crypto.randomUUID(),
+    }));
     try {
-      const result = await write({ folders: [PARENT, folder.name], name });
-      const handle = await folder.getFileHandle(name);
-      const file = await handle.getFile();
-      this.#kept.add(file);
-      return { result, file };
+      const { result } = await write(places);
+      const names = namesOf(result);
+      const files: File[] = [];
+      for (const [index, { name }] of places.entries()) {
+        const handle = await folder.getFileHandle(name);
+        // This refers to the stored file, and reads none of it.
+        const file = new File([await handle.getFile()], names[index] ?? name);
+        this.#kept.set(file, name);
+        files.push(file);
+      }
+      return { result, files };
     } catch (error) {
-      await remove(folder, name);
+      for (const { name } of places) await remove(folder, name);
       throw error;
     }
   }
 
   async release(file: File): Promise<void> {
     this.#held.delete(file);
-    if (!this.#name || !this.#kept.delete(file)) return;
+    const name = this.#kept.get(file);
+    this.#kept.delete(file);
+    if (!this.#name || name === undefined) return;
     const folder = await this.#open().catch(() => undefined);
-    if (folder) await remove(folder, file.name);
+    if (folder) await remove(folder, name);
   }
 
   async close(): Promise<void> {
@@ -71,12 +70,18 @@ export class Scratch implements Store {
     this.#unlock?.();
   }
 
-  async #hold<T extends Written>(extension: string, write: Write<T>, obstacle: string): Promise<Kept<T>> {
+  async #hold<T>(
+    count: number,
+    write: Write<T>,
+    namesOf: (result: T) => string[],
+    obstacle: string,
+  ): Promise<{ result: T; files: File[] }> {
     const heldBytes = [...this.#held].reduce((sum, { size }) => sum + size, 0);
-    const result = await write({ name: `result${extension}`, heldBytes, obstacle });
-    if (!result.file) throw writeFailed("the worker sent no file");
-    this.#held.add(result.file);
-    return { result, file: result.file };
+    const { result, held } = await write(Array.from({ length: count }, () => ({ heldBytes, obstacle })));
+    if (held.length < count) throw writeFailed("the worker sent no file");
+    const files = namesOf(result).map((name, index) => new File(held.slice(index, index + 1), name));
+    for (const file of files) this.#held.add(file);
+    return { result, files };
   }
 
   /** Makes the folder again if the site's data has been cleared. */

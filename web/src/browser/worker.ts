@@ -13,9 +13,9 @@ const receive = serve({
   },
   openBlob: (name, blob) => new BlobFile(name, blob as Blob),
   list: () => Promise.reject(invalid("a browser has no paths")),
-  async create(destination, { outputBytes }) {
-    if ("heldBytes" in destination) return heldFile(destination, outputBytes);
-    if ("folders" in destination) return privateFile(destination, outputBytes);
+  async create(destination, { size }) {
+    if ("heldBytes" in destination) return heldFile(destination, size);
+    if ("folders" in destination) return privateFile(destination, size);
     return callersFile(destination as FileSystemFileHandle);
   },
 });

@@ -1,7 +1,7 @@
 // The public API. It only passes messages, so the caller's thread never waits for a kernel.
 
 import { invalid } from "../errors.js";
-import type { Destination, OutputForm, Reading, Written } from "../protocol/messages.js";
+import type { Reading } from "../protocol/messages.js";
 import type * as api from "../public.js";
 import { checkOptions, fromArguments, toWatchers } from "./arguments.js";
 import { packedTensor } from "./arrays.js";
@@ -15,8 +15,9 @@ import {
   toTensorRequest,
   withOptionKeys,
 } from "./options.js";
+import { dequantizeInto, quantizeInto, toReport } from "./outputs.js";
 import type { Platform, Store } from "./platform.js";
-import { type Call, Queue } from "./queue.js";
+import { Queue } from "./queue.js";
 import { toHub, toReading } from "./sources.js";
 import { start } from "./start.js";
 import { createCompressor, createLinear } from "./stateful.js";
@@ -24,16 +25,14 @@ import { createCompressor, createLinear } from "./stateful.js";
 const MAX_DEFAULT_THREADS = 16;
 const MAX_THREADS = 64;
 
-type ModelCallOptions = api.SourceOptions & Watchers & Pick<api.ModelOptions, "base" | "imatrix">;
+type ModelCallOptions = api.SourceOptions &
+  Watchers &
+  Pick<api.ModelOptions, "base" | "imatrix" | "tokenizer" | "chatTemplate">;
+
+type Written = api.Report & Partial<api.Kept>;
 
 /** Those of the options that are neither about the source nor about watching the call. */
-type Rest<Options> = Omit<Options, keyof ModelCallOptions>;
-
-/** A call that writes an output. */
-interface Writing {
-  form(call: Call): Promise<OutputForm>;
-  run(call: Call, output: Destination): Promise<Written>;
-}
+type Rest<Options> = Options extends unknown ? Omit<Options, keyof ModelCallOptions> : never;
 
 export async function startEngine(platform: Platform, options: api.EngineOptions): Promise<api.Engine> {
   const { threads = Math.min(platform.cores(), MAX_DEFAULT_THREADS) } = checkOptions(options);
@@ -109,9 +108,15 @@ class WorkerEngine implements api.Engine {
     return this.#queue.call("inspect", request, watchers);
   }
 
-  async plan(source: api.Source, options: api.JobOptions = {}): Promise<api.Report> {
+  plan(source: api.Source, options: api.SetOptions): Promise<api.Outcome[]>;
+  plan(source: api.Source, options?: api.JobOptions): Promise<api.Report>;
+  async plan(
+    source: api.Source,
+    options: api.JobOptions | api.SetOptions = {},
+  ): Promise<api.Report | api.Outcome[]> {
     const { request, watchers } = this.#prepare(source, options, toJob);
-    return this.#queue.call("plan", request, watchers);
+    const outcomes = await this.#queue.call("plan", request, watchers);
+    return Array.isArray(options.scheme) ? outcomes : toReport(outcomes);
   }
 
   async compare(source: api.Source, options: api.CompareOptions = {}): Promise<api.Candidate[]> {
@@ -132,24 +137,30 @@ class WorkerEngine implements api.Engine {
     return { before: both.slice(0, middle), after: both.slice(middle), ...layout };
   }
 
-  quantizeModel(source: api.Source, options?: api.JobOptions): Promise<api.Report & { file: File }>;
-  async quantizeModel(source: api.Source, options: api.JobOptions = {}): Promise<Written> {
+  quantizeModel(source: api.Source, options: api.SetOptions): Promise<(api.Outcome & api.Kept)[]>;
+  quantizeModel(source: api.Source, options?: api.JobOptions): Promise<api.Report & api.Kept>;
+  async quantizeModel(
+    source: api.Source,
+    options: api.JobOptions | api.SetOptions = {},
+  ): Promise<Written | Written[]> {
     const { request, watchers } = this.#prepare(source, options, toJob);
-    const { recipe, outputName, mayBeFolder } = request;
-    return this.#write(options.output, watchers, {
-      form: (call) => call("describeOutput", { recipe, outputName, mayBeFolder }),
-      run: (call, output) => call("quantizeModel", { ...request, output }),
-    });
+    // The caller may change its object while the call waits.
+    const own = { ...options, scheme: structuredClone(options.scheme) } as typeof options;
+    const outcomes = await this.#queue.inTurn(watchers, (call) =>
+      quantizeInto(this.#store, call, request, own),
+    );
+    return Array.isArray(own.scheme) ? outcomes : toReport(outcomes);
   }
 
   dequantizeModel(source: api.Source, options?: api.RestoreOptions): Promise<api.Report & { file: File }>;
   async dequantizeModel(source: api.Source, options: api.RestoreOptions = {}): Promise<Written> {
     const { request, watchers } = this.#prepare(source, options, toRestoring);
-    return this.#write(options.output, watchers, {
-      // Decoding has no formats to choose from.
-      form: () => Promise.resolve({ isFolder: false, extension: ".safetensors" }),
-      run: (call, output) => call("dequantizeModel", { ...request, output }),
-    });
+    const { output } = options;
+    return this.#queue.inTurn(watchers, (call) =>
+      dequantizeInto(this.#store, output, (destinations) =>
+        call("dequantizeModel", { ...request, destinations }),
+      ),
+    );
   }
 
   createLinear(
@@ -183,20 +194,11 @@ class WorkerEngine implements api.Engine {
     toRequest: (rest: Rest<Options>) => Own,
   ): { request: Reading & Own; watchers: Watchers } {
     return fromArguments(() => {
-      const { signal, onProgress, revision, token, endpoint, base, imatrix, ...rest } = checkOptions(options);
-      const reading = toReading(this.#platform, source, { revision, token, endpoint, base, imatrix });
-      return { request: { ...reading, ...toRequest(rest) }, watchers: toWatchers({ signal, onProgress }) };
-    });
-  }
-
-  /** Writes to `output`, or without one to a file that the engine keeps. */
-  #write(output: api.Output | undefined, watchers: Watchers, writing: Writing): Promise<Written> {
-    return this.#queue.inTurn(watchers, async (call) => {
-      const write = (destination: Destination): Promise<Written> => writing.run(call, destination);
-      const { isFolder, extension } = await writing.form(call);
-      if (output !== undefined) return this.#store.writeTo(output, isFolder, write);
-      const { result, file } = await this.#store.keep(extension, write);
-      return { ...result, file };
+      const { signal, onProgress, revision, token, endpoint, ...others } = checkOptions(options);
+      const { base, imatrix, tokenizer, chatTemplate, ...rest } = others;
+      const places = { revision, token, endpoint, base, imatrix, tokenizer, chatTemplate };
+      const request = { ...toReading(this.#platform, source, places), ...toRequest(rest as Rest<Options>) };
+      return { request, watchers: toWatchers({ signal, onProgress }) };
     });
   }
 }

@@ -6,8 +6,9 @@ import type {
   CompareOptions,
   JobOptions,
   ModelOptions,
-  Output,
   RestoreOptions,
+  SetOptions,
+  SetOutput,
   TensorOptions,
 } from "../types/options.js";
 import type { SchemeInfo } from "../types/results.js";
@@ -15,20 +16,26 @@ import { optionalText, toShape } from "./arguments.js";
 import { copied } from "./arrays.js";
 
 /** Whatever is not listed here is a scheme's setting, so that a misspelt option is an error. */
-export function toRecipe(options: ModelOptions & CompareOptions): string {
-  const { format, scheme, schemes, name, preTokenizer, requantize, keep, set = {}, ...rest } = options;
+export function toRecipe(options: ModelOptions & CompareOptions, setOf: readonly string[] = []): string {
+  const { format, scheme, schemes, name, preTokenizer, requantize, keep, ...others } = options;
+  const { set = {}, metadata = {}, splitSize, ...rest } = others;
   const settings = given(rest).map(([key, value]): [string, unknown] => [
     kebabCase(key),
     value instanceof Float32Array ? Array.from(value) : value,
   ]);
-  const general = { format, scheme, schemes, name, preTokenizer, requantize, keep, set: toPairs(set) };
-  return JSON.stringify({ ...general, settings: Object.fromEntries(settings) });
+  return JSON.stringify({
+    ...{ format, scheme, schemes, setOf, name, preTokenizer, requantize, keep },
+    set: toPairs(set, "set must be an object or a Map, from patterns to schemes"),
+    metadata: toPairs(metadata, "metadata must be an object, from keys to values"),
+    splitSize: optionalText(splitSize, "splitSize"),
+    settings: Object.fromEntries(settings),
+  });
 }
 
-function toPairs(set: unknown): unknown[] {
-  if (set instanceof Map) return [...set];
-  if (set === null) throw invalid("set must be an object or a Map, from patterns to schemes");
-  return Object.entries(set as object);
+function toPairs(entries: unknown, complaint: string): unknown[] {
+  if (entries instanceof Map) return [...entries];
+  if (entries === null) throw invalid(complaint);
+  return given(entries as object);
 }
 
 export function toComparison({ sample = Infinity, ...options }: CompareOptions): Recipe & { sample: number } {
@@ -54,14 +61,23 @@ export function toJob({
   output,
   measure = true,
   ...options
-}: JobOptions): Recipe & OutputKind & { measure: boolean } {
-  return { recipe: toRecipe(options), ...toOutputKind(output), measure: Boolean(measure as unknown) };
+}: JobOptions | SetOptions): Recipe & OutputKind & { measure: boolean } {
+  const { scheme } = options;
+  const isSet = typeof scheme === "object" && Array.isArray(scheme);
+  if (isSet ? scheme.length === 0 : String(scheme).includes(",")) {
+    throw invalid('several schemes are an array of at least one, such as ["q4_k_m", "q8_0"]');
+  }
+  const recipe = isSet
+    ? toRecipe({ ...options, scheme: undefined }, scheme)
+    : toRecipe(options as JobOptions);
+  return { recipe, ...toOutputKind(output), measure: Boolean(measure as unknown) };
 }
 
 /** Only a path can become a folder. The store refuses an output of the wrong type, if it comes to writing. */
-function toOutputKind(output: Output | undefined): OutputKind {
+function toOutputKind(output: SetOutput | undefined): OutputKind {
   if (typeof output === "string") return { outputName: output, mayBeFolder: true };
-  const name: unknown = output?.name;
+  // The files in a folder are named after the model.
+  const name: unknown = output?.kind === "directory" ? undefined : output?.name;
   return { outputName: typeof name === "string" ? name : undefined, mayBeFolder: false };
 }
 

@@ -32,20 +32,18 @@ export interface Thread {
   terminate(): void;
 }
 
-export type Write<T> = (destination: Destination) => Promise<T>;
+export type Write<T> = (destinations: Destination[]) => Promise<Written<T>>;
 
-/** What a `Write` gave, and the file that it wrote. */
-export interface Kept<T> {
-  result: T;
-  file: File;
-}
-
-/** Where outputs go. If `write` fails, nothing is left of them. */
+/** Where outputs go. If `write` fails, nothing is left of any. */
 export interface Store {
-  /** Fails before `write` if the output cannot be written. */
-  writeTo<T>(output: unknown, isFolder: boolean, write: Write<T>): Promise<T>;
-  /** Into a new file of the store's own. */
-  keep<T extends Written>(extension: string, write: Write<T>): Promise<Kept<T>>;
+  /** `paths` are what the plan makes of `output`. It fails before `write` if one cannot be written. */
+  writeTo<T>(output: unknown, paths: string[], areFolders: boolean, write: Write<T>): Promise<T>;
+  /** Into `count` new files of the store's own. */
+  keep<T>(
+    count: number,
+    write: Write<T>,
+    namesOf: (result: T) => string[],
+  ): Promise<{ result: T; files: File[] }>;
   release(file: File): Promise<void>;
   close(): Promise<void>;
 }

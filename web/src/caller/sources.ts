@@ -21,7 +21,7 @@ export function toReading(platform: Platform, source: Source, options: ModelOpti
     return { name, blob: blobs.length - 1 };
   };
 
-  const toWhereabouts = (source: Source, revision: string | undefined): Whereabouts => {
+  const toWhereabouts = (source: Source, revision?: string, blobName?: string): Whereabouts => {
     if (ArrayBuffer.isView(source) || source instanceof ArrayBuffer) {
       throw invalid("a source cannot be bytes as they are; pass `new Blob([bytes])`");
     }
@@ -34,13 +34,19 @@ export function toReading(platform: Platform, source: Source, options: ModelOpti
       // A file that exists goes before an id of the same name.
       possibleLink: text !== undefined && !platform.exists(text) ? text : undefined,
       revision,
-      entries: files.map((file, index) => toEntry(file, shardName(index))),
+      entries: files.map((file, index) => toEntry(file, blobName ?? shardName(index))),
     };
   };
 
+  const { tokenizer, chatTemplate } = options;
+  // No path or URL has the marks of Jinja in it.
+  const template =
+    typeof chatTemplate === "string" && /\{[{%]/.test(chatTemplate) ? new Blob([chatTemplate]) : chatTemplate;
   return {
     ...toWhereabouts(source, optionalText(options.revision, "revision")),
-    base: options.base === undefined ? undefined : toWhereabouts(options.base, undefined),
+    base: options.base === undefined ? undefined : toWhereabouts(options.base),
+    tokenizer: tokenizer === undefined ? undefined : toWhereabouts(tokenizer, undefined, "tokenizer.json"),
+    chatTemplate: template === undefined ? undefined : toEntry(template, "the chat template"),
     imatrix: options.imatrix === undefined ? undefined : toEntry(options.imatrix, "imatrix"),
     hub: toHub(platform, options),
     blobs,

@@ -34,8 +34,8 @@ interface Commit {
   headers: HeaderCache;
 }
 
-/** Enough for an adapter and its base. */
-const KEPT_COMMITS = 2;
+/** Enough for an adapter, its base and a tokenizer. */
+const KEPT_COMMITS = 3;
 
 /** The last ones that were listed. A commit never changes, and an app asks about the same one many times. */
 let recent: Commit[] = [];

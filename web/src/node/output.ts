@@ -4,15 +4,14 @@ import { type FileHandle, mkdir, open, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 
 import { invalid } from "../errors.js";
-import type { FileOutput } from "../io/output.js";
+import type { FileOutput, Target } from "../io/output.js";
 import type { Readable } from "../io/readable.js";
 import type { DraftPath } from "../protocol/messages.js";
-import type { Report } from "../types/results.js";
 import { DiskFile, isSameFile } from "./files.js";
 
 export async function createDraft(
   { draft, target }: DraftPath,
-  { files }: Report,
+  { files }: Target,
   sources: Iterable<Readable>,
 ): Promise<FileOutput> {
   for (const source of sources) {

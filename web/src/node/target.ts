@@ -12,22 +12,26 @@ export const DRAFT_PREFIX = ".fewbits-";
 const SHARD_OR_INDEX = /^[^.].*(-\d+-of-\d+\.safetensors|\.safetensors\.index\.json)$/i;
 
 export interface Target {
+  path: string;
   /** The folder for the draft, which is on the target's file system. */
   workplace: string;
-  put(draft: string): void;
+  /** Whether it is a folder that exists, and so is filled. */
+  isFilled: boolean;
 }
+
+type Move = [from: string, to: string];
 
 /** A file replaces a file. A folder goes where nothing is, or fills an empty one. */
 export function checkTarget(path: string, isFolder: boolean): Target {
   if (!isFolder) checkHidesNoShards(path);
-  const beside = { workplace: dirname(path), put: replace.bind(null, path) };
+  const beside = { path, workplace: dirname(path), isFilled: false };
   if (!lstatSync(path, { throwIfNoEntry: false })) return beside;
   const existing = statSync(path, { throwIfNoEntry: false });
   if (isFolder) {
     if (!existing?.isDirectory()) throw occupied(path, "an empty folder");
     checkEmpty(path);
     // It may be a mount point, a link or a shell's working folder, none of which can be replaced.
-    return { workplace: path, put: fill.bind(null, path) };
+    return { path, workplace: path, isFilled: true };
   }
   // A link to nothing counts as a file.
   if (existing && !existing.isFile()) throw occupied(path, "a file");
@@ -52,21 +56,42 @@ function replace(path: string, draft: string): void {
   }
 }
 
-function fill(folder: string, draft: string): void {
-  // Something may have been put there while the job ran.
-  checkEmpty(folder);
-  // Without its config nothing takes the folder for a model, so that goes last.
-  const names = readdirSync(draft).sort((a, b) => Number(a === "config.json") - Number(b === "config.json"));
-  const moved = [];
+/** Puts each draft in the place of its target: all of them, or none. */
+export function putAll(drafts: { target: Target; draft: string }[]): void {
+  const [only, ...others] = drafts;
+  if (only && others.length === 0 && !only.target.isFilled) {
+    replace(only.target.path, only.draft);
+    return;
+  }
+  const made: Move[] = [];
   try {
-    for (const name of names) {
-      renameSync(join(draft, name), join(folder, name));
-      moved.push(name);
+    // A model's first part comes last, so that no reader finds it without the others.
+    for (const move of [...drafts].reverse().flatMap(({ target, draft }) => movesOf(target, draft))) {
+      renameSync(...move);
+      made.unshift(move);
     }
   } catch (error) {
-    for (const name of moved) renameSync(join(folder, name), join(draft, name));
+    for (const [from, to] of made) renameSync(to, from);
     throw error;
   }
+}
+
+function movesOf({ path, isFilled }: Target, draft: string): Move[] {
+  if (!isFilled) {
+    // Something may have been put there while the job ran.
+    checkTarget(path, statSync(draft).isDirectory());
+    const isTaken = lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === false;
+    return isTaken
+      ? [
+          [path, `${draft}.replaced`],
+          [draft, path],
+        ]
+      : [[draft, path]];
+  }
+  checkEmpty(path);
+  // Without its config nothing takes the folder for a model, so that goes last.
+  const names = readdirSync(draft).sort((a, b) => Number(a === "config.json") - Number(b === "config.json"));
+  return names.map((name) => [join(draft, name), join(path, name)]);
 }
 
 /** A new disk has a `lost+found`, and a job that was killed leaves its draft. */

@@ -35,7 +35,7 @@ const receive = serve({
   send: (message, transfer) => parentPort?.postMessage(message, transfer),
   list,
   findCached,
-  create: (destination, plan, sources) => createDraft(destination as DraftPath, plan, sources),
+  create: (destination, target, sources) => createDraft(destination as DraftPath, target, sources),
   openBlob: (name, blob) => lentFile(name, blob as Lent),
 });
 

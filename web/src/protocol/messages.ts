@@ -3,7 +3,16 @@
 import { type Failure, type FewbitsError, invalid } from "../errors.js";
 import type { Hub } from "../io/gateway.js";
 import type { Progress } from "../types/progress.js";
-import type { Candidate, FormatInfo, Inspection, ModelLink, Report, SchemeInfo } from "../types/results.js";
+import type { FormatName } from "../types/options.js";
+import type {
+  Candidate,
+  FormatInfo,
+  Inspection,
+  ModelLink,
+  Outcome,
+  Report,
+  SchemeInfo,
+} from "../types/results.js";
 
 /** One file. */
 export type Entry =
@@ -30,7 +39,9 @@ export interface Whereabouts {
 export interface Reading extends Whereabouts {
   /** For a source that is an adapter. */
   base: Whereabouts | undefined;
+  tokenizer: Whereabouts | undefined;
   imatrix: Entry | undefined;
+  chatTemplate: Entry | undefined;
   hub: Hub;
   blobs: Blob[];
 }
@@ -49,7 +60,6 @@ export interface DraftPath {
 
 /** A file that the worker makes in memory, and sends with its answer. */
 export interface InMemory {
-  name: string;
   /** What earlier results take. */
   heldBytes: number;
   /** Why there is no storage. */
@@ -58,7 +68,16 @@ export interface InMemory {
 
 export type Destination = FileSystemFileHandle | PrivatePath | InMemory | DraftPath;
 
-export type Written = Report & { file?: File };
+/** One for each file or folder, in the order of the outputs and their parts. */
+export interface Writing {
+  destinations: Destination[];
+}
+
+export interface Written<Result> {
+  result: Result;
+  /** The files that are nowhere but in memory. */
+  held: Blob[];
+}
 
 export interface Capabilities {
   backend: string;
@@ -86,8 +105,10 @@ export interface OutputKind {
 }
 
 export interface OutputForm {
+  format: FormatName;
   isFolder: boolean;
-  extension: string;
+  /** Those that need no model to be told, before any is split. */
+  paths: string[];
 }
 
 export type Planning = Reading & Recipe & Partial<OutputKind>;
@@ -110,14 +131,14 @@ export interface Calls extends StatefulCalls {
 
   parseLink(request: { text: string; endpoint: string }): ModelLink | null;
   inspect(request: Reading): Inspection;
-  /** What a recipe writes: a folder, or a file whose name should have this ending. */
+  /** What a recipe writes: folders or files. */
   describeOutput(request: Recipe & OutputKind): OutputForm;
-  plan(request: Planning & OutputKind): Report;
+  plan(request: Planning & OutputKind): Outcome[];
   compare(request: Planning & { sample: number }): Candidate[];
   preview(request: Planning & { tensor: string }): Data & { columns: number; groupSize: number };
-  quantizeModel(request: Planning & OutputKind & { measure: boolean; output: Destination }): Written;
+  quantizeModel(request: Planning & OutputKind & Writing & { measure: boolean }): Written<Outcome[]>;
   /** `options` is the JSON that `web/crate/model.rs` reads. */
-  dequantizeModel(request: Reading & OutputKind & { options: string; output: Destination }): Written;
+  dequantizeModel(request: Reading & OutputKind & Writing & { options: string }): Written<Report>;
 }
 
 /** Those on the objects that live in a worker. */

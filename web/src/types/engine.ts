@@ -9,6 +9,8 @@ import type {
   Output,
   ProgressOptions,
   RestoreOptions,
+  SetOptions,
+  SetOutput,
   Source,
   SourceOptions,
   TensorOptions,
@@ -17,7 +19,9 @@ import type {
   Candidate,
   FormatInfo,
   Inspection,
+  Kept,
   ModelLink,
+  Outcome,
   PackedTensor,
   Preview,
   Report,
@@ -48,6 +52,8 @@ export interface Engine {
   parseLink(text: string, options?: Pick<SourceOptions, "endpoint">): Promise<ModelLink | null>;
   /** Lists a model's tensors and metadata, from headers alone. */
   inspect(source: Source, options?: SourceOptions & ProgressOptions): Promise<Inspection>;
+  /** Plans an output for each of several schemes. */
+  plan(source: Source, options: SetOptions): Promise<Outcome[]>;
   /** Tells each tensor's treatment and the exact size of the output, from headers and configs alone. */
   plan(source: Source, options?: JobOptions): Promise<Report>;
   /** Measures the size and the error of several schemes, and writes nothing. */
@@ -55,14 +61,15 @@ export interface Engine {
   /** Gives the first rows of one tensor, before and after the options' scheme. */
   preview(source: Source, tensor: string, options?: ModelOptions & ProgressOptions): Promise<Preview>;
 
+  /** Writes an output for each of several schemes, from one reading: all of them, or none. */
+  quantizeModel(source: Source, options: SetOptions & { output: SetOutput }): Promise<Outcome[]>;
+  quantizeModel(source: Source, options: SetOptions & { output?: undefined }): Promise<(Outcome & Kept)[]>;
+  quantizeModel(source: Source, options: SetOptions): Promise<(Outcome & Partial<Kept>)[]>;
   /** Quantizes a model into `output`, which is changed only if the job succeeds. */
   quantizeModel(source: Source, options: JobOptions & { output: Output }): Promise<Report>;
   /** Quantizes a model into a file that is kept on disk until `release` or `close`. */
-  quantizeModel(
-    source: Source,
-    options?: JobOptions & { output?: undefined },
-  ): Promise<Report & { file: File }>;
-  quantizeModel(source: Source, options?: JobOptions): Promise<Report & { file?: File }>;
+  quantizeModel(source: Source, options?: JobOptions & { output?: undefined }): Promise<Report & Kept>;
+  quantizeModel(source: Source, options?: JobOptions): Promise<Report & Partial<Kept>>;
 
   /** Decodes a `fewbits` file, a GGUF file or an FP8 checkpoint into plain safetensors in `output`. */
   dequantizeModel(source: Source, options: RestoreOptions & { output: Output }): Promise<Report>;

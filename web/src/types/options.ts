@@ -16,6 +16,9 @@ export type SourceFile = Blob | URL | string;
 /** In a browser a `FileSystemFileHandle`, and in Node a path. */
 export type Output = { readonly kind: "file"; readonly name: string } | string;
 
+/** For several files. In a browser a `FileSystemDirectoryHandle`, and in Node a path with `{scheme}` in it. */
+export type SetOutput = Output | { readonly kind: "directory"; readonly name: string };
+
 /** The output of `transformers` is a folder. It arrives as a zip archive, except at a path that does not end in `.zip`. */
 export type FormatName = "fewbits" | "gguf" | "transformers";
 
@@ -103,6 +106,14 @@ export interface ModelOptions extends SchemeOptions, SourceOptions {
   imatrix?: SourceFile | undefined;
   /** For GGUF: llama.cpp's name for the rule that splits text, where the tokenizer is not recognized. */
   preTokenizer?: string | undefined;
+  /** For GGUF: keys to set. One keeps the type that it has, and an empty value removes it. */
+  metadata?: Readonly<Record<string, string | number | boolean | readonly string[]>> | undefined;
+  /** For GGUF: write parts of at most so many bytes, or of a size such as `"2GB"`, unless the model fits into one. */
+  splitSize?: number | string | undefined;
+  /** A tokenizer in place of the model's: its file or files, a folder or an id. */
+  tokenizer?: Source | undefined;
+  /** A chat template in Jinja in place of the model's: its file, or its text. */
+  chatTemplate?: SourceFile | undefined;
   /** Take a GGUF file or a bitsandbytes checkpoint that is quantized already, though the errors add up. */
   requantize?: boolean | undefined;
   /** Patterns, such as `*embed*`, of tensors to leave as they are. */
@@ -121,6 +132,13 @@ export interface JobOptions extends ModelOptions, ProgressOptions {
   output?: Output | undefined;
   /** Whether to measure each tensor's error; true by default. */
   measure?: boolean | undefined;
+}
+
+export interface SetOptions extends Omit<JobOptions, "scheme" | "output"> {
+  /** Each gives an output, and all share one reading of the source. */
+  scheme: readonly SchemeName[];
+  /** In a browser's folder, they are named after the model and the scheme, and no file is replaced. */
+  output?: SetOutput | undefined;
 }
 
 export interface RestoreOptions extends SourceOptions, ProgressOptions {

@@ -10,7 +10,7 @@ export interface PackedTensor {
 export interface Report {
   inputBytes: number;
   outputBytes: number;
-  /** The files of an output that is a folder. */
+  /** The files of an output that is a folder, or the parts of one that is split. */
   files?: { name: string; size: number }[];
   /** Over all tensors, kept ones too. */
   bitsPerWeight: number;
@@ -18,6 +18,23 @@ export interface Report {
   error: Accuracy | null;
   warnings: string[];
   tensors: TensorReport[];
+}
+
+/** One output of a set. */
+export interface Outcome extends Report {
+  scheme: SchemeName;
+  /** Its name or path; of a model in parts, that of the first. If none was given, it is made of the model's name. */
+  output: string;
+  /** The lines that run it under that name: for GGUF one for llama.cpp and, if that takes it, one for Ollama. */
+  usage: string[];
+}
+
+/** What the engine keeps on disk until `release` or `close`. */
+export interface Kept {
+  /** Of a model in parts, the first. */
+  file: File;
+  /** Of a model in parts, all of them. Each is released by itself. */
+  parts?: File[];
 }
 
 export interface TensorReport {

@@ -1,18 +1,18 @@
 // What the worker does for each call on a tensor or a model.
 
-import { invalid } from "../errors.js";
-import { bufferOutput, writeFile } from "../io/output.js";
-import { type Readable, readPart } from "../io/readable.js";
-import type { Calls, Destination, Planning, Reading, Written } from "../protocol/messages.js";
+import { changed, invalid } from "../errors.js";
+import { type Output, type Target, bufferOutput, targetsOf, writeFiles } from "../io/output.js";
+import type { Calls, Destination, OutputForm, Planning, Reading, Written } from "../protocol/messages.js";
 import type { FormatName } from "../types/options.js";
-import type { Candidate, Inspection, Report } from "../types/results.js";
+import type { Candidate, Inspection, Outcome, Report } from "../types/results.js";
 import type { Model, Plan, Recipe } from "../wasm/single/fewbits.js";
 import { openMerged } from "./base.js";
 import type { Context, Handlers } from "./context.js";
 import { drive, open, run } from "./drive.js";
 import { Input } from "./input.js";
 import { using } from "./owned.js";
-import { listSource, openEntry, parseLink } from "./source.js";
+import { addFiles } from "./recipe.js";
+import { listSource, parseLink } from "./source.js";
 import { statefulCalls } from "./stateful.js";
 
 export const calls: Handlers<Exclude<keyof Calls, "start">> = {
@@ -54,14 +54,14 @@ export const calls: Handlers<Exclude<keyof Calls, "start">> = {
 
   describeOutput(context, request) {
     return using(new context.wasm.Recipe(request.recipe, request.outputName), (recipe) =>
-      Promise.resolve({ isFolder: recipe.writesFolder(request.mayBeFolder), extension: recipe.extension() }),
+      Promise.resolve(formOf(recipe, request)),
     );
   },
 
   plan(context, request) {
     return withModel(context, request, (model, recipe) =>
-      withPlan(model.quantize(recipe, request.mayBeFolder), (_, report) =>
-        Promise.resolve(warned(report, recipe.warnings())),
+      using(model.quantize(recipe, request.mayBeFolder), (set) =>
+        Promise.resolve(toOutcomes(set.outcomes(), recipe)),
       ),
     );
   },
@@ -87,25 +87,41 @@ export const calls: Handlers<Exclude<keyof Calls, "start">> = {
   },
 
   quantizeModel(context, request) {
-    return withModel(context, request, async (model, recipe, input) => {
-      const plan = model.quantize(recipe, request.mayBeFolder);
-      const report = await runInto(context, plan, input, request.output, { measure: request.measure });
-      return warned(report, recipe.warnings());
-    });
+    return withModel(context, request, (model, recipe, input) =>
+      using(model.quantize(recipe, request.mayBeFolder), (set) => {
+        const { isFolder } = formOf(recipe, request);
+        const targets = toOutcomes(set.outcomes(), recipe).flatMap((outcome) => targetsOf(outcome, isFolder));
+        return writeTo(context, input, targets, request.destinations, async (output) => {
+          const job = await drive(context, set.start(request.measure), input, output);
+          return toOutcomes(set.finish(job), recipe);
+        });
+      }),
+    );
   },
 
   dequantizeModel(context, request) {
     const warnings = context.wasm.checkDequantizedName(request.outputName ?? "");
     return withInput(context, request, async (input) => {
       const model = await open(context, input, ["fewbits"]);
-      const plan = model.dequantize(request.options);
-      return warned(await runInto(context, plan, input, request.output, { measure: false }), warnings);
+      return withPlan(model.dequantize(request.options), (plan, report) =>
+        writeTo(context, input, targetsOf(report, false), request.destinations, async (output) =>
+          warned(await run(context, plan, input, output), warnings),
+        ),
+      );
     });
   },
 };
 
+function formOf(recipe: Recipe, { mayBeFolder = false }: Pick<Planning, "mayBeFolder">): OutputForm {
+  return JSON.parse(recipe.outputForm(mayBeFolder)) as OutputForm;
+}
+
+function toOutcomes(json: string, recipe: Recipe): Outcome[] {
+  return (JSON.parse(json) as Outcome[]).map((outcome) => warned(outcome, recipe.warnings()));
+}
+
 /** Adds the warnings about the call itself, which are a list in JSON. */
-function warned(report: Written, warnings: string): Written {
+function warned<T extends Report>(report: T, warnings: string): T {
   return { ...report, warnings: [...(JSON.parse(warnings) as string[]), ...report.warnings] };
 }
 
@@ -118,23 +134,28 @@ async function runInMemory(
   wanted = size,
 ): Promise<ArrayBuffer> {
   const data = new ArrayBuffer(wanted);
-  await run(context, plan, input, bufferOutput(data, size), { measure: false });
+  await run(context, plan, input, bufferOutput(data, size));
   return data;
 }
 
-function runInto(
+function writeTo<Result>(
   context: Context,
-  plan: Plan,
   input: Input,
-  destination: Destination,
-  options: { measure: boolean },
-): Promise<Written> {
-  return withPlan(plan, (plan, report) =>
-    writeFile(
-      () => context.host.create(destination, report, input.used),
-      (output) => run(context, plan, input, output, options),
-    ),
-  );
+  targets: Target[],
+  destinations: Destination[],
+  fill: (output: Output) => Promise<Result>,
+): Promise<Written<Result>> {
+  let earlierBytes = 0;
+  const create = (target: Target, index: number) => {
+    let destination = destinations[index];
+    // The caller has made them by an earlier plan.
+    if (!destination || destinations.length !== targets.length) throw changed("the model");
+    if ("heldBytes" in destination)
+      destination = { ...destination, heldBytes: destination.heldBytes + earlierBytes };
+    earlierBytes += target.size;
+    return context.host.create(destination, target, input.used);
+  };
+  return writeFiles(targets, create, fill);
 }
 
 async function withInput<T>(
@@ -160,23 +181,16 @@ function withModel<T>(
   { comparing = false } = {},
 ): Promise<T> {
   return using(new context.wasm.Recipe(request.recipe, request.outputName), async (recipe) => {
-    const imatrix = await addImatrix(context, request, recipe);
-    const formats = JSON.parse(recipe.formats(comparing)) as FormatName[];
+    const formats = comparing
+      ? (JSON.parse(recipe.comparedFormats()) as FormatName[])
+      : [formOf(recipe, request).format];
+    const used = await addFiles(context, request, recipe);
     return withInput(context, request, async (input) => {
-      if (imatrix) input.used.add(imatrix);
+      for (const file of used) input.used.add(file);
       const model = await openMerged(context, request, input, formats);
       return use(model, recipe, input);
     });
   });
-}
-
-async function addImatrix(context: Context, reading: Reading, recipe: Recipe): Promise<Readable | undefined> {
-  if (!reading.imatrix) return undefined;
-  const file = await openEntry(context, reading, reading.imatrix);
-  const length = Math.min(file.size, context.wasm.Recipe.imatrixBytes());
-  const bytes = await readPart(file, 0, length).finally(() => file.close?.());
-  recipe.setImatrix(file.name, bytes);
-  return file;
 }
 
 function withPlan<T>(plan: Plan, use: (plan: Plan, report: Report) => Promise<T>): Promise<T> {

@@ -4,7 +4,7 @@ import type { Output } from "../io/output.js";
 import type { FormatName } from "../types/options.js";
 import type { Progress } from "../types/progress.js";
 import type { Report } from "../types/results.js";
-import type { Job, Model, Plan } from "../wasm/single/fewbits.js";
+import type { Job, Model, Opener, Plan } from "../wasm/single/fewbits.js";
 import type { Context } from "./context.js";
 import type { Input } from "./input.js";
 import { freeAndThrow } from "./owned.js";
@@ -13,14 +13,19 @@ import { freeAndThrow } from "./owned.js";
 const SLICE_MS = 40;
 
 /** Reads the headers, and the configs that `formats` need. */
-export async function open(
+export async function open(context: Context, input: Input, formats: FormatName[] = []): Promise<Model> {
+  return new context.wasm.Model(await feed(context, input, { formats, isTokenizer: false }));
+}
+
+/** Gives an opener that has all the bytes that it wants. */
+export async function feed(
   { wasm, signal }: Context,
   input: Input,
-  formats: FormatName[] = [],
-): Promise<Model> {
+  sought: { formats: FormatName[]; isTokenizer: boolean },
+): Promise<Opener> {
   const { chosen, folder, id } = input.listing;
   const files = input.listing.files.map(({ name, size }) => ({ name, size }));
-  const opener = new wasm.Opener(JSON.stringify({ files, chosen, folder, id, formats }));
+  const opener = new wasm.Opener(JSON.stringify({ files, chosen, folder, id, ...sought }));
   try {
     for (let extent = opener.wants(); extent; extent = opener.wants()) {
       const [file = 0, offset = 0, length = 0] = extent;
@@ -31,17 +36,11 @@ export async function open(
   } catch (error) {
     freeAndThrow(opener, error);
   }
-  return opener.finish();
+  return opener;
 }
 
-export async function run(
-  context: Context,
-  plan: Plan,
-  input: Input,
-  output: Output,
-  { measure }: { measure: boolean },
-): Promise<Report> {
-  const job = await drive(context, plan.start(measure), input, output);
+export async function run(context: Context, plan: Plan, input: Input, output: Output): Promise<Report> {
+  const job = await drive(context, plan.start(), input, output);
   return JSON.parse(job.finish()) as Report;
 }
 

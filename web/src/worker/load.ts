@@ -13,6 +13,7 @@ export type Bindings = Pick<
   | "hasRoom"
   | "Linear"
   | "looksInto"
+  | "Model"
   | "Opener"
   | "parseLink"
   | "Plan"

@@ -38,14 +38,8 @@ export function App({ store }: { store: Store }): VNode {
         {bench && purpose && <Choices store={store} bench={bench} purpose={purpose} />}
         {bench && <Problem error={job.error.value} />}
         {bench && isRunning && <ProgressCard job={job} subject={bench.subject} />}
-        {engine && result?.file && (
-          <ResultCard
-            key={result.id}
-            store={store}
-            result={result}
-            file={result.file}
-            threads={engine.threads}
-          />
+        {engine && result && (
+          <ResultCard key={result.id} store={store} result={result} threads={engine.threads} />
         )}
         {results.list.length > 0 && <ResultList results={results} />}
         {bench && purpose && (

@@ -3,16 +3,15 @@ import type { VNode } from "preact";
 import { PURPOSES } from "../purposes.js";
 import type { Bench } from "../state/bench.js";
 import { mayPass } from "../state/faults.js";
-import type { Purpose } from "../state/purpose.js";
+import type { Planned, Purpose } from "../state/purpose.js";
 import type { Store } from "../state/store.js";
-import { stemOf } from "../usage.js";
 import { Launcher } from "./Launcher.js";
 import { Note, Problem, Warnings } from "./Notices.js";
 import { Options } from "./Options.js";
 import { Purposes } from "./Purposes.js";
 
 export function Choices({ store, bench, purpose }: { store: Store; bench: Bench; purpose: Purpose }): VNode {
-  const { format, recipe } = purpose;
+  const { format } = purpose;
   const { value: plan, error } = purpose.plan.value;
   const passedOver = bench.passedOver.value;
   const otherFault = bench.purposes.map(({ plan }) => plan.value.error).find(mayPass);
@@ -27,12 +26,17 @@ export function Choices({ store, bench, purpose }: { store: Store; bench: Bench;
       )}
       <Options key={format.name} engine={bench.subject.engine} purpose={purpose} />
       <Problem error={error ?? otherFault} asker={bench} />
-      <Warnings warnings={plan?.warnings ?? []} />
-      <Launcher
-        plan={plan}
-        fileName={stemOf(bench.subject.chosen.name, recipe.scheme) + format.extension}
-        onStart={(output) => void store.job.start(bench, output)}
-      />
+      <Warnings warnings={plan ? warningsOf(plan) : []} />
+      <Launcher plan={plan} onStart={(output) => void store.job.start(bench, output)} />
     </fieldset>
   );
+}
+
+/** One that only a further scheme has starts with its name. */
+function warningsOf({ warnings, others }: Planned): string[] {
+  const isNew = (warning: string): boolean => !warnings.includes(warning);
+  return [
+    ...warnings,
+    ...others.flatMap((other) => other.warnings.filter(isNew).map((text) => `${other.scheme}: ${text}`)),
+  ];
 }

@@ -1,24 +1,29 @@
-import type { Report } from "fewbits";
 import type { VNode } from "preact";
 
 import { bytes, counted } from "../format.js";
+import type { Planned } from "../state/purpose.js";
+import type { Place } from "../state/subject.js";
 
 interface Props {
-  plan: Report | undefined;
-  fileName: string;
-  onStart: (output?: FileSystemFileHandle) => void;
+  plan: Planned | undefined;
+  onStart: (output?: Place) => void;
 }
 
-/** Only Chromium has it, so TypeScript's DOM library does not. */
+/** Only Chromium has these, so TypeScript's DOM library does not. */
 interface SavePicker {
   showSaveFilePicker?: (options: { suggestedName: string }) => Promise<FileSystemFileHandle>;
+  showDirectoryPicker?: (options: { mode: "readwrite" }) => Promise<FileSystemDirectoryHandle>;
 }
 
-export function Launcher({ plan, fileName, onStart }: Props): VNode {
+export function Launcher({ plan, onStart }: Props): VNode {
   const picker = window as SavePicker;
+  const isSeveral = plan !== undefined && (plan.others.length > 0 || plan.files !== undefined);
   const saveAs = (): void => {
+    const picking: Promise<Place> | undefined = isSeveral
+      ? picker.showDirectoryPicker?.({ mode: "readwrite" })
+      : picker.showSaveFilePicker?.({ suggestedName: plan?.output ?? "" });
     // It rejects when the user closes the dialog.
-    picker.showSaveFilePicker?.({ suggestedName: fileName }).then(onStart, () => undefined);
+    picking?.then(onStart, () => undefined);
   };
   return (
     <div class="action">
@@ -33,7 +38,7 @@ export function Launcher({ plan, fileName, onStart }: Props): VNode {
             onClick={saveAs}
             title="Writes straight to your disk, so a large model needs its room only once"
           >
-            Quantize to a file…
+            Quantize to a {isSeveral ? "folder" : "file"}…
           </button>
         )}
         <button
@@ -52,17 +57,23 @@ export function Launcher({ plan, fileName, onStart }: Props): VNode {
   );
 }
 
-function Summary({ inputBytes, outputBytes, bitsPerWeight, tensors }: Report): VNode {
+function Summary({ inputBytes, outputBytes, bitsPerWeight, tensors, files, others }: Planned): VNode {
   const quantized = `${tensors.filter(({ scheme }) => scheme).length} of ${counted(tensors.length, "tensor")}`;
   return (
     <>
       <strong>
         {bytes(inputBytes)} becomes {bytes(outputBytes)}
+        {files && ` in ${files.length} parts`}
       </strong>
       <small>
         {outputBytes.toLocaleString("en")} bytes, {bitsPerWeight.toFixed(2)} bits per weight, {quantized}{" "}
         quantized
       </small>
+      {others.length > 0 && (
+        <small>
+          Also {others.map((other) => `${other.scheme} with ${bytes(other.outputBytes)}`).join(", ")}
+        </small>
+      )}
     </>
   );
 }

@@ -1,36 +1,26 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 
-import { bytes, decibels, duration, percent } from "../format.js";
+import { bytes, counted, decibels, duration, percent } from "../format.js";
 import { useDownloadUrl } from "../hooks/useDownloadUrl.js";
 import { PURPOSES } from "../purposes.js";
 import { describe } from "../state/recipe.js";
 import type { Result } from "../state/results.js";
 import type { Store } from "../state/store.js";
-import { loadingLines } from "../usage.js";
 import { Figures, Note, Warnings } from "./Notices.js";
 import { TryIt } from "./TryIt.js";
 
 interface Props {
   store: Store;
   result: Result;
-  file: File;
   threads: number;
 }
 
-export function ResultCard({ store, result, file, threads }: Props): VNode {
-  const { outcome, seconds, stem, extension, gives } = result;
+export function ResultCard({ store, result, threads }: Props): VNode {
+  const { outcome, seconds, siblings, files, isSaved, gives } = result;
   const { recipe, inputBytes, outputBytes, bitsPerWeight, error } = outcome;
-  const isSaved = result.savedAs !== undefined;
   const isCurrent = store.isResultCurrent.value;
   const warningsAbove = isCurrent ? store.bench?.purpose?.plan.value.latest?.warnings : undefined;
-  const url = useDownloadUrl(file);
-  const onDownload = (): void => {
-    store.results.noteDownload(result);
-  };
-  const onMenu = (): void => {
-    store.results.noteReading(result);
-  };
   const figures = {
     "Of the original": percent(outputBytes, inputBytes),
     "Bits per weight": bitsPerWeight.toFixed(2),
@@ -38,11 +28,8 @@ export function ResultCard({ store, result, file, threads }: Props): VNode {
     "Largest error": error?.maxError.toPrecision(3),
     Time: duration(seconds),
   };
-  const savedStem =
-    isSaved &&
-    file.name.endsWith(extension) &&
-    /^\w[\w.-]*$/.test(file.name) &&
-    file.name.slice(0, -extension.length);
+  const name =
+    outcome.output + (files.length > 1 ? `, and ${counted(files.length - 1, "further part")}` : "");
   return (
     <section
       class={`card result ${isCurrent ? "" : "outdated"}`}
@@ -60,28 +47,56 @@ export function ResultCard({ store, result, file, threads }: Props): VNode {
           <h2 id="sizes">
             {bytes(inputBytes)} → {bytes(outputBytes)}
           </h2>
-          <small>{isSaved ? `Saved as ${file.name}` : stem + extension}</small>
+          <small>{isSaved ? `Saved as ${name}` : name}</small>
         </div>
         {!isSaved && (
-          <a
-            class="button primary"
-            href={url}
-            download={stem + extension}
-            onClick={onDownload}
-            onAuxClick={onMenu}
-            onContextMenu={onMenu}
-          >
-            Download
-          </a>
+          <div class="row">
+            {files.map((file, index) => (
+              <Download key={file.name} store={store} result={result} file={file}>
+                {files.length > 1 ? `Download part ${index + 1}` : "Download"}
+              </Download>
+            ))}
+          </div>
         )}
       </div>
+      {siblings > 0 && (
+        <Note>The same job made {counted(siblings, "other size")}, in your results below.</Note>
+      )}
       <Figures figures={figures} />
       <Warnings warnings={outcome.warnings.filter((warning) => !warningsAbove?.includes(warning))} />
-      <Snippet text={loadingLines(recipe.format, savedStem || stem, gives)} />
+      {(recipe.format === "gguf" ? outcome.usage : [outcome.usage.join("\n")]).filter(Boolean).map((text) => (
+        <Snippet key={text} text={text} />
+      ))}
       {recipe.format === "gguf" && gives !== "scores" && (
-        <TryIt file={file} threads={threads} isEmbedder={gives === "embeddings"} />
+        <TryIt files={files} threads={threads} isEmbedder={gives === "embeddings"} />
       )}
     </section>
+  );
+}
+
+function Download({
+  store,
+  result,
+  file,
+  children,
+}: Omit<Props, "threads"> & { file: File; children: string }): VNode {
+  const url = useDownloadUrl(file);
+  const onMenu = (): void => {
+    store.results.noteReading(result);
+  };
+  return (
+    <a
+      class={result.files.length > 1 && result.downloaded.includes(file.name) ? "button" : "button primary"}
+      href={url}
+      download={file.name}
+      onClick={() => {
+        store.results.noteDownload(result, file);
+      }}
+      onAuxClick={onMenu}
+      onContextMenu={onMenu}
+    >
+      {children}
+    </a>
   );
 }
 

@@ -4,7 +4,7 @@ import { focusAround } from "../focus.js";
 import { bytes, decibels } from "../format.js";
 import { useDownloadUrl } from "../hooks/useDownloadUrl.js";
 import { describe } from "../state/recipe.js";
-import { type Result, type Results, isStored } from "../state/results.js";
+import { type Result, type Results, isSafe, isStored } from "../state/results.js";
 
 export function ResultList({ results }: { results: Results }): VNode {
   return (
@@ -22,13 +22,8 @@ export function ResultList({ results }: { results: Results }): VNode {
 }
 
 function Entry({ results, result }: { results: Results; result: Result }): VNode {
-  const { recipe, outputBytes, error } = result.outcome;
-  const name = result.savedAs ?? result.stem + result.extension;
-  const url = useDownloadUrl(isStored(result) ? result.file : undefined);
-  const download = (): void => {
-    Object.assign(document.createElement("a"), { href: url, download: name }).click();
-    results.noteDownload(result);
-  };
+  const { recipe, output: name, outputBytes, error } = result.outcome;
+  const stored = isStored(result) ? result.files : [];
   const remove = ({ currentTarget }: { currentTarget: Element }): void => {
     // The list goes with its last entry.
     focusAround(results.list.length > 1 ? currentTarget : (currentTarget.closest("main") ?? currentTarget));
@@ -41,11 +36,17 @@ function Entry({ results, result }: { results: Results; result: Result }): VNode
       </div>
       <span>{bytes(outputBytes)}</span> <span>{error && decibels(error.snrDb)}</span>
       <div class="row">
-        {url && (
-          <button type="button" aria-label={`Download ${name}`} onClick={download}>
-            Download
-          </button>
-        )}
+        {stored.map((file, index) => (
+          <Download
+            key={file.name}
+            file={file}
+            onDone={() => {
+              results.noteDownload(result, file);
+            }}
+          >
+            {stored.length > 1 ? `Part ${index + 1}` : "Download"}
+          </Download>
+        ))}
         <button type="button" aria-label={`Remove ${name}`} onClick={remove}>
           Remove
         </button>
@@ -54,8 +55,22 @@ function Entry({ results, result }: { results: Results; result: Result }): VNode
   );
 }
 
-function statusOf({ file, savedAs, isDownloaded }: Result): string {
-  if (savedAs !== undefined) return "On your disk";
-  if (!file) return "Downloaded, then deleted here to make room";
-  return isDownloaded ? "Downloaded" : "Only in this page";
+function Download({ file, onDone, children }: { file: File; onDone: () => void; children: string }): VNode {
+  const url = useDownloadUrl(file);
+  const download = (): void => {
+    Object.assign(document.createElement("a"), { href: url, download: file.name }).click();
+    onDone();
+  };
+  return (
+    <button type="button" aria-label={`Download ${file.name}`} onClick={download}>
+      {children}
+    </button>
+  );
+}
+
+function statusOf(result: Result): string {
+  if (result.isSaved) return "On your disk";
+  if (result.files.length === 0) return "Downloaded, then deleted here to make room";
+  if (isSafe(result)) return "Downloaded";
+  return result.downloaded.length > 0 ? "Some parts are only in this page" : "Only in this page";
 }

@@ -6,7 +6,7 @@ import type * as runner from "../runner.js";
 import { Note, Problem, Waiting } from "./Notices.js";
 
 interface Model {
-  file: File;
+  files: readonly File[];
   threads: number;
 }
 
@@ -29,8 +29,8 @@ export function TryIt({ isEmbedder, ...model }: Model & { isEmbedder: boolean })
   );
 }
 
-function Prompt({ llama, file, threads }: FormProps): VNode {
-  const { reply, ask, stop } = useReply(() => new llama.Writer(file, threads));
+function Prompt({ llama, files, threads }: FormProps): VNode {
+  const { reply, ask, stop } = useReply(() => new llama.Writer(files, threads));
   const { isBusy = false, text, isCut, error } = reply;
   const onSubmit = (event: SubmitEvent): void => {
     event.preventDefault();
@@ -64,8 +64,8 @@ function Prompt({ llama, file, threads }: FormProps): VNode {
   );
 }
 
-function Sentences({ llama, file, threads }: FormProps): VNode {
-  const { reply, ask } = useReply(() => new llama.Embedder(file, threads));
+function Sentences({ llama, files, threads }: FormProps): VNode {
+  const { reply, ask } = useReply(() => new llama.Embedder(files, threads));
   const { isBusy = false, text, error } = reply;
   const onSubmit = (event: SubmitEvent): void => {
     event.preventDefault();

@@ -1,16 +1,15 @@
 // The one job that runs at a time.
 
 import { batch, computed, signal } from "@preact/signals";
-import type { Progress, Report } from "fewbits";
+import type { Kept, Outcome, Progress } from "fewbits";
 
 import { messageOf } from "../format.js";
-import { stemOf } from "../usage.js";
 import type { Bench } from "./bench.js";
 import { hasCode } from "./faults.js";
 import { outcomeOf } from "./purpose.js";
 import type { Recipe } from "./recipe.js";
-import { type Results, isStored } from "./results.js";
-import type { JobControls, Subject } from "./subject.js";
+import { type Result, type Results, isStored } from "./results.js";
+import type { JobControls, Place, Subject } from "./subject.js";
 
 export interface Running {
   /** There is none before the first weights. */
@@ -21,7 +20,7 @@ export interface Running {
 
 export class Job {
   readonly #results: Results;
-  readonly #state = signal<{ running?: Running; resultId?: number; error?: unknown }>({});
+  readonly #state = signal<{ running?: Running; resultId?: number | undefined; error?: unknown }>({});
   #cancelling: AbortController | undefined;
   #count = 0;
 
@@ -29,7 +28,7 @@ export class Job {
   readonly error = computed(() => this.#state.value.error);
   /** That of the last job, for as long as its file is there. */
   readonly result = computed(() =>
-    this.#results.list.find(({ id, file }) => file && id === this.#state.value.resultId),
+    this.#results.list.find(({ id, files }) => files.length > 0 && id === this.#state.value.resultId),
   );
 
   constructor(results: Results) {
@@ -41,34 +40,34 @@ export class Job {
   }
 
   /** Quantizes for the bench's purpose, into `output` or else into the browser's storage. */
-  async start(bench: Bench, output?: FileSystemFileHandle): Promise<void> {
+  async start(bench: Bench, output?: Place): Promise<void> {
     const { purpose, subject, inspection } = bench;
     if (!purpose || this.running) return;
-    const { recipe, format } = purpose;
+    const { recipe } = purpose;
     const { signal } = (this.#cancelling = new AbortController());
     try {
-      const {
-        file: stored,
-        seconds,
-        ...report
-      } = await this.#runWithRoom(subject, recipe, { output, signal });
-      const file = stored ?? (await output?.getFile());
-      const outcome = outcomeOf(report, recipe);
-      const id = ++this.#count;
-      batch(() => {
-        purpose.record(outcome);
-        this.#results.add({
-          id,
+      const { written, seconds } = await this.#runWithRoom(subject, recipe, { output, signal });
+      const results: Result[] = [];
+      for (const { file, parts, ...named } of written) {
+        results.push({
+          id: ++this.#count,
           modelId: subject.id,
           gives: inspection.gives,
-          stem: stemOf(subject.chosen.name, recipe.scheme),
-          extension: format.extension,
-          outcome,
+          outcome: outcomeOf(named, recipe),
           seconds,
-          file,
-          savedAs: output?.name,
+          siblings: written.length - 1,
+          files: output ? await filesIn(output, named) : (parts ?? (file ? [file] : [])),
+          isSaved: output !== undefined,
+          downloaded: [],
         });
-        this.#state.value = { resultId: id };
+      }
+      batch(() => {
+        // The chosen scheme is added last, and so stands first.
+        for (const result of [...results].reverse()) {
+          purpose.record(result.outcome);
+          this.#results.add(result);
+        }
+        this.#state.value = { resultId: results[0]?.id };
       });
     } catch (error) {
       this.#state.value = signal.aborted ? {} : { error: output ? error : this.#withAdvice(error) };
@@ -110,8 +109,8 @@ export class Job {
       this.#state.value = { running: { progress, seconds: elapsed() } };
     };
     this.#state.value = { running: { seconds: 0 } };
-    const report = await subject.quantize(recipe, { ...controls, onProgress });
-    return { ...report, seconds: elapsed() };
+    const written = await subject.quantize(recipe, { ...controls, onProgress });
+    return { written, seconds: elapsed() };
   }
 
   #withAdvice(error: unknown): unknown {
@@ -120,4 +119,13 @@ export class Job {
   }
 }
 
-type Timed = Report & { file?: File; seconds: number };
+interface Timed {
+  written: (Outcome & Partial<Kept>)[];
+  seconds: number;
+}
+
+async function filesIn(place: Place, { output, files }: Outcome): Promise<File[]> {
+  if (place.kind === "file") return [await place.getFile()];
+  const names = files?.map(({ name }) => name) ?? [output];
+  return Promise.all(names.map(async (name) => (await place.getFileHandle(name)).getFile()));
+}

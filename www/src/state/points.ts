@@ -55,7 +55,7 @@ export class Trials {
       const own = { ...recipe, scheme: candidate.scheme };
       // A comparison counts a folder's files, and the page gives an archive of them.
       const isArchive = this.#format.extension === ".zip";
-      const { outputBytes } = isArchive ? await this.#subject.plan(own, signal) : candidate;
+      const [{ outputBytes } = candidate] = isArchive ? await this.#subject.plan(own, signal) : [];
       this.#known.set(keyOf(own), { ...candidate, outputBytes });
     }
   }

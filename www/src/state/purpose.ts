@@ -1,7 +1,7 @@
 // One output format for one model: the user's choices, and all that follows from them.
 
 import { type ReadonlySignal, type Signal, computed, signal } from "@preact/signals";
-import type { FormatInfo, Preview, Report, SchemeName } from "fewbits";
+import type { FormatInfo, Outcome as Named, Preview, SchemeName } from "fewbits";
 
 import type { Answer, Asker } from "./answer.js";
 import { type Trial, Trials, pointsOf } from "./points.js";
@@ -10,13 +10,19 @@ import { FIRST_VIEW, type Tensor, type View, inView, rowsOf, withIds } from "./r
 import type { Subject } from "./subject.js";
 
 /** A plan or a job's report, with what was asked for. */
-export interface Outcome extends Report {
+export interface Outcome extends Named {
   recipe: recipes.Recipe;
   tensors: Tensor[];
 }
 
-export function outcomeOf(report: Report, recipe: recipes.Recipe): Outcome {
-  return { ...report, recipe, tensors: withIds(report.tensors) };
+/** That of the chosen scheme. */
+export interface Planned extends Outcome {
+  /** Those of the further schemes. */
+  others: Named[];
+}
+
+export function outcomeOf(named: Named, recipe: recipes.Recipe): Outcome {
+  return { ...named, recipe: { ...recipe, scheme: named.scheme, also: [] }, tensors: withIds(named.tensors) };
 }
 
 export class Purpose {
@@ -26,7 +32,7 @@ export class Purpose {
   /** By the key of their recipe, and the oldest first. They outlast the files. */
   readonly #measured = signal<ReadonlyMap<string, Outcome>>(new Map());
 
-  readonly plan: ReadonlySignal<Answer<Outcome>>;
+  readonly plan: ReadonlySignal<Answer<Planned>>;
   readonly trials: ReadonlySignal<Answer<Trial[]>>;
   readonly preview: ReadonlySignal<Answer<{ tensor: Tensor; values: Preview }>>;
 
@@ -57,7 +63,10 @@ export class Purpose {
     this.#recipe = signal(firstRecipe);
     this.plan = asker.ask({
       question: () => this.recipe,
-      find: async (recipe, signal) => outcomeOf(await subject.plan(recipe, signal), recipe),
+      find: async (recipe, signal) => {
+        const [own, ...others] = (await subject.plan(recipe, signal)) as [Named, ...Named[]];
+        return { ...outcomeOf(own, recipe), others };
+      },
     });
 
     // The engine takes one call at a time, and the plan must not wait for a picture.
@@ -97,6 +106,10 @@ export class Purpose {
 
   setScheme(scheme: SchemeName): void {
     this.#recipe.value = recipes.withScheme(this.recipe, scheme);
+  }
+
+  setFurther(scheme: SchemeName, isWanted: boolean): void {
+    this.#recipe.value = recipes.withFurther(this.recipe, scheme, isWanted);
   }
 
   setSetting(name: string, setting: recipes.Setting | undefined): void {

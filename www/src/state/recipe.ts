@@ -13,6 +13,13 @@ export type Settings = Readonly<Record<string, Setting | undefined>>;
 
 export interface Extras {
   imatrix?: File | undefined;
+  chatTemplate?: File | undefined;
+  /** Its files, or else its id. */
+  tokenizer?: readonly File[];
+  tokenizerId?: string;
+  /** A line for each key. */
+  metadata?: string;
+  splitSize?: string;
   name?: string;
   preTokenizer?: string;
   requantize?: boolean;
@@ -21,6 +28,8 @@ export interface Extras {
 export interface Recipe {
   format: FormatName;
   scheme: SchemeName;
+  /** Further schemes, each of which gives a file in the same job. */
+  also: readonly SchemeName[];
   /** Each scheme keeps its own while another is chosen. */
   settings: ReadonlyMap<SchemeName, Settings>;
   /** The format's options. */
@@ -31,7 +40,7 @@ export interface Recipe {
 
 export function defaultRecipe({ name, defaultScheme }: FormatInfo, model: Inspection): Recipe {
   const scheme = name === "gguf" ? model.defaultPreset : defaultScheme;
-  return { format: name, scheme, settings: new Map(), extras: {}, overrides: new Map() };
+  return { format: name, scheme, also: [], settings: new Map(), extras: {}, overrides: new Map() };
 }
 
 export function settingsOf({ settings, scheme }: Recipe): Settings {
@@ -40,6 +49,16 @@ export function settingsOf({ settings, scheme }: Recipe): Settings {
 
 export function withScheme(recipe: Recipe, scheme: SchemeName): Recipe {
   return scheme === recipe.scheme ? recipe : { ...withoutUnreadable(recipe), scheme };
+}
+
+export function withFurther(recipe: Recipe, scheme: SchemeName, isWanted: boolean): Recipe {
+  const others = recipe.also.filter((other) => other !== scheme);
+  return { ...recipe, also: isWanted ? [...others, scheme] : others };
+}
+
+/** All that a job writes, with the chosen one first. */
+export function schemesOf({ scheme, also }: Recipe): SchemeName[] {
+  return [scheme, ...also.filter((other) => other !== scheme)];
 }
 
 export function withSetting(recipe: Recipe, name: string, setting: Setting | undefined): Recipe {
@@ -75,14 +94,24 @@ export function toOptions(recipe: Recipe): ModelOptions {
     if (override === "keep") keep.push(pattern);
     else set.set(pattern, override);
   }
-  return { format, scheme, ...Object.fromEntries(settings), ...givenExtras(extras), keep, set };
+  const given = givenExtras(extras);
+  return {
+    format,
+    scheme,
+    ...Object.fromEntries(settings),
+    ...given,
+    metadata: keysIn(given.metadata),
+    keep,
+    set,
+  };
 }
 
 /** The same for two recipes that ask for the same file. */
 export function keyOf(recipe: Recipe): string {
-  const { name, preTokenizer, requantize } = givenExtras(recipe.extras);
-  const overrides = [...recipe.overrides].sort(byName);
-  return JSON.stringify([recipe.scheme, encodingKeyOf(recipe), name, preTokenizer, requantize, overrides]);
+  const extras = JSON.stringify(givenExtras(recipe.extras), (_, value: unknown) =>
+    value instanceof File ? numberOf(value) : value,
+  );
+  return JSON.stringify([recipe.scheme, encodingKeyOf(recipe), extras, [...recipe.overrides].sort(byName)]);
 }
 
 /** The same for two recipes under which a tensor of one type has the same error. */
@@ -93,7 +122,8 @@ export function encodingKeyOf(recipe: Recipe): string {
 
 /** Such as "nf4, block size 128, 2 overrides". */
 export function describe(recipe: Recipe): string {
-  const { imatrix, name, preTokenizer, requantize } = givenExtras(recipe.extras);
+  const { imatrix, name, preTokenizer, requantize, ...others } = givenExtras(recipe.extras);
+  const { chatTemplate, tokenizer, metadata, splitSize } = others;
   const settings = givenSettings(recipe).map(([name, setting]) => describeSetting(name, setting));
   const overrides = [...recipe.overrides].map(([tensor, override]) => `${tensor}: ${override}`);
   const parts = [
@@ -102,6 +132,10 @@ export function describe(recipe: Recipe): string {
     imatrix && `importance from ${imatrix.name}`,
     name && `named ${name}`,
     preTokenizer && `split as ${preTokenizer}`,
+    chatTemplate && `template from ${chatTemplate.name}`,
+    tokenizer && "another tokenizer",
+    metadata && counted(metadata.length, "key"),
+    splitSize && `parts of at most ${splitSize}`,
     requantize && "requantized",
     ...(overrides.length > 2 ? [counted(overrides.length, "override")] : overrides),
   ];
@@ -119,13 +153,27 @@ function givenSettings(recipe: Recipe): [string, Setting][] {
     .sort(byName);
 }
 
-function givenExtras({ imatrix, name = "", preTokenizer = "", requantize = false }: Extras) {
+function givenExtras(extras: Extras) {
+  const given = (text = ""): string | undefined => text.trim() || undefined;
   return {
-    imatrix,
-    name: name.trim() || undefined,
-    preTokenizer: preTokenizer.trim() || undefined,
-    requantize,
+    imatrix: extras.imatrix,
+    chatTemplate: extras.chatTemplate,
+    tokenizer: extras.tokenizer?.length ? extras.tokenizer : given(extras.tokenizerId),
+    metadata: given(extras.metadata)?.split(/\s*\n\s*/),
+    splitSize: given(extras.splitSize),
+    name: given(extras.name),
+    preTokenizer: given(extras.preTokenizer),
+    requantize: extras.requantize ?? false,
   };
+}
+
+function keysIn(lines: string[] = []): Record<string, string> {
+  const entries = lines.map((line) => {
+    const [, key, value = ""] = /^(.*?)\s*=\s*(.*)$/.exec(line) ?? [];
+    if (key === undefined) throw new Error(`the line “${line}” of the metadata needs a key, “=” and a value`);
+    return [key, value] as const;
+  });
+  return Object.fromEntries(entries);
 }
 
 function valueOf(name: string, setting: Setting): boolean | string | number {

@@ -18,30 +18,31 @@ export interface Result {
   /** Tells which opening of a model it was made from. */
   modelId: number;
   gives: Inspection["gives"];
-  stem: string;
-  extension: string;
   outcome: Outcome;
+  /** Of its job, and how many other results that gave. */
   seconds: number;
-  /** Gone once its room was needed. */
-  file: File | undefined;
-  /** The name of the file that the user picked for it. Then there is nothing to download. */
-  savedAs: string | undefined;
-  isDownloaded?: boolean;
+  siblings: number;
+  /** One, or the parts. They are gone once their room was needed. */
+  files: readonly File[];
+  /** Whether they are on the user's disk. Then there is nothing to download. */
+  isSaved: boolean;
+  /** The names of those that have been. */
+  downloaded: readonly string[];
   /** By when the browser should have finished reading it. */
   readBy?: number;
 }
 
 /** Whether the user has a copy. */
-export const isSafe = ({ savedAs, isDownloaded = false }: Result): boolean =>
-  isDownloaded || savedAs !== undefined;
+export const isSafe = ({ isSaved, files, downloaded }: Result): boolean =>
+  isSaved || files.every(({ name }) => downloaded.includes(name));
 
-export const isStored = ({ file, savedAs }: Result): boolean => file !== undefined && savedAs === undefined;
+export const isStored = ({ files, isSaved }: Result): boolean => files.length > 0 && !isSaved;
 
 export class Results {
   readonly #release: (file: File) => Promise<void>;
   readonly #list = signal<readonly Result[]>([]);
   /** The files that are on their way out of storage. */
-  readonly #leaving = new Set<Promise<void>>();
+  readonly #leaving = new Set<Promise<unknown>>();
 
   constructor(release: (file: File) => Promise<void>) {
     this.#release = release;
@@ -72,9 +73,9 @@ export class Results {
     this.#discard(result);
   }
 
-  noteDownload(result: Result): void {
+  noteDownload(result: Result, file: File): void {
     this.noteReading(result);
-    this.#change(result, { isDownloaded: true });
+    this.#change(result, { downloaded: [...result.downloaded, file.name] });
   }
 
   /** For what may or may not become a download, such as the link's menu. */
@@ -86,7 +87,7 @@ export class Results {
   /** Deletes the files that have been downloaded. Their figures stay in the list. */
   async makeRoom(): Promise<void> {
     for (const result of this.list.filter(isStored).filter(isSafe)) {
-      this.#change(result, { file: undefined });
+      this.#change(result, { files: [] });
       this.#discard(result);
     }
     await Promise.all(this.#leaving);
@@ -97,10 +98,10 @@ export class Results {
   }
 
   /** Deleting a file would break a download that still reads it. */
-  #discard({ file, savedAs, readBy = 0 }: Result): void {
-    if (!file || savedAs !== undefined) return;
+  #discard({ files, isSaved, readBy = 0 }: Result): void {
+    if (files.length === 0 || isSaved) return;
     const leaving = new Promise((resolve) => setTimeout(resolve, readBy - performance.now()))
-      .then(() => this.#release(file))
+      .then(() => Promise.all(files.map(this.#release)))
       .finally(() => this.#leaving.delete(leaving));
     this.#leaving.add(leaving);
   }

@@ -1,15 +1,18 @@
 // The engine's calls on one model.
 
-import type { Candidate, Engine, Preview, Progress, Report, SchemeName } from "fewbits";
+import type { Candidate, Engine, Kept, Outcome, Preview, Progress, SchemeName } from "fewbits";
 
 import type { Chosen } from "../model.js";
-import { type Recipe, toOptions } from "./recipe.js";
+import { type Recipe, schemesOf, toOptions } from "./recipe.js";
 
 /** The number of values that the chart's errors are estimated from. */
 const SAMPLE = 2 ** 21;
 
+/** Where on the user's disk a job writes. */
+export type Place = FileSystemFileHandle | FileSystemDirectoryHandle;
+
 export interface JobControls {
-  output: FileSystemFileHandle | undefined;
+  output: Place | undefined;
   signal: AbortSignal;
   onProgress: (progress: Progress) => void;
 }
@@ -31,12 +34,24 @@ export class Subject {
     return typeof source === "string" || (this.isAdapter && typeof (base?.source ?? "") === "string");
   }
 
-  async plan(recipe: Recipe, signal: AbortSignal): Promise<Report> {
-    return this.engine.plan(this.chosen.source, { ...this.#options(recipe), signal });
+  async plan(recipe: Recipe, signal: AbortSignal): Promise<Outcome[]> {
+    return this.engine.plan(this.chosen.source, {
+      ...this.#options(recipe),
+      scheme: schemesOf(recipe),
+      signal,
+    });
   }
 
   async compare(recipe: Recipe, schemes: SchemeName[], signal: AbortSignal): Promise<Candidate[]> {
-    const options = { ...this.#options(recipe), scheme: undefined, schemes, sample: SAMPLE, signal };
+    // A part size that suits the chosen scheme may be too small for a tensor of another.
+    const options = {
+      ...this.#options(recipe),
+      splitSize: undefined,
+      scheme: undefined,
+      schemes,
+      sample: SAMPLE,
+      signal,
+    };
     return this.engine.compare(this.chosen.source, options);
   }
 
@@ -44,8 +59,9 @@ export class Subject {
     return this.engine.preview(this.chosen.source, tensor, { ...this.#options(recipe), signal });
   }
 
-  async quantize(recipe: Recipe, controls: JobControls): Promise<Report & { file?: File }> {
-    return this.engine.quantizeModel(this.chosen.source, { ...this.#options(recipe), ...controls });
+  async quantize(recipe: Recipe, controls: JobControls): Promise<(Outcome & Partial<Kept>)[]> {
+    const options = { ...this.#options(recipe), scheme: schemesOf(recipe), ...controls };
+    return this.engine.quantizeModel(this.chosen.source, options);
   }
 
   #options(recipe: Recipe) {

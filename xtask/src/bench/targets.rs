@@ -1,6 +1,8 @@
 //! The speeds that we mean to reach, each a ratio within one run. A row that is missed fails nothing.
 
-use super::jobs::{ADAPTED, COMMAND, Jobs, LLAMA, MIXTURE, PAGE, USUAL, generated};
+use super::jobs::{
+    ADAPTED, COMMAND, Jobs, LLAMA, MIXTURE, PAGE, SET, SET_APART, USUAL, WITH_ADAPTER, generated,
+};
 use super::rates::{FBGEMM_WITHOUT_VNNI, Rates};
 use super::{Results, figure};
 use crate::harness::Target;
@@ -131,6 +133,12 @@ fn whole_jobs(jobs: &Jobs, rows: &mut Rows) {
         let [own, plain] = [kind, "megabytes"].map(|kind| jobs.seconds(&generated(kind, megabytes)));
         let slowdown = own.zip(plain).map(|(own, plain)| own / plain);
         rows.push((format!("{kind}, against a plain model: time"), at_most(slowdown, limit, "×")));
+    }
+    for (job, other, called, limit) in
+        [(WITH_ADAPTER, COMMAND, "the plain job", 1.5), (SET, SET_APART, "three jobs", 1.0)]
+    {
+        let share = jobs.seconds(job).zip(jobs.seconds(other)).map(|(own, other)| own / other);
+        rows.push((format!("{job}, against {called}"), at_most(share, limit, "×")));
     }
     for &(module, kilobytes) in &jobs.modules {
         rows.push((

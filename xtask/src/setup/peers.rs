@@ -10,7 +10,7 @@ use super::once;
 use super::python::python;
 use crate::shell::{Run, announce, command, toolchain};
 
-const PYTHON_PACKAGES: [&str; 8] = [
+const PYTHON_PACKAGES: [&str; 10] = [
     "torch==2.16.0",
     "bitsandbytes==0.50.2",
     "transformers==5.27.1",
@@ -18,6 +18,8 @@ const PYTHON_PACKAGES: [&str; 8] = [
     "gguf==0.19.0",
     "accelerate",
     "numpy",
+    "sentencepiece",
+    "protobuf",
     "pytest",
 ];
 

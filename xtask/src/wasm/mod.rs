@@ -1,5 +1,6 @@
 //! Builds a crate as the two WebAssembly modules, with their JavaScript glue.
 
+mod order;
 mod waits;
 
 use std::fs;
@@ -139,9 +140,10 @@ fn bind(module: &Path, output: &Path) -> Result<()> {
         .web(true)?
         .typescript(true)
         .omit_default_module_path(false)
-        .remove_name_section(true)
         .remove_producers_section(true)
         .generate_output()?;
     waits::isolate(bound.wasm_mut());
-    bound.emit(output)
+    bound.emit(output)?;
+    let module = output.join("fewbits_bg.wasm");
+    Ok(fs::write(&module, order::by_name(&fs::read(&module)?)?)?)
 }

@@ -16,6 +16,7 @@ fn only_the_files_needed_are_fetched_and_only_once() {
     let paths: BTreeSet<String> = setup.downloads().into_iter().map(|request| request.path).collect();
     let needed = [
         "/large/model.safetensors",
+        "/small/README.md",
         "/small/config.json",
         "/small/tokenizer.json",
         "/small/tokenizer_config.json",

@@ -7,7 +7,7 @@ use fewbits_model::{ModelId, ModelLink};
 
 use crate::disk;
 use crate::error::{Error, ErrorKind, Result};
-use crate::listing::Listing;
+use crate::listing::{Listing, Sought};
 use crate::observer::Observer;
 
 /// Why the cache cannot stand in.
@@ -36,6 +36,7 @@ impl Shortfall {
 pub fn open_snapshot<T>(
     snapshot: Option<&Path>,
     link: &ModelLink,
+    sought: Sought,
     cause: &str,
     observer: &mut Observer,
     open: impl Fn(Listing, &mut Observer) -> Result<T>,
@@ -43,7 +44,7 @@ pub fn open_snapshot<T>(
     let id = link.id();
     let mut place = snapshot.ok_or(Shortfall::NoSnapshot)?.to_owned();
     place.extend(link.path());
-    let listing = disk::list(&place).map(|listing| listing.with(|opener| opener.named_after(id)));
+    let listing = disk::list(&place, sought).map(|listing| listing.with(|opener| opener.named_after(id)));
     match listing.and_then(|listing| open(listing, observer)) {
         Ok(opened) => {
             observer.warn(&[format!("{cause}, so only the files of {id} that are in the cache are used")]);

@@ -34,7 +34,7 @@ use patience::Patience;
 use waiting::Retries;
 
 use crate::error::{ErrorKind, Result};
-use crate::listing::Listing;
+use crate::listing::{Listing, Sought};
 use crate::observer::Observer;
 
 /// The model that `text` names, on the hub or on the mirror that is set.
@@ -47,6 +47,7 @@ pub fn link_in(text: &str) -> Option<ModelLink> {
 pub fn open<T>(
     link: &ModelLink,
     revision: &str,
+    sought: Sought,
     observer: &mut Observer,
     open: impl Fn(Listing, Option<Repository>, &mut Observer) -> Result<T>,
 ) -> Result<T> {
@@ -56,7 +57,7 @@ pub fn open<T>(
     let cached = cache.recall(revision).map(|commit| cache.snapshot(&commit));
     let from_cache = |cause: &str, observer: &mut Observer| {
         let open = |listing, observer: &mut Observer| open(listing, None, observer);
-        fallback::open_snapshot(cached.as_deref(), link, cause, observer, open)
+        fallback::open_snapshot(cached.as_deref(), link, sought, cause, observer, open)
     };
     if let Some(variable) = environment::offline_by() {
         let cause = format!("{variable} is set");
@@ -93,7 +94,7 @@ pub fn open<T>(
         cache.remember(revision, &commit.hash);
     }
     let repository = Repository::new(api, cache, link, revision, commit);
-    open(repository.listing()?, Some(repository), observer)
+    open(repository.listing(sought)?, Some(repository), observer)
 }
 
 fn check_names(link: &ModelLink, revision: &str) -> Result<()> {

@@ -12,7 +12,7 @@ use super::download;
 use super::entry::Entry;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::Input;
-use crate::listing::{Listed, Listing};
+use crate::listing::{Listed, Listing, Sought};
 use crate::observer::Observer;
 use crate::reader::Files;
 
@@ -59,14 +59,13 @@ impl Repository {
     }
 
     /// Of the file or the folder that the link names.
-    pub(super) fn listing(&self) -> Result<Listing> {
+    pub(super) fn listing(&self, sought: Sought) -> Result<Listing> {
         let id = self.link.id();
         let path = self.link.path().unwrap_or_default();
         let listing = match self.entries.values().position(|file| file.path == path) {
-            Some(chosen) => Listing::of_file(self.files_under(""), chosen)?,
-            None if path.is_empty() => {
-                Listing::of_folder(self.files_under("")).map_err(|error| error.prefixed(format!("{id}: ")))?
-            }
+            Some(chosen) => Listing::of_file(self.files_under(""), chosen, sought)?,
+            None if path.is_empty() => Listing::of_folder(self.files_under(""), sought)
+                .map_err(|error| error.prefixed(format!("{id}: ")))?,
             None => {
                 let files = self.files_under(&format!("{path}/"));
                 if files.is_empty() {
@@ -74,7 +73,7 @@ impl Repository {
                         format!("{id} has no file or folder \"{path}\" in {}; check the link", self.revision);
                     return Err(ErrorKind::Hub.because(message));
                 }
-                Listing::of_folder(files).map_err(|error| error.prefixed(format!("{id}/{path}: ")))?
+                Listing::of_folder(files, sought).map_err(|error| error.prefixed(format!("{id}/{path}: ")))?
             }
         };
         Ok(listing.with(|opener| opener.named_after(id)))

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::companions::{changed_config, combined};
+use super::config::changed_config;
 use super::homes::Homes;
 use super::keys::Keys;
 use super::settings::Settings;
 use super::tie::{Pair, embedding_of};
 use super::updates::Updater;
 use crate::base::{ErrorKind, Result};
-use crate::source::file_names::CONFIG;
+use crate::source::file_names::{ADAPTER_CONFIG, CONFIG};
 use crate::source::{Derived, Model, refuse_quantized, weights_of};
 
 impl Model {
@@ -50,14 +50,15 @@ impl Model {
         }
         refuse_quantized(base, true)?;
         let Changes { weights, settings } = changes(self, base)?;
-        let mut companions = combined(base, self);
-        companions.extend(changed_config(base, &settings)?.map(|config| (CONFIG.to_owned(), config)));
 
         let mut merged = base.clone();
         merged.shards.extend(&self.shards);
         merged.adapted.extend(weights);
-        merged.companions = Arc::new(companions);
-        merged.tokenizer_keys = Default::default();
+        merged.take_companions(self, 0, |name| ![ADAPTER_CONFIG, CONFIG].contains(&name));
+        if let Some(config) = changed_config(base, &settings)? {
+            Arc::make_mut(&mut merged.companions).insert(CONFIG.to_owned(), config);
+        }
+        merged.card = self.card.clone().over(&base.card, self.adapter().and_then(|adapter| adapter.base));
         merged.name.clone_from(&self.name);
         merged.warnings.extend(self.warnings.iter().cloned());
         Ok(merged)

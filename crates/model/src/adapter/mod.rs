@@ -1,7 +1,7 @@
 //! PEFT's LoRA adapters. Merging one reads no weight: it wraps the values of the base's weights, so that a job adds each
 //! update as it streams. The result is the model that PEFT runs, which for tied matrices is not what its own merge gives.
 
-mod companions;
+mod config;
 mod experts;
 mod homes;
 mod keys;

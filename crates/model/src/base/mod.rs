@@ -1,6 +1,7 @@
 //! What every floor needs: errors, element types, buffers, places in files, and the report.
 
 mod buffer;
+mod checksum;
 mod dtype;
 mod error;
 mod floats;
@@ -14,6 +15,7 @@ mod report;
 mod text;
 
 pub(crate) use buffer::Buffer;
+pub(crate) use checksum::crc32;
 pub use dtype::Dtype;
 pub(crate) use dtype::element_count;
 pub(crate) use error::Result;
@@ -27,5 +29,5 @@ pub(crate) use place::{Literal, Place};
 pub(crate) use regions::Regions;
 pub use report::{Accuracy, OutputFile, Report, TensorReport};
 pub(crate) use report::{bits_per_weight, weight_count};
-pub(crate) use text::list;
 pub use text::printable;
+pub(crate) use text::{list, size_of_at_least};

@@ -29,6 +29,10 @@ impl Regions {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.extents.len()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (Extent, &[u8])> {
         self.extents.iter().copied().zip(self.buffers.iter().map(Buffer::view))
     }

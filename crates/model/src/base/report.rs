@@ -14,7 +14,7 @@ pub struct Report {
     pub input_bytes: u64,
     /// The size of the output.
     pub output_bytes: u64,
-    /// The files of an output that is a folder; else empty.
+    /// The files of an output that is a folder, or the parts of one that is split; else empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<OutputFile>,
     /// The output's tensor data over all weights, kept ones too.
@@ -27,7 +27,7 @@ pub struct Report {
     pub tensors: Vec<TensorReport>,
 }
 
-/// A file of an output folder.
+/// A file of an output folder, or a part of a split output.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct OutputFile {
@@ -97,10 +97,6 @@ impl Report {
             warnings,
             tensors,
         }
-    }
-
-    pub(crate) fn is_folder(&self) -> bool {
-        !self.files.is_empty()
     }
 
     /// For a folder that has become an archive.

@@ -38,3 +38,12 @@ pub(crate) fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String 
         more => format!("{} and {more} more", shown.join(", ")),
     }
 }
+
+/// A size that an option can be given, in a few digits and no less than `bytes`.
+pub(crate) fn size_of_at_least(bytes: u64) -> String {
+    match bytes {
+        ..10_000 => bytes.to_string(),
+        10_000..10_000_000 => format!("{}kB", bytes.div_ceil(1000)),
+        _ => format!("{}MB", bytes.div_ceil(1_000_000)),
+    }
+}

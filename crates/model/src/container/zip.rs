@@ -5,7 +5,7 @@
 
 use crc32fast::Hasher;
 
-use crate::base::{Literal, OutputFile, Place, Regions};
+use crate::base::{Extent, Literal, OutputFile, Place, crc32};
 
 /// In a 32-bit field, this says that the number is in the zip64 record.
 const IN_ZIP64: u64 = u32::MAX as u64;
@@ -58,17 +58,14 @@ impl Archive {
 
     /// Moves writes to the folder's files into the archive. Each byte is written once and a CRC is linear, so a
     /// region's share only depends on how much follows it.
-    pub fn checksum_and_relocate(&self, writes: &mut Regions, checksums: &mut [u32]) {
-        for (extent, bytes) in writes.iter_mut() {
-            let member = &self.members[extent.file];
-            let following = member.file.size - extent.offset - extent.len as u64;
-            let mut share = Hasher::new();
-            share.update(bytes);
-            // This shifts the CRC past the bytes that follow, without needing them.
-            share.combine(&Hasher::new_with_initial_len(0, following));
-            checksums[extent.file] ^= share.finalize();
-            *extent = START.plus(member.data_offset + extent.offset).extent(extent.len);
-        }
+    pub fn checksum_and_relocate(&self, write: Extent, bytes: &[u8], checksums: &mut [u32]) -> Extent {
+        let member = &self.members[write.file];
+        let following = member.file.size - write.offset - write.len as u64;
+        let mut share = Hasher::new_with_initial_len(crc32(bytes), bytes.len() as u64);
+        // This shifts the CRC past the bytes that follow, without needing them.
+        share.combine(&Hasher::new_with_initial_len(0, following));
+        checksums[write.file] ^= share.finalize();
+        START.plus(member.data_offset + write.offset).extent(write.len)
     }
 
     /// Everything but the files' data.

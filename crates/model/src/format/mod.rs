@@ -36,10 +36,12 @@ pub(crate) fn rules_of(recipe: &Recipe, others: &[&'static Scheme]) -> Result<Ru
 
 /// The same, with the default scheme that suits `model`.
 pub(crate) fn rules_for(model: &Model, recipe: &Recipe) -> Result<Rules> {
-    if recipe.names_scheme() || recipe.output_format() != Format::Gguf {
-        return rules_of(recipe, &[]);
-    }
-    rules_of(&recipe.clone().scheme(default_preset(model)), &[])
+    rules_of(&with_default_scheme(recipe.clone(), model), &[])
+}
+
+pub(crate) fn with_default_scheme(recipe: Recipe, model: &Model) -> Recipe {
+    let depends_on_model = recipe.named_scheme().is_none() && recipe.output_format() == Format::Gguf;
+    if depends_on_model { recipe.scheme(default_preset(model)) } else { recipe }
 }
 
 pub(crate) fn default_preset(model: &Model) -> &'static str {

@@ -81,6 +81,7 @@ impl Comparison {
     /// # Errors
     /// As for [`Plan::quantize`].
     pub fn sampled(model: &Model, recipe: &Recipe, schemes: &[&'static Scheme], values: u64) -> Result<Self> {
+        let model = &*recipe.applied_to(model);
         let recipes: Vec<Recipe> =
             schemes.iter().map(|scheme| recipe.clone().scheme(scheme.name())).collect();
         // All schemes share one view of the weights. It leaves F64 alone if one of their formats does, as ours does.
@@ -150,7 +151,7 @@ impl Comparison {
     pub fn finish(&self, job: Job) -> Result<Vec<Candidate>> {
         let mut totals: Vec<Result<Distortion>> = vec![Ok(Distortion::default()); self.candidates.len()];
         let tensors = self.plan.report().tensors.iter().zip(&self.owners);
-        for ((tensor, owners), measurements) in tensors.zip(job.into_measurements()?) {
+        for ((tensor, owners), measurements) in tensors.zip(job.into_ledgers()?.swap_remove(0).measurements) {
             for (owner, measurement) in owners.iter().zip(measurements) {
                 // A scheme's first problem is the one to tell.
                 let Ok(total) = &mut totals[owner.candidate] else { continue };

@@ -1,9 +1,12 @@
 //! Plans, and running them: the crate's face to a driver.
 //!
-//! `rounds.rs` cuts a schedule into chunks, `step.rs` turns what those need into reads, and `run.rs` runs them.
+//! `agenda.rs` orders the work of one plan or of several, `rounds.rs` cuts it into chunks,
+//! `step.rs` turns what those need into reads, and `run.rs` runs them.
 
+mod agenda;
 mod comparison;
 mod inspect;
+mod ledger;
 mod memory;
 mod plan;
 mod preview;

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::agenda::Agenda;
+use super::ledger::Ledger;
 use super::run::Job;
 use super::step::Steps;
 use crate::base::{Dtype, Report, Result, RunOptions};
@@ -38,6 +40,7 @@ impl Plan {
     /// If the recipe is impossible, or the model cannot be stored in its format.
     pub fn quantize(model: &Model, recipe: &Recipe) -> Result<Self> {
         let rules = format::rules_for(model, recipe)?;
+        let model = &*recipe.applied_to(model);
         let weights = format::weights_for(rules.format, model, recipe)?;
         format::quantize(&weights, &rules).map(Self::new)
     }
@@ -61,15 +64,15 @@ impl Plan {
         format::dequantize(model, restore).map(Self::new)
     }
 
-    pub(super) fn new(schedule: Schedule) -> Self {
+    pub(crate) fn new(schedule: Schedule) -> Self {
         Self { schedule: Arc::new(schedule), zipped: None }
     }
 
-    /// The same plan with one output file: a folder becomes a zip archive, and a file stays as it is.
+    /// The same plan with one output file: a folder or a model in parts becomes a zip archive, and a file stays as it is.
     #[must_use]
     pub fn zipped(self) -> Self {
         let report = self.report();
-        if !report.is_folder() {
+        if report.files.is_empty() {
             return self;
         }
         let archive = Archive::new(report.files.clone());
@@ -87,9 +90,20 @@ impl Plan {
 
     /// Starts a job: the steps say what to read, and the job turns that into what to write.
     pub fn start(&self, options: RunOptions) -> (Steps, Job) {
-        let archive = self.zipped.as_deref().map(|(archive, _)| archive.clone());
-        let steps = Steps::new(Arc::clone(&self.schedule), options.chunk_values);
-        (steps, Job::new(Arc::clone(&self.schedule), archive, options))
+        Self::start_together(std::slice::from_ref(self), options)
+    }
+
+    /// For plans of one model. Their files are numbered through.
+    pub(crate) fn start_together(plans: &[Self], options: RunOptions) -> (Steps, Job) {
+        let agenda = Arc::new(Agenda::new(plans.iter().map(|plan| Arc::clone(&plan.schedule)).collect()));
+        let mut ledgers = Vec::new();
+        let mut first_file = 0;
+        for plan in plans {
+            let archive = plan.zipped.as_deref().map(|(archive, _)| archive.clone());
+            ledgers.push(Ledger::new(Arc::clone(&plan.schedule), archive, first_file));
+            first_file += plan.report().files.len().max(1);
+        }
+        (Steps::new(Arc::clone(&agenda), options.chunk_values), Job::new(agenda, ledgers, options))
     }
 }
 

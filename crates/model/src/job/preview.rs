@@ -29,6 +29,7 @@ impl Preview {
     /// As for [`Plan::quantize`], or if the recipe does not quantize such a tensor.
     pub fn new(model: &Model, recipe: &Recipe, tensor: &str) -> Result<Self> {
         let rules = format::rules_for(model, recipe)?;
+        let model = &*recipe.applied_to(model);
         let weights = format::weights_for(rules.format, model, recipe)?;
         let schedule = format::quantize(&weights, &rules)?;
         let by_source = schedule.encodings().find(|(report, ..)| report.name == tensor);

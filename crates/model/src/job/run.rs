@@ -1,16 +1,16 @@
 //! Runs the steps of a plan.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::agenda::Agenda;
+use super::ledger::Ledger;
 use super::rounds::Round;
 use super::step::{Action, Order, Step};
 use super::window::Window;
 use crate::base::{ErrorKind, Regions, Report, Result, RunOptions};
-use crate::container::zip::Archive;
-use crate::task::{Concern, Measurement, Pass, Schedule, Scratch, Worker};
+use crate::task::{Pass, Scratch, Worker};
 use crate::values::Input;
 
 /// How far a job is.
@@ -27,47 +27,36 @@ pub struct Progress<'a> {
 
 /// Turns each step's reads into its writes.
 pub struct Job {
-    schedule: Arc<Schedule>,
+    agenda: Arc<Agenda>,
+    /// One for each output.
+    ledgers: Vec<Ledger>,
     options: RunOptions,
-    zip: Option<Zip>,
     window: Window,
     scratch: Scratch,
-    /// One for each task of the tensor at hand.
+    /// One for each task of the turn at hand.
     workers: Vec<Worker>,
-    /// For each tensor of the report, one for each of its tasks, or none if nothing was measured.
-    measurements: Vec<Vec<Measurement>>,
-    /// The tensors that each is about, by their indices in the report.
-    concerns: BTreeMap<Concern, BTreeSet<usize>>,
     steps_run: u64,
     finished: bool,
-    /// The tensor of the last round, by its index in the report.
-    tensor: Option<usize>,
+    /// An output of the last round, and the index of its tensor in that one's report.
+    tensor: Option<(usize, usize)>,
     done: u64,
     total: u64,
 }
 
-/// An archive that is being written.
-struct Zip {
-    archive: Archive,
-    checksums: Vec<u32>,
-}
-
 impl Job {
-    pub(super) fn new(schedule: Arc<Schedule>, archive: Option<Archive>, options: RunOptions) -> Self {
+    pub(super) fn new(agenda: Arc<Agenda>, ledgers: Vec<Ledger>, options: RunOptions) -> Self {
         Self {
+            ledgers,
             options,
-            zip: archive.map(|archive| Zip { checksums: archive.zero_checksums(), archive }),
             window: Window::default(),
             scratch: Scratch::default(),
             workers: Vec::new(),
-            measurements: vec![Vec::new(); schedule.report.tensors.len()],
-            concerns: BTreeMap::new(),
             steps_run: 0,
             finished: false,
             tensor: None,
             done: 0,
-            total: schedule.work(),
-            schedule,
+            total: agenda.work(),
+            agenda,
         }
     }
 
@@ -92,49 +81,44 @@ impl Job {
             Action::Gather => {}
             Action::Run(round) => self.run_round(&round, input, &mut step.output)?,
             Action::Finish => {
-                for literal in &self.schedule.literals {
-                    step.output.put(literal.place, &literal.bytes);
-                }
+                self.ledgers.iter_mut().for_each(|ledger| ledger.close(&mut step.output));
                 self.finished = true;
-            }
-        }
-        if let Some(Zip { archive, checksums }) = &mut self.zip {
-            archive.checksum_and_relocate(&mut step.output, checksums);
-            if self.finished {
-                for literal in archive.frame(checksums) {
-                    step.output.put(literal.place, &literal.bytes);
-                }
             }
         }
         self.steps_run += 1;
         Ok(())
     }
 
-    fn run_round<'a>(&'a mut self, round: &Round, mut input: Input<'a>, output: &mut Regions) -> Result<()> {
-        let reading = &self.schedule.readings[round.reading];
+    fn run_round<'a>(&'a mut self, round: &Round, mut input: Input<'a>, writes: &mut Regions) -> Result<()> {
+        let turn = self.agenda.turn(round.turn).expect("a round is of this agenda");
         if self.workers.is_empty() {
-            self.workers.extend(reading.tasks().iter().map(|task| task.start(self.options)));
+            self.workers.extend(turn.tasks().map(|task| task.start(self.options)));
         }
         self.window.lend_to(&mut input);
+        let owners: Vec<_> = turn.owned_tasks().map(|(output, reading, _)| (output, reading)).collect();
         for (task, chunk) in &round.chunks {
+            let (output, reading) = owners[*task];
+            let ledger = &mut self.ledgers[output];
+            let first_write = writes.len();
             let concern =
-                self.workers[*task].run(chunk, &input, &mut self.scratch, output).map_err(|error| {
-                    let whole = &self.schedule.report.tensors[reading.tensor].name;
-                    error
-                        .in_file(&reading.file_name)
-                        .in_tensor(reading.portion.name.as_deref().unwrap_or(whole))
+                self.workers[*task].run(chunk, &input, &mut self.scratch, writes).map_err(|error| {
+                    let name = reading.portion.name.as_deref().unwrap_or(ledger.tensor_name(reading.tensor));
+                    error.in_file(&reading.file_name).in_tensor(name)
                 })?;
+            ledger.relocate(writes, first_write);
             if let Some(concern) = concern {
-                self.concerns.entry(concern).or_default().insert(reading.tensor);
+                ledger.concerns.entry(concern).or_default().insert(reading.tensor);
             }
+            self.tensor = Some((output, reading.tensor));
         }
         if round.ends_pass && round.pass == Pass::Write {
             let measurements: Vec<_> = self.workers.drain(..).map(Worker::finish).collect();
             if measurements.iter().any(|measurement| *measurement != Ok(None)) {
-                self.measurements[reading.tensor].extend(measurements);
+                for ((output, reading), measurement) in owners.into_iter().zip(measurements) {
+                    self.ledgers[output].measurements[reading.tensor].push(measurement);
+                }
             }
         }
-        self.tensor = Some(reading.tensor);
         // Tasks of different lengths are not at the same share of their work.
         self.done = self.done.max(round.done);
         Ok(())
@@ -142,38 +126,27 @@ impl Job {
 
     /// How far the job is.
     pub fn progress(&self) -> Progress<'_> {
-        let tensor = self.tensor.map_or("", |tensor| &self.schedule.report.tensors[tensor].name);
+        let tensor = self.tensor.map_or("", |(output, tensor)| self.ledgers[output].tensor_name(tensor));
         Progress { done: self.done, total: self.total, tensor }
     }
 
-    /// The plan's report, with what was measured, and with the warnings that only the data could give.
+    /// The plan's report, with what was measured, and with the warnings that only the data could give. The job of
+    /// a set has one for each output, which [`PlanSet::finish`](crate::PlanSet::finish) gives.
     ///
     /// # Errors
     /// If a step has not been run.
     pub fn finish(self) -> Result<Report> {
-        let mut report = self.schedule.report.clone();
-        for (concern, tensors) in &self.concerns {
-            let warning = concern.warning(tensors.iter().map(|&tensor| &report.tensors[tensor].name));
-            report.warnings.push(warning);
-        }
-        if let Some(zip) = &self.zip {
-            report = report.into_one_file(zip.archive.size());
-        }
-        // Outside a comparison a tensor's tasks are those of its experts.
-        let total = |of_tensor: Vec<Measurement>| {
-            of_tensor.into_iter().flatten().flatten().reduce(|mut total, distortion| {
-                total += distortion;
-                total
-            })
-        };
-        let distortions = self.into_measurements()?.into_iter().map(total);
-        Ok(report.with_accuracy(distortions))
+        Ok(self.into_ledgers()?.swap_remove(0).into_report())
     }
 
-    pub(super) fn into_measurements(self) -> Result<Vec<Vec<Measurement>>> {
+    pub(crate) fn into_reports(self) -> Result<Vec<Report>> {
+        Ok(self.into_ledgers()?.into_iter().map(Ledger::into_report).collect())
+    }
+
+    pub(super) fn into_ledgers(self) -> Result<Vec<Ledger>> {
         if !self.finished {
             return Err(ErrorKind::Misuse.because("the job has steps left"));
         }
-        Ok(self.measurements)
+        Ok(self.ledgers)
     }
 }

@@ -19,9 +19,9 @@ use std::iter::Peekable;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::agenda::Agenda;
 use super::rounds::{Round, Rounds};
 use crate::base::{Dtype, Extent, Place, Regions};
-use crate::task::Schedule;
 use crate::values::Needs;
 
 /// One piece of a job, with its buffers. It is meant to be reused, so that a running job does not
@@ -88,9 +88,9 @@ pub struct Steps {
 }
 
 impl Steps {
-    pub(super) fn new(schedule: Arc<Schedule>, chunk_values: u64) -> Self {
+    pub(super) fn new(agenda: Arc<Agenda>, chunk_values: u64) -> Self {
         Self {
-            rounds: Rounds::new(schedule, chunk_values).peekable(),
+            rounds: Rounds::new(agenda, chunk_values).peekable(),
             chunk_values,
             round: None,
             unread: Vec::new(),

@@ -1,9 +1,12 @@
 //! What an output's name promises.
 
+use std::fmt;
 use std::path::Path;
 
 use crate::base::{Error, ErrorKind, Format, Result};
 use crate::recipe::Recipe;
+
+const PLACEHOLDER: &str = "{scheme}";
 
 /// The endings of formats that we do not write, and whose they are. `.bin` promises nothing.
 const FOREIGN_ENDINGS: [(&str, &str); 16] = [
@@ -149,6 +152,16 @@ impl OutputName {
         )))
     }
 
+    /// With the scheme in place of `{scheme}`. There is none for the empty name, or without a scheme that it needs.
+    pub(crate) fn for_scheme(&self, scheme: Option<&str>) -> Option<String> {
+        let is_known = !self.text.is_empty() && (scheme.is_some() || !self.text.contains(PLACEHOLDER));
+        is_known.then(|| self.text.replace(PLACEHOLDER, scheme.unwrap_or_default()))
+    }
+
+    pub(crate) fn tells_schemes_apart(&self) -> bool {
+        self.text.is_empty() || self.text.contains(PLACEHOLDER)
+    }
+
     /// What a reader takes a file of this name for.
     fn promise(&self) -> Option<&'static str> {
         match self.format {
@@ -168,6 +181,12 @@ impl OutputName {
         ErrorKind::InvalidOption.because(format!(
             "{cause}; end it in .gguf, .safetensors or .zip, or name a format, such as transformers for a folder"
         ))
+    }
+}
+
+impl fmt::Display for OutputName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.text)
     }
 }
 

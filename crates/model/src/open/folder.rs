@@ -166,13 +166,13 @@ fn is_later_step(folder: &str, models: &BTreeSet<&str>) -> bool {
 }
 
 /// The parts of `model-00002-of-00005.safetensors`.
-pub(super) struct ShardNumber<'a> {
-    stem: &'a str,
+pub(crate) struct ShardNumber<'a> {
+    pub stem: &'a str,
     pub number: u32,
     pub of: u32,
 }
 
-pub(super) fn shard_number(name: &str) -> Option<ShardNumber<'_>> {
+pub(crate) fn shard_number(name: &str) -> Option<ShardNumber<'_>> {
     let (rest, of) = name.rsplit_once('.')?.0.rsplit_once("-of-")?;
     let (stem, number) = rest.rsplit_once('-')?;
     Some(ShardNumber { stem, number: number.parse().ok()?, of: of.parse().ok()? })

@@ -61,7 +61,7 @@ pub(super) fn add_gguf(model: &mut Model, shard: usize, header: gguf::Header) ->
         model.gguf = Some(header.metadata);
     }
     let is_last_of_several = shard > 0 && shard + 1 == model.shards.len();
-    let listed = model.gguf.as_ref().and_then(|keys| keys.get("split.tensors.count")?.as_u64());
+    let listed = model.gguf.as_ref().and_then(|keys| keys.get(gguf::ALL_TENSORS_KEY)?.as_u64());
     match listed.filter(|&listed| is_last_of_several && listed != model.tensors.len() as u64) {
         None => Ok(()),
         Some(listed) => Err(ErrorKind::IncompleteModel.because(format!(

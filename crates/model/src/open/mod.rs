@@ -5,5 +5,7 @@ mod headers;
 mod index;
 mod opener;
 mod tie;
+mod tokenizer;
 
+pub(crate) use folder::shard_number;
 pub use opener::Opener;

@@ -7,12 +7,13 @@ use super::folder::{Folder, Start, is_gguf, is_index, shard_number, split};
 use super::headers;
 use super::index::Index;
 use super::tie::Tie;
+use super::tokenizer;
 use crate::base::limits::MAX_HEADER_BYTES;
 use crate::base::{ErrorKind, Extent, Format, Result, list};
 use crate::container::gguf::{self, Parsed};
 use crate::container::safetensors::{PREFIX_BYTES, header_length};
-use crate::source::file_names::{ADAPTER_CONFIG, CONFIG, is_own_subfolder};
-use crate::source::{Model, SourceFile, bitsandbytes, choose_companions, model_name};
+use crate::source::file_names::{ADAPTER_CONFIG, CARD, CONFIG, is_own_subfolder};
+use crate::source::{Card, Model, SourceFile, bitsandbytes, choose_companions, model_name};
 
 /// A GGUF header does not say how long it is, so it is read in pieces that double from this size.
 const FIRST_GGUF_BYTES: u64 = 1 << 20;
@@ -116,6 +117,20 @@ impl Opener {
         });
         let mut opener = Self::new(files, folder, Start::Shards(vec![chosen]), false)?;
         opener.model.warnings.extend(warning);
+        Ok(opener)
+    }
+
+    /// Opens only the tokenizer and the chat templates among the files, for [`Recipe::tokenizer`](crate::Recipe::tokenizer).
+    /// There need be no weights. `chosen` is the file that the user named, if it was not a folder.
+    ///
+    /// # Errors
+    /// If they hold no tokenizer.
+    pub fn tokenizer(files: Vec<SourceFile>, chosen: Option<usize>) -> Result<Self> {
+        let (folder, own) = tokenizer::find(&files, chosen)?;
+        let first = own.values().next().copied();
+        let mut opener = Self::new(files, folder, Start::Shards(Vec::from_iter(first)), false)?;
+        opener.formats.clear();
+        opener.state = opener.read_companions(&own, &[Format::Transformers])?;
         Ok(opener)
     }
 
@@ -255,9 +270,12 @@ impl Opener {
         if shard < self.model.shards.len() {
             return Ok(State::Length { shard });
         }
+        self.read_companions(&self.folder.files().clone(), &self.formats.clone())
+    }
+
+    fn read_companions(&mut self, among: &BTreeMap<String, usize>, formats: &[Format]) -> Result<State> {
         let own_config = if self.model.is_adapter { ADAPTER_CONFIG } else { CONFIG };
-        self.model.companions =
-            choose_companions(self.folder.files(), &self.model.files, &self.formats, own_config).into();
+        self.model.companions = choose_companions(among, &self.model.files, formats, own_config).into();
         let readable = self.model.companions.iter().filter(|(_, companion)| companion.bytes.is_ok());
         self.unread = readable.map(|(name, _)| name.clone()).collect();
         self.companions_or_states()
@@ -332,6 +350,7 @@ impl Opener {
         let Self { mut model, folder, takes_whole_folder, index, tie, adapter, .. } = self;
         // A map that was filled in order has its nodes half empty, and one that is collected has them full.
         model.tensors = std::mem::take(&mut model.tensors).into_iter().collect();
+        model.card = Card::new(model.companion(CARD));
         if let Some(tie) = tie {
             model.head = tie.likeness();
         }

@@ -9,7 +9,19 @@ use crate::container::gguf::{self, Header, Kind, Parsed, Value};
 
 /// The importance of each column of a model's matrices, for [`Recipe::importance`](crate::Recipe::importance).
 #[derive(Clone)]
-pub struct Importance(Arc<BTreeMap<String, Columns>>);
+pub struct Importance {
+    columns: Arc<BTreeMap<String, Columns>>,
+    origin: Origin,
+}
+
+/// What an output records of it. Files go by their bare names, because an output holds no path.
+#[derive(Clone)]
+pub(crate) struct Origin {
+    pub file: String,
+    /// The file that it was measured on, and how many windows of that.
+    pub text: Option<String>,
+    pub chunks: Option<u32>,
+}
 
 /// That of a matrix's columns, for each of its experts. A plain matrix is one expert.
 pub(crate) type Columns = Arc<[Arc<[f32]>]>;
@@ -18,28 +30,36 @@ impl Importance {
     /// The size of the largest file that [`from_imatrix`](Self::from_imatrix) takes.
     pub const MAX_BYTES: u64 = 1 << 28;
 
-    /// Reads the GGUF file that `llama-imatrix` writes. `name` is for messages. Of a file that is too large, the
-    /// first `MAX_BYTES + 1` bytes are enough.
+    /// Reads the GGUF file that `llama-imatrix` writes. `name` is for messages, and an output records its last part. Of a
+    /// file that is too large, the first `MAX_BYTES + 1` bytes are enough.
     ///
     /// # Errors
     /// If it is another kind of file, too large, or damaged.
     pub fn from_imatrix(name: &str, bytes: &[u8]) -> Result<Self> {
-        read(bytes).map(|columns| Self(Arc::new(columns))).map_err(|error| error.in_file(name))
+        read(name, bytes).map_err(|error| error.in_file(name))
     }
 
     /// For a tensor by its name in GGUF.
     pub(crate) fn of(&self, tensor: &str) -> Option<&Columns> {
-        self.0.get(tensor)
+        self.columns.get(tensor)
+    }
+
+    pub(crate) fn matrices(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub(crate) fn origin(&self) -> &Origin {
+        &self.origin
     }
 }
 
 impl fmt::Debug for Importance {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Importance of {} matrices", self.0.len())
+        write!(formatter, "Importance of {} matrices", self.matrices())
     }
 }
 
-fn read(bytes: &[u8]) -> Result<BTreeMap<String, Columns>> {
+fn read(file: &str, bytes: &[u8]) -> Result<Importance> {
     if bytes.len() as u64 > Importance::MAX_BYTES {
         let message =
             format!("an importance matrix may have {} bytes; is this a model?", Importance::MAX_BYTES);
@@ -78,7 +98,18 @@ fn read(bytes: &[u8]) -> Result<BTreeMap<String, Columns>> {
             );
         }
     }
-    Ok(matrices)
+    let origin = Origin {
+        file: bare_name(file),
+        text: metadata
+            .get("imatrix.datasets")
+            .and_then(|texts| texts.texts().first().copied().map(bare_name)),
+        chunks: metadata.get("imatrix.chunk_count").and_then(|count| count.as_u64()?.try_into().ok()),
+    };
+    Ok(Importance { columns: Arc::new(matrices), origin })
+}
+
+fn bare_name(path: &str) -> String {
+    format!("{:.200}", path.rsplit(['/', '\\']).next().unwrap_or(path))
 }
 
 /// Each expert has its own sums of squares, over its own count of tokens.

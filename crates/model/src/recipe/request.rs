@@ -1,12 +1,17 @@
 //! What the user asks for.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::importance::Importance;
-use crate::base::{ErrorKind, Format, Result};
+use super::options::FormatOptions;
+use super::template::ChatTemplate;
+use crate::base::Format;
 use crate::scheme::Scheme;
+use crate::source::Model;
 
 /// How to quantize a model.
 ///
@@ -23,39 +28,12 @@ use crate::scheme::Scheme;
 #[derive(Clone, Debug, Default)]
 pub struct Recipe {
     format: Option<Format>,
-    pub(super) gguf: GgufOptions,
+    pub(super) options: FormatOptions,
     pub(super) scheme: Option<String>,
     pub(super) settings: BTreeMap<String, Value>,
     pub(super) keep: Vec<String>,
     /// Each a pattern and a scheme.
     pub(super) set: Vec<(String, String)>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct GgufOptions {
-    pub name: Option<String>,
-    pub pre_tokenizer: Option<String>,
-    pub importance: Option<Importance>,
-    pub requantize: bool,
-}
-
-impl GgufOptions {
-    pub(super) fn check(&self, format: Format) -> Result<()> {
-        let given = [("pre-tokenizer", self.pre_tokenizer.is_some()), ("imatrix", self.importance.is_some())];
-        let refuse = |option: &str, cause: &str| {
-            Err(ErrorKind::InvalidOption.because(format!("invalid option \"{option}\": {cause}")))
-        };
-        if format != Format::Gguf
-            && let Some((option, _)) = given.into_iter().find(|&(_, is_given)| is_given)
-        {
-            return refuse(option, "it only goes with the format gguf");
-        }
-        let is_name = |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_graphic());
-        if !self.pre_tokenizer.as_deref().is_none_or(is_name) {
-            return refuse("pre-tokenizer", "it must be one of llama.cpp's names, such as llama-bpe");
-        }
-        Ok(())
-    }
 }
 
 impl Recipe {
@@ -100,37 +78,84 @@ impl Recipe {
     /// The model's name, for a format that records one. By default it is that of the model's folder.
     #[must_use]
     pub fn name(mut self, name: impl Into<String>) -> Self {
-        self.gguf.name = Some(name.into());
+        self.options.name = Some(name.into());
         self
     }
 
     /// For GGUF: llama.cpp's name of the rule that splits text, for a tokenizer that is not recognized.
     #[must_use]
     pub fn pre_tokenizer(mut self, name: impl Into<String>) -> Self {
-        self.gguf.pre_tokenizer = Some(name.into());
+        self.options.pre_tokenizer = Some(name.into());
         self
     }
 
     /// For GGUF: spends precision on the columns that matter.
     #[must_use]
     pub fn importance(mut self, importance: Importance) -> Self {
-        self.gguf.importance = Some(importance);
+        self.options.importance = Some(importance);
         self
     }
 
     /// Whether to take a GGUF file that is quantized already, or a checkpoint of bitsandbytes, so that the errors add up.
     #[must_use]
     pub fn requantize(mut self, allowed: bool) -> Self {
-        self.gguf.requantize = allowed;
+        self.options.requantize = allowed;
         self
     }
 
-    pub(crate) fn requantizes(&self) -> bool {
-        self.gguf.requantize
+    /// For GGUF: writes the model in parts of at most so many bytes, unless it fits into one file.
+    #[must_use]
+    pub fn split_size(mut self, bytes: u64) -> Self {
+        self.options.split_size = Some(bytes);
+        self
     }
 
-    pub(crate) fn names_scheme(&self) -> bool {
-        self.scheme.is_some()
+    /// For GGUF: sets a key, which keeps the type that it has. A list may be given as text with commas. An empty
+    /// value removes the key.
+    #[must_use]
+    pub fn metadata(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.options.metadata.push((key.into(), value.into().into()));
+        self
+    }
+
+    /// For GGUF and transformers: takes the place of all chat templates of the source.
+    #[must_use]
+    pub fn chat_template(mut self, template: ChatTemplate) -> Self {
+        self.options.chat_template = Some(template);
+        self
+    }
+
+    /// For GGUF and transformers: takes the tokenizer of this model, and its chat templates if it has any. One without
+    /// weights comes from [`Opener::tokenizer`](crate::Opener::tokenizer).
+    #[must_use]
+    pub fn tokenizer(mut self, donor: Model) -> Self {
+        self.options.tokenizer = Some(Arc::new(donor));
+        self
+    }
+
+    /// The model with the tokenizer and the template that this has for it.
+    pub(crate) fn applied_to<'a>(&self, model: &'a Model) -> Cow<'a, Model> {
+        let mut model = Cow::Borrowed(model);
+        if let Some(donor) = &self.options.tokenizer {
+            model.to_mut().take_tokenizer_of(donor);
+        }
+        if let Some(template) = &self.options.chat_template {
+            model.to_mut().replace_templates(template.text());
+        }
+        model
+    }
+
+    pub(crate) fn given_name(&self) -> Option<&str> {
+        self.options.name.as_deref()
+    }
+
+    pub(crate) fn requantizes(&self) -> bool {
+        self.options.requantize
+    }
+
+    /// By its full name, if it is known.
+    pub(crate) fn named_scheme(&self) -> Option<&str> {
+        self.scheme.as_deref().map(|name| Scheme::named(name).map_or(name, |scheme| scheme.name()))
     }
 
     /// The format that it names, or that its scheme calls for.

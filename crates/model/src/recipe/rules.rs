@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use super::options::FormatOptions;
 use super::patterns::Patterns;
-use super::request::{GgufOptions, Recipe};
+use super::request::Recipe;
 use crate::base::{Format, Result};
 use crate::scheme::{Codec, Method, Preset, Scheme, check_settings, check_settings_apply};
 
 pub(crate) struct Rules {
     pub format: Format,
-    pub gguf: GgufOptions,
+    pub options: FormatOptions,
     pub default: Choice,
     /// One for each pattern of `set`.
     pub overrides: Vec<Choice>,
@@ -40,8 +41,8 @@ impl Rules {
     pub fn new(recipe: &Recipe, others: &[&'static Scheme]) -> Result<Self> {
         let settings = check_settings(&recipe.settings)?;
         let format = recipe.output_format();
-        if others.iter().all(|scheme| scheme.definition.preset().is_none()) {
-            recipe.gguf.check(format)?;
+        if format == Format::Gguf || others.iter().all(|scheme| scheme.definition.preset().is_none()) {
+            recipe.options.check(format)?;
         }
         let choose = |name: &str| {
             let scheme = Scheme::find(name, format)?;
@@ -57,7 +58,7 @@ impl Rules {
         check_settings_apply(&settings, &schemes)?;
         Ok(Self {
             format,
-            gguf: recipe.gguf.clone(),
+            options: recipe.options.clone(),
             default,
             overrides,
             set: Patterns::new(recipe.set.iter().map(|(pattern, _)| pattern))?,

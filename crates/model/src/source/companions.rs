@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::damage::describe_damage;
 use super::file_names::{
-    MERGES, MODULE_WEIGHTS, TOKENIZER, VOCABULARY, WORD_LIST, is_companion, module_file,
+    MERGES, MODULE_WEIGHTS, SENTENCEPIECE, TOKENIZER, VOCABULARY, WORD_LIST, is_companion, module_file,
 };
 use super::model::{Companion, Model, SourceFile};
 use crate::base::limits::{MAX_HEADER_BYTES, MAX_JSON_VALUES, MAX_TREE_VALUES};
@@ -51,10 +51,10 @@ pub(crate) fn choose_companions(
 /// Whether the folder has the same in a newer form, so that the format can do without this file.
 fn is_spare(name: &str, folder: &BTreeMap<String, usize>, format: Format) -> bool {
     let [weights, pickle] = MODULE_WEIGHTS;
-    match name {
-        VOCABULARY | MERGES | WORD_LIST => format == Format::Gguf && folder.contains_key(TOKENIZER),
-        _ => module_file(name) == Some(pickle) && folder.contains_key(&name.replace(pickle, weights)),
+    if [VOCABULARY, MERGES, WORD_LIST].contains(&name) || SENTENCEPIECE.contains(&name) {
+        return format == Format::Gguf && folder.contains_key(TOKENIZER);
     }
+    module_file(name) == Some(pickle) && folder.contains_key(&name.replace(pickle, weights))
 }
 
 impl Model {

@@ -13,6 +13,8 @@ pub(crate) const ADDED_TOKENS: &str = "added_tokens.json";
 pub(crate) const VOCABULARY: &str = "vocab.json";
 pub(super) const MERGES: &str = "merges.txt";
 pub(super) const WORD_LIST: &str = "vocab.txt";
+pub(crate) const SENTENCEPIECE: [&str; 2] = ["tokenizer.model", "sentencepiece.bpe.model"];
+pub(crate) const CARD: &str = "README.md";
 pub(super) const TEMPLATE: &str = "chat_template.jinja";
 pub(super) const PROCESSOR_TEMPLATE: &str = "chat_template.json";
 const TEMPLATE_FOLDER: &str = "additional_chat_templates";
@@ -33,6 +35,9 @@ const READ: &[&str] = &[
     VOCABULARY,
     MERGES,
     WORD_LIST,
+    SENTENCEPIECE[0],
+    SENTENCEPIECE[1],
+    CARD,
     TEMPLATE,
     PROCESSOR_TEMPLATE,
     MODULES,
@@ -78,12 +83,12 @@ pub(crate) fn is_companion(name: &str, format: Format) -> bool {
 
 /// Whether a file holds a tokenizer's vocabulary, in a form that we read.
 pub(crate) fn is_vocabulary(name: &str) -> bool {
-    [TOKENIZER, VOCABULARY, WORD_LIST].contains(&name)
+    [TOKENIZER, VOCABULARY, WORD_LIST].contains(&name) || SENTENCEPIECE.contains(&name)
 }
 
 /// Whether a file is any part of a tokenizer but a chat template.
 pub(crate) fn is_of_tokenizer(name: &str) -> bool {
-    [TOKENIZER_CONFIG, TOKEN_MAP].contains(&name)
+    [TOKENIZER_CONFIG, TOKEN_MAP, SENTENCEPIECE[1]].contains(&name)
         || has_stem(name, &["added_tokens", "merges", "spiece", "tekken", "tokenizer", "vocab"])
 }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::card::Card;
 use crate::base::limits::{self, MAX_RANK};
 use crate::base::{Dtype, Error, ErrorKind, Place, Result};
 use crate::container::gguf::{self, TensorType};
@@ -52,6 +53,7 @@ pub struct Model {
     /// Of a head that is stored though the config ties it.
     pub(crate) head: Likeness,
     pub(crate) name: String,
+    pub(crate) card: Card,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -134,6 +136,7 @@ impl Model {
             adapted: BTreeMap::new(),
             head: Likeness::Different,
             name,
+            card: Card::default(),
             warnings: Vec::new(),
         }
     }

@@ -1,15 +1,16 @@
-//! A model's tokenizer: `tokenizer.json`, or the files that came before it.
+//! Reads a model's tokenizer: `tokenizer.json`, or the files that came before it.
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::damage::describe_damage;
-use super::file_names::{MERGES, TOKENIZER, TOKENIZER_CONFIG, VOCABULARY, WORD_LIST};
+use super::file_names::{MERGES, SENTENCEPIECE, TOKENIZER, TOKENIZER_CONFIG, VOCABULARY, WORD_LIST};
 use super::model::Model;
+use super::sentencepiece;
 use super::tokenizer_class::tokenizer_class;
+use super::tokenizer_parts::{Pieces, Tokenizer};
 use crate::base::limits::{self, MAX_JSON_VALUES, MAX_TOKENS, MAX_TREE_VALUES};
 use crate::base::{Error, ErrorKind, Result, check_json};
 
@@ -28,69 +29,6 @@ pub(crate) const QWEN35_PATTERN: &str = concat!(
 const RESAVE: &str =
     "load the folder with `AutoTokenizer.from_pretrained`, and `save_pretrained` writes a tokenizer.json";
 
-/// `Stage` is first the text of a stage, and then, once its size has been checked, its tree.
-#[derive(Deserialize)]
-pub(crate) struct Tokenizer<Stage = Value> {
-    /// The file that errors name.
-    #[serde(skip)]
-    pub file: &'static str,
-    pub model: Pieces,
-    pub added_tokens: Option<Vec<AddedToken>>,
-    normalizer: Stage,
-    pre_tokenizer: Stage,
-    post_processor: Stage,
-    decoder: Stage,
-}
-
-/// The two large fields are parsed later, because their shape depends on the type.
-#[derive(Default, Deserialize)]
-pub(crate) struct Pieces {
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    pub vocab: Box<RawValue>,
-    pub merges: Option<Box<RawValue>>,
-    pub unk_token: Option<String>,
-    pub unk_id: Option<u32>,
-    pub byte_fallback: Option<bool>,
-    pub ignore_merges: Option<bool>,
-    pub dropout: Option<f64>,
-    pub continuing_subword_prefix: Option<String>,
-    pub end_of_word_suffix: Option<String>,
-}
-
-impl Pieces {
-    /// Such as `BPE`. The oldest files do not say, and go by their shape.
-    pub fn kind(&self) -> &str {
-        match &self.kind {
-            Some(kind) => kind,
-            None if self.vocab.get().starts_with('[') => "Unigram",
-            None if self.merges.is_none() && self.continuing_subword_prefix.is_some() => "WordPiece",
-            None => "BPE",
-        }
-    }
-}
-
-/// A token that is looked for in a text before that is cut into pieces.
-#[derive(Clone, Default, Deserialize)]
-pub(crate) struct AddedToken {
-    /// Where a config lists a token, its id is its key.
-    #[serde(default)]
-    pub id: u32,
-    pub content: String,
-    pub special: Option<bool>,
-    pub lstrip: Option<bool>,
-    pub rstrip: Option<bool>,
-    pub single_word: Option<bool>,
-    pub normalized: Option<bool>,
-}
-
-impl AddedToken {
-    /// Gemma 3's small models have the tokenizer of its large ones, and no row for the token that stands for a picture.
-    pub fn needs_no_row(&self) -> bool {
-        self.content == "<image_soft_token>"
-    }
-}
-
 impl Tokenizer {
     pub fn of(source: &Model) -> Result<Self> {
         if source.has_companion(TOKENIZER) {
@@ -99,6 +37,8 @@ impl Tokenizer {
             Self::of_vocabulary_and_merges(source)
         } else if source.has_companion(WORD_LIST) {
             Self::of_word_list(source)
+        } else if let Some(file) = SENTENCEPIECE.into_iter().find(|file| source.has_companion(file)) {
+            Self::of_sentencepiece(source, file)
         } else {
             Err(missing(source))
         }
@@ -145,15 +85,8 @@ impl Tokenizer {
         };
         let vocab: Box<RawValue> = source.required_json(VOCABULARY)?;
         check(source, VOCABULARY, &vocab, "tokens", MAX_TOKENS)?;
-        Ok(Self {
-            file: VOCABULARY,
-            model: Pieces { vocab, merges: Some(read_merges(source)?), ..Pieces::default() },
-            added_tokens: None,
-            normalizer,
-            pre_tokenizer,
-            post_processor: Value::Null,
-            decoder: Value::Null,
-        })
+        let model = Pieces { vocab, merges: Some(read_merges(source)?), ..Pieces::default() };
+        Ok(Self { file: VOCABULARY, normalizer, pre_tokenizer, ..Self::new(model, Vec::new()) })
     }
 
     /// A piece on each line, which its class normalizes and cuts by its settings.
@@ -167,36 +100,23 @@ impl Tokenizer {
             .map_err(|error| source.blame_companion(WORD_LIST, error))?;
         let ids: BTreeMap<&str, u32> = text.lines().map(str::trim_end).zip(0..).collect();
         let vocab = to_raw_value(&ids).expect("any text can be JSON");
-        Ok(Self {
-            file: WORD_LIST,
-            model: Pieces { kind: Some("WordPiece".to_owned()), vocab, ..Pieces::default() },
-            added_tokens: None,
-            normalizer: Value::Null,
-            pre_tokenizer: Value::Null,
-            post_processor: Value::Null,
-            decoder: Value::Null,
-        })
+        let model = Pieces { kind: Some("WordPiece".to_owned()), vocab, ..Pieces::default() };
+        Ok(Self { file: WORD_LIST, ..Self::new(model, Vec::new()) })
     }
 
-    /// Whether its own file has this among the added tokens.
-    pub fn adds(&self, text: &str) -> bool {
-        self.added_tokens.iter().flatten().any(|token| token.content == text)
-    }
-
-    pub fn normalizers(&self) -> Vec<&Value> {
-        flatten(&self.normalizer, "normalizers")
-    }
-
-    pub fn pre_tokenizers(&self) -> Vec<&Value> {
-        flatten(&self.pre_tokenizer, "pretokenizers")
-    }
-
-    pub fn post_processors(&self) -> Vec<&Value> {
-        flatten(&self.post_processor, "processors")
-    }
-
-    pub fn decoders(&self) -> Vec<&Value> {
-        flatten(&self.decoder, "decoders")
+    fn of_sentencepiece(source: &Model, file: &'static str) -> Result<Self> {
+        let settings = source.config(TOKENIZER_CONFIG)?;
+        let class = tokenizer_class(source, &settings)?;
+        let bytes = source.companion(file)?.unwrap_or_default();
+        match sentencepiece::read(bytes, &class, &settings)
+            .map_err(|error| source.blame_companion(file, error))?
+        {
+            Some(tokenizer) => Ok(Self { file, ..tokenizer }),
+            None => {
+                Err(source
+                    .unsupported(file, format_args!("it is not read for the class {class:.60}; {RESAVE}")))
+            }
+        }
     }
 }
 
@@ -223,14 +143,12 @@ fn undamaged_text(source: &Model, file: &str) -> Result<String> {
 }
 
 fn missing(source: &Model) -> Error {
-    let is_other_form = |name: &str| {
-        ["tokenizer.model", "sentencepiece.bpe.model", "tekken.json"].iter().any(|form| name.ends_with(form))
-    };
+    let is_other_form = |name: &str| ["spiece.model", "tekken.json"].iter().any(|form| name.ends_with(form));
     let message = match source.files.iter().find(|file| is_other_form(&file.name)) {
         Some(file) => format!("the model has no {TOKENIZER}, and \"{}\" is not read; {RESAVE}", file.name),
         None => format!(
             "this format needs the model's {TOKENIZER}, which is not beside its weights; choose the model's whole \
-             folder or, if training saved no tokenizer, copy the tokenizer's files of the base model into it"
+             folder or, if training saved no tokenizer, give the base model's id or folder with the option \"tokenizer\""
         ),
     };
     source.blame(ErrorKind::IncompleteModel.because(message))
@@ -238,13 +156,4 @@ fn missing(source: &Model) -> Error {
 
 fn check(source: &Model, file: &str, json: &RawValue, what: &str, limit: u64) -> Result<()> {
     check_json(json.get().as_bytes(), what, limit).map_err(|error| source.blame_companion(file, error))
-}
-
-/// A stage, or the stages of a `Sequence`, which lists them under `key`.
-fn flatten<'a>(stage: &'a Value, key: &str) -> Vec<&'a Value> {
-    match stage[key].as_array() {
-        Some(inner) => inner.iter().flat_map(|stage| flatten(stage, key)).collect(),
-        None if stage.is_null() => Vec::new(),
-        None => vec![stage],
-    }
 }

@@ -44,7 +44,7 @@ impl Treatment {
 #[derive(Default)]
 pub(crate) struct Output {
     pub size: u64,
-    /// If it is a folder. A [`Place`] names a file by its index here.
+    /// If it is a folder, or in parts. A [`Place`] names a file by its index here.
     pub files: Vec<OutputFile>,
     /// They are written after all tensors, in this order. A header goes last, so that no unfinished file is valid.
     pub literals: Vec<Literal>,
@@ -117,12 +117,6 @@ impl Schedule {
             Task::Copy(_) | Task::Convert(_) => None,
         })
     }
-
-    /// The source bytes of all passes.
-    pub fn work(&self) -> u64 {
-        let passes = |reading: &Reading| if reading.surveys() { 2 } else { 1 };
-        self.readings.iter().map(|reading| passes(reading) * reading.source_bytes).sum()
-    }
 }
 
 impl Reading {
@@ -145,7 +139,9 @@ impl Reading {
         &self.portion.tasks
     }
 
-    pub fn surveys(&self) -> bool {
-        self.tasks().iter().any(Task::surveys)
+    /// It is the same for readings whose tasks keep pace on the same bytes. A copy counts bytes, and so does not keep
+    /// pace with a task that counts values.
+    pub fn span(&self) -> (&str, u64, u64, u64) {
+        (&self.file_name, self.offset, self.source_bytes, self.tasks()[0].len(Pass::Write))
     }
 }

@@ -66,6 +66,8 @@ impl<'a> Input<'a> {
 #[derive(Default)]
 pub(crate) struct Room {
     top: Buffer,
+    /// The address of the values that `top` has a range of, and that range, if they asked for it to be noted.
+    holds: Option<(usize, Range<u64>)>,
     rest: Option<Box<Self>>,
     aside: Option<Box<Self>>,
 }
@@ -73,7 +75,24 @@ pub(crate) struct Room {
 impl Room {
     /// One buffer, and the room that is left to hand on.
     pub fn split(&mut self) -> (&mut Buffer, &mut Self) {
+        self.holds = None;
         (&mut self.top, self.rest.get_or_insert_default())
+    }
+
+    /// The floats that `make` gives a range of `values`. The tasks of a round ask in turn, and only the first pays.
+    pub fn once<V: Values>(
+        &mut self,
+        values: &V,
+        range: &Range<u64>,
+        make: impl FnOnce(&mut [f32], &mut Self) -> Result<()>,
+    ) -> Result<&[f32]> {
+        let wanted = Some((std::ptr::from_ref(values).addr(), range.clone()));
+        if self.holds != wanted {
+            let (buffer, rest) = self.split();
+            make(buffer.resize(length(range)), rest)?;
+            self.holds = wanted;
+        }
+        Ok(self.top.view())
     }
 
     /// Two rooms, for values that are needed at the same time.

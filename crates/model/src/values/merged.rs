@@ -32,6 +32,27 @@ impl Merged {
         self.shape()[self.shape().len() - 2]
     }
 
+    /// `range` is whole rows.
+    fn merge(
+        &self,
+        range: &Range<u64>,
+        values: &mut [f32],
+        input: &Input<'_>,
+        room: &mut Room,
+    ) -> Result<()> {
+        let rows = range.start / self.columns()..range.end / self.columns();
+        self.base.read(range, input, room)?.widen_into(values);
+        self.add_update(rows.start, values, input, room)?;
+        if let Some(lengths) = &self.lengths {
+            let lengths = lengths.read(&rows, input, room)?;
+            for (row, wanted) in values.chunks_exact_mut(self.columns() as usize).zip(lengths.iter()) {
+                let factor = wanted / norm(row);
+                row.iter_mut().for_each(|value| *value *= factor);
+            }
+        }
+        Ok(())
+    }
+
     /// `values` are whole rows from the `first` on, which count through all matrices.
     fn add_update(
         &self,
@@ -85,18 +106,7 @@ impl Values for Merged {
 
     fn read<'a>(&self, range: &Range<u64>, input: &Input<'a>, room: &'a mut Room) -> Result<Floats<'a>> {
         let whole = cover(range, self.columns());
-        let rows = whole.start / self.columns()..whole.end / self.columns();
-        let (buffer, room) = room.split();
-        let values = buffer.resize::<f32>(length(&whole));
-        self.base.read(&whole, input, room)?.widen_into(values);
-        self.add_update(rows.start, values, input, room)?;
-        if let Some(lengths) = &self.lengths {
-            let lengths = lengths.read(&rows, input, room)?;
-            for (row, wanted) in values.chunks_exact_mut(self.columns() as usize).zip(lengths.iter()) {
-                let factor = wanted / norm(row);
-                row.iter_mut().for_each(|value| *value *= factor);
-            }
-        }
+        let values = room.once(self, &whole, |values, room| self.merge(&whole, values, input, room))?;
         Ok(Floats::F32(&values[(range.start - whole.start) as usize..][..length(range)]))
     }
 }

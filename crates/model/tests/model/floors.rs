@@ -7,7 +7,7 @@ use std::path::Path;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// From the bottom up, as in `ARCHITECTURE.md`.
-const FLOORS: [&str; 13] = [
+const FLOORS: [&str; 14] = [
     "base",
     "container",
     "scheme",
@@ -21,6 +21,7 @@ const FLOORS: [&str; 13] = [
     "format",
     "job",
     "names",
+    "set",
 ];
 
 /// A file, by its path in the crate. The root is empty.

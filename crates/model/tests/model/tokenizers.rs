@@ -159,5 +159,11 @@ fn a_vocabulary_and_its_merges_give_the_file_that_tokenizer_json_gives() {
         &["merges.txt", "\"1 2 3\""],
     );
     let sentencepiece = with_text(without(model(), TOKENIZER), "tokenizer.model", "?");
-    assert_fails(to_gguf(&sentencepiece), IncompleteModel, &["tokenizer.model", "save_pretrained"]);
+    assert_fails(
+        to_gguf(&sentencepiece),
+        InvalidConfig,
+        &["tokenizer.model", "no whole SentencePiece model"],
+    );
+    let tekken = with_text(without(model(), TOKENIZER), "tekken.json", "{}");
+    assert_fails(to_gguf(&tekken), IncompleteModel, &["tekken.json", "save_pretrained"]);
 }

@@ -8,9 +8,10 @@ use super::types::TensorType;
 pub(crate) const MAGIC: &[u8] = b"GGUF";
 pub(crate) const ARCHITECTURE_KEY: &str = "general.architecture";
 pub(crate) const ALIGNMENT_KEY: &str = "general.alignment";
-/// In a model that is split into several files, each has these two. The number counts from 0.
+/// In a model that is split into several files, each has these three. The number counts from 0.
 pub(crate) const PART_COUNT_KEY: &str = "split.count";
 pub(crate) const PART_NUMBER_KEY: &str = "split.no";
+pub(crate) const ALL_TENSORS_KEY: &str = "split.tensors.count";
 
 /// Of a file that does not say otherwise, and of every file that we write.
 pub(super) const ALIGNMENT: u64 = 32;

@@ -59,6 +59,7 @@ macro_rules! scalar {
 
 scalar! {
     u8: U8, |byte| [byte];
+    u16: U16, |number| number.to_le_bytes();
     u32: U32, |number| number.to_le_bytes();
     i32: I32, |number| number.to_le_bytes();
     f32: F32, |number| number.to_le_bytes();
@@ -93,15 +94,63 @@ impl Value {
         if self.kind == STRING { str::from_utf8(&self.bytes[8..]).ok() } else { None }
     }
 
+    /// The elements of an array of texts.
+    pub fn texts(&self) -> Vec<&str> {
+        let mut texts = Vec::new();
+        let mut rest =
+            self.elements().filter(|&(kind, _)| kind == STRING).map_or(&[][..], |(_, bytes)| bytes);
+        while let Some((length, after)) = rest.split_first_chunk() {
+            let text;
+            (text, rest) = after.split_at(u64::from_le_bytes(*length) as usize);
+            texts.extend(str::from_utf8(text));
+        }
+        texts
+    }
+
+    pub fn is_array(&self) -> bool {
+        self.kind == ARRAY
+    }
+
+    /// `texts` as a value of this one's type, which unless it is an array takes exactly one.
+    pub fn parse_alike(&self, texts: &[&str]) -> Option<Self> {
+        let Some((kind, _)) = self.elements() else {
+            let &[text] = texts else { return None };
+            return Some(Self { kind: self.kind, bytes: parse(self.kind, text)? });
+        };
+        let mut bytes = [&kind.to_le_bytes()[..], &(texts.len() as u64).to_le_bytes()].concat();
+        for text in texts {
+            bytes.extend(parse(kind, text)?);
+        }
+        Some(Self { kind: ARRAY, bytes })
+    }
+
+    /// For people.
+    pub fn type_name(&self) -> String {
+        let name = |kind| match kind {
+            STRING => "text".to_owned(),
+            BOOL => "true or false".to_owned(),
+            F32 | F64 => "a number with a fraction".to_owned(),
+            _ => {
+                let sign = if is_signed(kind) { "signed" } else { "unsigned" };
+                format!("a whole number ({sign}, {} bits)", 8 * width(kind).unwrap_or(0))
+            }
+        };
+        self.elements().map_or(name(self.kind), |(kind, _)| format!("a list, each {}", name(kind)))
+    }
+
+    /// Of an array: their type, and their bytes.
+    fn elements(&self) -> Option<(u32, &[u8])> {
+        let (kind, rest) = self.bytes.split_first_chunk().filter(|_| self.kind == ARRAY)?;
+        Some((u32::from_le_bytes(*kind), rest.get(size_of::<u64>()..)?))
+    }
+
     pub fn as_u64(&self) -> Option<u64> {
         self.integer()?.try_into().ok()
     }
 
     /// The first element of an array of numbers.
     pub fn first(&self) -> Option<Self> {
-        let (kind, rest) = self.bytes.split_first_chunk().filter(|_| self.kind == ARRAY)?;
-        let kind = u32::from_le_bytes(*kind);
-        let elements = rest.get(size_of::<u64>()..)?;
+        let (kind, elements) = self.elements()?;
         Some(Self { kind, bytes: elements.get(..width(kind)? as usize)?.to_vec() })
     }
 
@@ -116,6 +165,27 @@ impl Value {
         extended[..self.bytes.len()].copy_from_slice(&self.bytes);
         Some(i128::from_le_bytes(extended))
     }
+}
+
+fn is_signed(kind: u32) -> bool {
+    matches!(kind, I8 | I16 | I32 | I64)
+}
+
+/// The bytes of `text` as a value of this type, if that can hold it.
+fn parse(kind: u32, text: &str) -> Option<Vec<u8>> {
+    // The standard library's parser would add its tables to the WebAssembly modules.
+    let number = || serde_json::from_str::<f64>(text).ok().filter(|number| (*number as f32).is_finite());
+    Some(match kind {
+        STRING => Value::from(text).bytes,
+        BOOL => vec![text.trim().to_ascii_lowercase().parse::<bool>().ok()?.into()],
+        F32 => (number()? as f32).to_le_bytes().into(),
+        F64 => number()?.to_le_bytes().into(),
+        _ => {
+            let integer = text.trim().parse::<i64>().ok()?;
+            let value = Value { kind, bytes: integer.to_le_bytes()[..width(kind)? as usize].into() };
+            (value.integer() == Some(integer.into())).then_some(value.bytes)?
+        }
+    })
 }
 
 /// An array shows only its length.

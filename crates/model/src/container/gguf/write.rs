@@ -7,7 +7,10 @@ use crate::base::{ErrorKind, Literal, Place, Result};
 
 const VERSION: u32 = 3;
 
-pub(crate) struct Layout {
+/// A tensor's name, type and shape.
+pub(super) type Listed<'a> = (&'a str, &'a TensorType, &'a [u64]);
+
+pub(super) struct Layout {
     /// The padding after each tensor, and last the header.
     pub literals: Vec<Literal>,
     /// Where each tensor starts.
@@ -16,23 +19,15 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// Of the output's file number `file`. Each tensor is given by its name, its type and its shape.
-    pub fn new(file: usize, metadata: &Metadata, tensors: &[(&str, &TensorType, &[u64])]) -> Result<Self> {
-        let mut header = MAGIC.to_vec();
-        VERSION.write(&mut header);
-        header.extend((tensors.len() as u64).to_le_bytes());
-        header.extend((metadata.len() as u64).to_le_bytes());
-        write_metadata(metadata, &mut header);
+    /// Of the output's file number `file`.
+    pub fn new(file: usize, metadata: &Metadata, tensors: &[Listed<'_>]) -> Result<Self> {
+        let mut header = preamble(metadata, tensors.len());
 
         // These count from the start of the data, which is only known once the header is whole.
         let mut spans = Vec::with_capacity(tensors.len());
         let mut start = 0_u64;
-        for (name, tensor_type, shape) in tensors {
-            name.write(&mut header);
-            (shape.len() as u32).write(&mut header);
-            header.extend(shape.iter().rev().flat_map(|extent| extent.to_le_bytes()));
-            tensor_type.id.write(&mut header);
-            header.extend(start.to_le_bytes());
+        for tensor @ (_, tensor_type, shape) in tensors {
+            write_descriptor(tensor, start, &mut header);
             let Some(end) = tensor_type.size(shape).map(|size| start + size).filter(|&end| end < 1 << 62)
             else {
                 return Err(ErrorKind::TooLarge.because("the output would take more than 2^62 bytes"));
@@ -52,6 +47,24 @@ impl Layout {
         let places = spans.iter().map(|span| data.plus(span.start)).collect();
         Ok(Self { literals, places, file_size: data.offset + start })
     }
+}
+
+/// All of a header that comes before its list of tensors.
+pub(super) fn preamble(metadata: &Metadata, tensors: usize) -> Vec<u8> {
+    let mut header = MAGIC.to_vec();
+    VERSION.write(&mut header);
+    header.extend((tensors as u64).to_le_bytes());
+    header.extend((metadata.len() as u64).to_le_bytes());
+    write_metadata(metadata, &mut header);
+    header
+}
+
+pub(super) fn write_descriptor((name, tensor_type, shape): &Listed<'_>, start: u64, header: &mut Vec<u8>) {
+    name.write(header);
+    (shape.len() as u32).write(header);
+    header.extend(shape.iter().rev().flat_map(|extent| extent.to_le_bytes()));
+    tensor_type.id.write(header);
+    header.extend(start.to_le_bytes());
 }
 
 fn write_metadata(metadata: &Metadata, header: &mut Vec<u8>) {

@@ -56,7 +56,7 @@ impl Decision {
         let columns = entry.columns();
         let storage = mix::fall_back(wanted, columns);
         let importance =
-            rules.gguf.importance.as_ref().and_then(|importance| importance.of(&entry.name)).cloned();
+            rules.options.importance.as_ref().and_then(|importance| importance.of(&entry.name)).cloned();
         if let Some(importance) = &importance {
             check_importance(entry, importance)?;
         }

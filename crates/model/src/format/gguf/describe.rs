@@ -1,14 +1,14 @@
 //! Describes a source as llama.cpp has it: a checkpoint by its family and its tokenizer, and a GGUF file as it is.
 
 use super::tokenizer::{self, PRE_TOKENIZER_KEY};
-use super::{name, pooling, sampling, settings};
+use super::{name, pooling, provenance, sampling, settings};
 use crate::base::{ErrorKind, Format, Result};
 use crate::container::gguf::{ALIGNMENT_KEY, ARCHITECTURE_KEY, Metadata, PART_COUNT_KEY, Value};
 use crate::family::{self, Description, EMBEDDING, Entry};
-use crate::recipe::GgufOptions;
+use crate::recipe::FormatOptions;
 use crate::source::Weights;
 
-pub(super) fn describe<'a>(weights: &'a Weights<'a>, options: &GgufOptions) -> Result<Description<'a>> {
+pub(super) fn describe<'a>(weights: &'a Weights<'a>, options: &FormatOptions) -> Result<Description<'a>> {
     let mut description = match &weights.model.gguf {
         Some(metadata) => of_gguf(weights, metadata, options).map_err(|error| weights.model.blame(error))?,
         None => of_checkpoint(weights, options)?,
@@ -23,7 +23,7 @@ pub(super) fn describe<'a>(weights: &'a Weights<'a>, options: &GgufOptions) -> R
     Ok(description)
 }
 
-fn of_checkpoint<'a>(weights: &'a Weights<'a>, options: &GgufOptions) -> Result<Description<'a>> {
+fn of_checkpoint<'a>(weights: &'a Weights<'a>, options: &FormatOptions) -> Result<Description<'a>> {
     let model = weights.model;
     let checkpoint = family::checkpoint(weights, Format::Gguf)?;
     let config = &checkpoint.config;
@@ -39,6 +39,8 @@ fn of_checkpoint<'a>(weights: &'a Weights<'a>, options: &GgufOptions) -> Result<
     description.warnings.extend(keys.warnings);
     description.set_own("vocab_size", rows as u32);
 
+    provenance::of_card(&model.card, &mut description);
+    provenance::set_size_label(&mut description);
     pooling::describe(&checkpoint, &mut description)?;
     sampling::describe(model, config, &mut description)?;
     settings::describe_the_rest(config, &mut description)?;
@@ -48,7 +50,7 @@ fn of_checkpoint<'a>(weights: &'a Weights<'a>, options: &GgufOptions) -> Result<
 fn of_gguf<'a>(
     weights: &'a Weights<'a>,
     metadata: &Metadata,
-    options: &GgufOptions,
+    options: &FormatOptions,
 ) -> Result<Description<'a>> {
     let mut description = Description { metadata: metadata.clone(), ..as_stored(weights) };
     let refuse = |cause: &str| Err(ErrorKind::UnsupportedModel.because(cause));
@@ -69,6 +71,14 @@ fn of_gguf<'a>(
              BF16 model, or insist with the option \"requantize\"",
             blocks.name
         )));
+    }
+    if options.tokenizer.is_some() {
+        return refuse(
+            "a GGUF file keeps its tokenizer; to give the model another, start from its safetensors",
+        );
+    }
+    if let Some(template) = &options.chat_template {
+        tokenizer::replace_templates(template.text(), &mut description.metadata);
     }
     // These describe the old file's layout and making.
     let is_stale =

@@ -3,7 +3,7 @@
 use crate::container::gguf::Value;
 use crate::family::Description;
 
-const KEY: &str = "general.name";
+pub(super) const KEY: &str = "general.name";
 
 /// Each such part in lower case, and the byte of it before which a `_` goes, in place of any `-`.
 const TRIGGERS: [(&str, usize); 3] = [("phi3", 3), ("phi-3", 3), ("modern-bert", 6)];

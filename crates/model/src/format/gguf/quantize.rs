@@ -3,8 +3,9 @@
 use super::decide::{Decision, fallback_warning, importance_warning};
 use super::describe::{as_stored, describe};
 use super::mix::Mixer;
-use crate::base::{Error, ErrorKind, Float, Literal, Place, Result, TensorReport};
-use crate::container::gguf::{Layout, MAX_RANK, TensorType};
+use super::{overrides, provenance};
+use crate::base::{Error, ErrorKind, Float, Literal, OutputFile, Place, Result, TensorReport};
+use crate::container::gguf::{MAX_RANK, Parts, TensorType, part_name};
 use crate::family::{Description, Entry, Piece};
 use crate::recipe::Rules;
 use crate::scheme::Storage;
@@ -15,11 +16,11 @@ use crate::task::{Encode, NonFinite, Output, Portion, Schedule, Target, Task, Tr
 const QUANTIZATION_VERSION: u32 = 2;
 
 pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule> {
-    let mut description = describe(weights, &rules.gguf)?;
+    let mut description = describe(weights, &rules.options)?;
     description.set("general.file_type", rules.default.preset().file_type);
     description.set("general.quantization_version", QUANTIZATION_VERSION);
 
-    let has_importance = rules.gguf.importance.is_some();
+    let has_importance = rules.options.importance.is_some();
     let from_gguf = weights.model.gguf.is_some();
     let mixer = Mixer::new(&description, has_importance);
     let Description { entries, warnings, .. } = &mut description;
@@ -36,7 +37,13 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules) -> Result<Schedule>
     if has_importance {
         warnings.extend(importance_warning(entries, &decisions)?);
     }
-    lay_out(weights, description, decisions)
+    if let Some(importance) =
+        rules.options.importance.as_ref().filter(|_| decisions.iter().any(Decision::has_importance))
+    {
+        provenance::of_importance(importance, &mut description);
+    }
+    overrides::apply(&rules.options.metadata, &mut description)?;
+    lay_out(weights, description, decisions, rules.options.split_size)
 }
 
 /// Gives the only tensor of `weights` the preset's base type, without a fallback.
@@ -56,13 +63,15 @@ pub(crate) fn quantize_tensor(weights: &Weights<'_>, rules: &Rules) -> Result<Sc
             tensor_type.block_values()
         )));
     }
-    lay_out(weights, description, vec![Decision::Encode { storage, instead_of: None, importance: None }])
+    let decision = Decision::Encode { storage, instead_of: None, importance: None };
+    lay_out(weights, description, vec![decision], None)
 }
 
 fn lay_out(
     weights: &Weights<'_>,
     description: Description<'_>,
     decisions: Vec<Decision>,
+    split_size: Option<u64>,
 ) -> Result<Schedule> {
     let Description { metadata, entries, constants, warnings } = description;
     let constant_shapes: Vec<[u64; 1]> = constants.iter().map(|(_, values)| [values.len() as u64]).collect();
@@ -73,9 +82,9 @@ fn lay_out(
     for ((name, _), shape) in constants.iter().zip(&constant_shapes) {
         tensors.push((name, TensorType::of_float(Float::F32), shape));
     }
-    let layout = Layout::new(0, &metadata, &tensors)?;
+    let parts = Parts::new(metadata, &tensors, split_size)?;
     drop(tensors);
-    let (entry_places, constant_places) = layout.places.split_at(entries.len());
+    let (entry_places, constant_places) = parts.places.split_at(entries.len());
 
     let mut treatments = Vec::with_capacity(entries.len());
     for ((entry, decision), &target) in entries.iter().zip(decisions).zip(entry_places) {
@@ -86,9 +95,15 @@ fn lay_out(
     for ((_, values), &place) in constants.iter().zip(constant_places) {
         literals.push(Literal { place, bytes: bytemuck::cast_slice(values).to_vec() });
     }
-    literals.extend(layout.literals);
-    Ok(Schedule::new(weights, treatments, Output::file(layout.file_size, literals), warnings)
-        .in_source_order())
+    literals.extend(parts.literals);
+    let output = Output { size: parts.sizes.iter().sum(), files: files_of(&parts.sizes), literals };
+    Ok(Schedule::new(weights, treatments, output, warnings).in_source_order())
+}
+
+/// A plan does not know its output's name, so a set renames these.
+fn files_of(sizes: &[u64]) -> Vec<OutputFile> {
+    let file = |(number, &size)| OutputFile { name: part_name("model", number, sizes.len()), size };
+    sizes.iter().enumerate().map(file).filter(|_| sizes.len() > 1).collect()
 }
 
 fn report(entry: &Entry<'_>, decision: &Decision) -> TensorReport {

@@ -9,8 +9,15 @@ use crate::source::file_names::{CONFIG, MODULES, TOKENIZER, TOKENIZER_CONFIG, is
 use crate::source::{Config, Model, Templates, Tokenizer, describe_damage};
 
 /// Of these a tokenizer can be made.
-const VOCABULARIES: [&str; 6] =
-    [TOKENIZER, "vocab.json", "vocab.txt", "tokenizer.model", "spiece.model", "tekken.json"];
+const VOCABULARIES: [&str; 7] = [
+    TOKENIZER,
+    "vocab.json",
+    "vocab.txt",
+    "tokenizer.model",
+    "sentencepiece.bpe.model",
+    "spiece.model",
+    "tekken.json",
+];
 
 pub(super) struct Copies<'a> {
     /// Each with its name.
@@ -49,8 +56,8 @@ impl<'a> Copies<'a> {
     fn check_tokenizer(&mut self, model: &Model, rows: u64) -> Result<()> {
         if !VOCABULARIES.iter().any(|name| model.has_companion(name)) {
             self.warnings.push(format!(
-                "the model has no {TOKENIZER}, so the checkpoint has no tokenizer; copy the tokenizer's files of the base \
-                 model into it"
+                "the model has no {TOKENIZER}, so the checkpoint has no tokenizer; give the base model's id or \
+                 folder with the option \"tokenizer\""
             ));
         }
         if !model.has_companion(TOKENIZER) {

@@ -11,6 +11,7 @@ use super::style::Style;
 use super::unigram;
 use super::vocabulary::Vocabulary;
 use crate::base::list;
+use crate::source::file_names::TOKENIZER;
 use crate::source::{Config, Tokenizer, TokenizerKeys};
 
 /// The keys of `tokenizer_config.json` that are read where they matter; those about batches, and about the files and
@@ -119,7 +120,7 @@ pub(super) fn of_class(
     class: &str,
     keys: &mut TokenizerKeys,
 ) {
-    let rebuilds = REBUILDERS.split(' ').any(|name| name == class);
+    let rebuilds = tokenizer.file == TOKENIZER && REBUILDERS.split(' ').any(|name| name == class);
     let Some(listed) = settings.get(LISTED_KEY).and_then(Value::as_object).filter(|_| rebuilds) else {
         return;
     };

@@ -33,6 +33,7 @@ use vocabulary::Vocabulary;
 
 pub use splitter::pre_tokenizers;
 pub(super) use splitter::unknown_name_warning;
+pub(super) use template::replace_templates;
 
 pub(super) const PRE_TOKENIZER_KEY: &str = "tokenizer.ggml.pre";
 

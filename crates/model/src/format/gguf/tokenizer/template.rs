@@ -34,6 +34,12 @@ pub(super) fn convert(
     Ok(())
 }
 
+/// For the keys of a GGUF file. The others go too, as they would not match the new one.
+pub(crate) fn replace_templates(text: &str, metadata: &mut gguf::Metadata) {
+    metadata.retain(|key, _| !key.starts_with(KEY));
+    metadata.insert(KEY.to_owned(), text.into());
+}
+
 /// Whether the template that was converted puts the first token into a chat.
 pub(super) fn writes_first_token(keys: &TokenizerKeys) -> bool {
     let text = keys.metadata.get(KEY).and_then(gguf::Value::as_str);

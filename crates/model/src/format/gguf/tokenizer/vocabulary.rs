@@ -4,6 +4,7 @@ use super::added::Pieces;
 use super::splitter::SPACE;
 use super::style::Style;
 use super::unigram;
+use crate::base::crc32;
 use crate::container::gguf::Value;
 use crate::source::{AddedToken, Tokenizer};
 
@@ -91,7 +92,7 @@ impl Vocabulary {
             checksum.cmp(&other_checksum).then_with(|| text_of(id).cmp(text_of(other)))
         };
         let mut sorted: Vec<_> =
-            (0..tokens.len() as u32).map(|id| (crc32fast::hash(text_of(id).as_bytes()), id)).collect();
+            (0..tokens.len() as u32).map(|id| (crc32(text_of(id).as_bytes()), id)).collect();
         sorted.sort_by(order);
         if let Some(&[(_, a), (_, b)]) = sorted.windows(2).find(|pair| order(&pair[0], &pair[1]).is_eq()) {
             return Err(format!(
@@ -103,7 +104,7 @@ impl Vocabulary {
     }
 
     pub fn id(&self, token: &str) -> Option<u32> {
-        let wanted = crc32fast::hash(token.as_bytes());
+        let wanted = crc32(token.as_bytes());
         let order = |&(checksum, id): &(u32, u32)| {
             checksum.cmp(&wanted).then_with(|| self.text(id).cmp(&Some(token)))
         };

@@ -1,0 +1,76 @@
+//! Several plans that run as one job.
+
+use serde::Serialize;
+
+use super::{naming, usage};
+use crate::base::{Format, Report, Result, RunOptions};
+use crate::family;
+use crate::job::{Job, Plan, Steps};
+use crate::source::Model;
+
+/// The plans of a [`Request`](crate::Request). Each gives the bytes that it would give alone, and all share one
+/// reading of the source.
+pub struct PlanSet {
+    format: Format,
+    gives: Option<&'static str>,
+    /// About the name, which no plan knows.
+    warning: Option<String>,
+    plans: Vec<Plan>,
+    /// For each plan: its scheme, and its path before it is split.
+    labels: Vec<(&'static str, String)>,
+}
+
+/// One output of a [`PlanSet`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The scheme's name.
+    pub scheme: &'static str,
+    /// Its path. Of a model in parts it is that of the first, and the others lie beside it.
+    pub output: String,
+    /// The lines that run it: for GGUF one for llama.cpp and, if that takes it, one for Ollama.
+    pub usage: Vec<String>,
+    /// Its sizes and treatments.
+    #[serde(flatten)]
+    pub report: Report,
+}
+
+impl PlanSet {
+    pub(super) fn new(format: Format, model: &Model, warning: Option<String>) -> Self {
+        Self { format, gives: family::gives(model), warning, plans: Vec::new(), labels: Vec::new() }
+    }
+
+    pub(super) fn push(&mut self, scheme: &'static str, path: String, plan: Plan) {
+        self.plans.push(plan);
+        self.labels.push((scheme, path));
+    }
+
+    /// What the job will write, in the order of the schemes.
+    pub fn outcomes(&self) -> Vec<Outcome> {
+        self.labelled(self.plans.iter().map(|plan| plan.report().clone()).collect())
+    }
+
+    /// Starts the job. Its writes number the files of all outputs through, and one that lists no
+    /// [`files`](Report::files) counts as one.
+    pub fn start(&self, options: RunOptions) -> (Steps, Job) {
+        Plan::start_together(&self.plans, options)
+    }
+
+    /// What the job that [`start`](Self::start) gave has written.
+    ///
+    /// # Errors
+    /// If a step has not been run.
+    pub fn finish(&self, job: Job) -> Result<Vec<Outcome>> {
+        Ok(self.labelled(job.into_reports()?))
+    }
+
+    fn labelled(&self, reports: Vec<Report>) -> Vec<Outcome> {
+        let outcome = |(mut report, (scheme, path)): (Report, &(&'static str, String))| {
+            report.warnings.splice(..0, self.warning.clone());
+            let output =
+                if self.format.is_folder() { path.clone() } else { naming::name_parts(path, &mut report) };
+            Outcome { scheme, usage: usage::lines(self.format, &output, &report, self.gives), output, report }
+        };
+        reports.into_iter().zip(&self.labels).map(outcome).collect()
+    }
+}
