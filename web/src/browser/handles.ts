@@ -6,16 +6,18 @@ import { FewbitsError, invalid, writeFailed } from "../errors.js";
 export async function writeToHandle<T>(output: unknown, names: string[], write: Write<T>): Promise<T> {
   // The classes are missing where the private file system is, as from a page that is not served over HTTPS.
   const isHandle = typeof FileSystemHandle !== "undefined" && output instanceof FileSystemHandle;
-  if (!isHandle)
+  if (!isHandle) {
     throw invalid("the output must be a FileSystemFileHandle, because it is not written in order");
+  }
   if (!(FileSystemFileHandle.prototype as Partial<FileSystemFileHandle>).createWritable) {
     const message =
       "this browser cannot write to a FileSystemFileHandle; leave `output` out, and take `report.file`";
     throw new FewbitsError({ code: "unsupported", message });
   }
   if (output instanceof FileSystemDirectoryHandle) return fillFolder(output, names, write);
-  if (names.length > 1)
+  if (names.length > 1) {
     throw invalid("several files need a FileSystemDirectoryHandle as the output, or none");
+  }
   return replaceFile(output as FileSystemFileHandle, write);
 }
 
@@ -39,8 +41,9 @@ async function fillFolder<T>(
 ): Promise<T> {
   for (const name of names) {
     const isTaken = await folder.getFileHandle(name).then(Boolean, () => false);
-    if (isTaken)
+    if (isTaken) {
       throw invalid(`${name} exists in the folder ${folder.name}; remove it, or choose another folder`);
+    }
   }
   const files: FileSystemFileHandle[] = [];
   try {

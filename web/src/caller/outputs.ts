@@ -42,7 +42,8 @@ export async function dequantizeInto(
 ): Promise<Report & { file?: File }> {
   if (output !== undefined) return store.writeTo(output, [output as string], false, write);
   const { result, files } = await store.keep(1, write, () => ["model.safetensors"]);
-  return { ...result, file: files[0] as File };
+  const [file] = files as [File];
+  return { ...result, file };
 }
 
 /** For a call with one scheme, whose caller knows the name. */

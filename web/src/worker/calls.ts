@@ -150,8 +150,9 @@ function writeTo<Result>(
     let destination = destinations[index];
     // The caller has made them by an earlier plan.
     if (!destination || destinations.length !== targets.length) throw changed("the model");
-    if ("heldBytes" in destination)
+    if ("heldBytes" in destination) {
       destination = { ...destination, heldBytes: destination.heldBytes + earlierBytes };
+    }
     earlierBytes += target.size;
     return context.host.create(destination, target, input.used);
   };
