@@ -33,13 +33,22 @@ BPE = {"model_type": "bpe", "byte_fallback": True, "split_digits": True}
 AS_WRITTEN = {"normalization_rule_name": "identity", "remove_extra_whitespaces": False}
 # The model's type, the tokenizer's settings, and the trainer's.
 CASES = {
-    "Llama": ("LlamaForCausalLM", {"tokenizer_class": "LlamaTokenizer", "legacy": True, "add_bos_token": True}, {}),
+    "Llama": (
+        "LlamaForCausalLM",
+        {"tokenizer_class": "LlamaTokenizer", "legacy": True, "add_bos_token": True},
+        {},
+    ),
     "without a class": ("MistralForCausalLM", {"add_bos_token": True}, {"control_symbols": ["[INST]"]}),
     "without settings": ("MistralForCausalLM", {}, {}),
     "Gemma": (
         "LlamaForCausalLM",
         {"tokenizer_class": "GemmaTokenizer", "add_bos_token": True},
-        {"add_dummy_prefix": False, "bos_piece": "<bos>", "eos_piece": "<eos>", "user_defined_symbols": ["[INST]"]},
+        {
+            "add_dummy_prefix": False,
+            "bos_piece": "<bos>",
+            "eos_piece": "<eos>",
+            "user_defined_symbols": ["[INST]"],
+        },
     ),
 }
 
@@ -47,7 +56,9 @@ CASES = {
 def train(path, **options):
     with path.open("wb") as file:
         lines = iter(topics["types"].splitlines())
-        sentencepiece.SentencePieceTrainer.train(sentence_iterator=lines, model_writer=file, minloglevel=2, **options)
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=lines, model_writer=file, minloglevel=2, **options
+        )
 
 
 def assert_same_ids(file, folder, texts):

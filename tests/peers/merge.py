@@ -15,7 +15,8 @@ def make(base: str, adapter: str) -> None:
     import transformers
 
     config = peft.LoraConfig(r=16, target_modules="all-linear", init_lora_weights=False)
-    peft.get_peft_model(transformers.AutoModelForCausalLM.from_pretrained(base), config).save_pretrained(adapter)
+    model = transformers.AutoModelForCausalLM.from_pretrained(base)
+    peft.get_peft_model(model, config).save_pretrained(adapter)
 
 
 def merge(adapter: str, output: str) -> None:

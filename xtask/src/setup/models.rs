@@ -9,7 +9,6 @@ use crate::shell::{Run, announce, node, toolchain};
 
 const COMMON_FILES: [&str; 4] =
     ["model.safetensors", "config.json", "tokenizer.json", "tokenizer_config.json"];
-const OF_GENERATORS: &[&str] = &["generation_config.json"];
 const OF_EMBEDDERS: &[&str] = &[
     "special_tokens_map.json",
     "modules.json",
@@ -24,8 +23,9 @@ pub struct RealModel {
     further_files: &'static [&'static str],
 }
 
-pub const SMOLLM2: RealModel = model("HuggingFaceTB/SmolLM2-135M-Instruct", 269, OF_GENERATORS);
-pub const GPT2: RealModel = model("openai-community/gpt2", 548, OF_GENERATORS);
+pub const SMOLLM2: RealModel =
+    model("HuggingFaceTB/SmolLM2-135M-Instruct", 269, &["generation_config.json", "README.md"]);
+pub const GPT2: RealModel = model("openai-community/gpt2", 548, &["generation_config.json"]);
 pub const MINILM: RealModel = model("sentence-transformers/all-MiniLM-L6-v2", 91, OF_EMBEDDERS);
 
 /// Those of `tests/interop/full/test_real_models.py`.

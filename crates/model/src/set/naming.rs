@@ -22,8 +22,11 @@ pub(super) fn stem(model: &Model, given: Option<&str>) -> String {
 /// The name of the weights' file, unless that is one which any model has. Its type of floats will no longer hold.
 fn of_file(model: &Model) -> Option<&str> {
     let name = last_part(&model.files[*model.shards.last()?].name);
-    let whole = || name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    let stem = shard_number(name).map_or_else(whole, |shard| shard.stem);
+    let stem = match shard_number(name) {
+        Some(shard) => shard.stem,
+        None if model.shards.len() == 1 => name.rsplit_once('.').map_or(name, |(stem, _)| stem),
+        None => return None,
+    };
     let is_float =
         |ending: &str| ["f16", "fp16", "bf16", "f32", "fp32"].contains(&&*ending.to_ascii_lowercase());
     let stem = stem
