@@ -7,7 +7,15 @@ import { posix } from "node:path";
 /** Each floor maps its folders to their files. */
 const FLOORS = [
   // Generated from `crate` and `decoders`.
-  { wasm: ["single/fewbits", "threads/fewbits", "decoders/fewbits"] },
+  {
+    wasm: [
+      "single/fewbits",
+      "threads/fewbits",
+      "running-single/fewbits",
+      "running-threads/fewbits",
+      "decoders/fewbits",
+    ],
+  },
   // What the package declares.
   { types: ["progress", "options", "results", "engine"] },
   { ".": ["errors", "public"] },
@@ -60,6 +68,7 @@ const FLOORS = [
       "stateful",
       "base",
       "recipe",
+      "running",
       "calls",
       "serve",
     ],

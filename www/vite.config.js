@@ -21,9 +21,9 @@ const serviceWorker = {
   },
 };
 
-/** The engine's two modules have one name, and the service worker must tell them from llama.cpp's. */
+/** The engine's modules all have one name, and the service worker must tell them from llama.cpp's. */
 function assetFileNames({ originalFileNames: [path = ""] }) {
-  return `assets/${/wasm\/(single|threads)\//.exec(path)?.[1] ?? "[name]"}-[hash][extname]`;
+  return `assets/${/wasm\/((running-)?(single|threads))\//.exec(path)?.[1] ?? "[name]"}-[hash][extname]`;
 }
 
 export default defineConfig({

@@ -13,6 +13,8 @@ import llama
 import numpy as np
 import pytest
 import reports
+import running
+import tiny
 import torch
 from divergence import PRESETS
 from families import CLASSIFIERS, DECODERS, ENCODERS, distance, logits, run
@@ -67,6 +69,26 @@ def warned_of(name):
 @pytest.mark.parametrize("name", DECODERS)
 def test_logits_match(case, name):
     assert case(name).error() < DECODERS[name].tolerance
+
+
+RUNNABLE = [name for name in DECODERS if not re.search("moe|mixtral|ministral|olmo|lfm", name)]
+
+
+@pytest.mark.parametrize("name", RUNNABLE)
+def test_our_own_logits_match(case, name):
+    tokens = running.tokens_of(tiny.VOCABULARY)
+    assert running.error_of_logits(case(name).file, case(name).model, tokens) < 1e-3
+
+
+@pytest.mark.parametrize("name", slow_unless(lambda name: "-" not in name, RUNNABLE))
+def test_gains_leave_the_model_as_it_is(fewbits, case, name, tmp_path):
+    """A gain that nothing makes up for costs more than all rounding to 8 bits."""
+    errors = []
+    for options in ([], ["--calibration-tokens=512"]):
+        file = tmp_path / f"{len(options)}.gguf"
+        fewbits("quantize", case(name).source, "-o", file, "--scheme=q8_0", *options)
+        errors.append(case(name).error(file))
+    assert errors[1] < 2 * errors[0]
 
 
 @pytest.mark.parametrize("name", ENCODERS)

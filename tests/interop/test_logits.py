@@ -7,6 +7,7 @@ import gguf
 import llama
 import numpy as np
 import pytest
+import running
 import tiny
 import torch
 import transformers
@@ -82,6 +83,12 @@ def convert(fewbits, tmp_path):
 @pytest.mark.parametrize("name", MODELS)
 def test_logits_match(source, convert):
     assert distance(convert(source), source) < TOLERANCE
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_our_own_logits_match(source, convert):
+    model = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
+    assert running.error_of_logits(convert(source, "f32"), model, running.tokens_of(tiny.VOCABULARY)) < 1e-3
 
 
 def test_logits_of_smollm2_match(smollm2, convert):

@@ -14,7 +14,7 @@ from pydoc_data.topics import topics
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 
-from llama import run, tool
+from llama import divergence_report, run, tool
 
 PRESETS = "q8_0 q6_k q5_k_m q5_k_s q5_1 q5_0 q4_k_m q4_k_s q4_1 q4_0 iq4_nl".split()
 PRESETS += "iq4_xs q3_k_l q3_k_m q3_k_s q2_k".split()
@@ -84,7 +84,7 @@ class Experiment:
             return Row(self.model.name, preset, with_importance, self.measure(ours), self.measure(theirs))
 
     def measure(self, file: Path) -> Measurement:
-        report = tool("perplexity", "-m", file, *self.evaluate, "--kl-divergence", "--threads", 1)
+        report = divergence_report("-m", file, *self.evaluate, "--threads", 1)
         [mean] = re.findall(r"Mean +KLD: +([\d.]+)", report)
         return Measurement(file.stat().st_size, float(mean))
 

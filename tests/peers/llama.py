@@ -51,6 +51,15 @@ def tool(name: str, *arguments: object) -> str:
     return run(path_of(name), *arguments)
 
 
+def divergence_report(*arguments: object) -> str:
+    """llama-perplexity sometimes ends before its thread for the log has printed the summary."""
+    for _ in range(10):
+        report = tool("perplexity", *arguments, "--kl-divergence")
+        if "Same top p:" in report:
+            return report
+    raise RuntimeError(f"llama-perplexity printed no summary:\n{report[-2000:]}")
+
+
 def log_of(name: str, *arguments: object) -> str:
     return completed(path_of(name), *arguments).stderr
 

@@ -1,4 +1,4 @@
-"""Time the CPU kernels of bitsandbytes, libggml and FBGEMM on one thread, and print the rates as JSON.
+"""Time the CPU kernels of bitsandbytes, libggml, FBGEMM and OpenBLAS on one thread, as JSON.
 
 The arguments are texts joined by `|`, one of which a kernel's name must contain, and a file of
 4096 x 4096 little-endian f32 values. Each call of bitsandbytes and of FBGEMM, which is reached through
@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
+from math import prod
 from typing import TYPE_CHECKING
 
 import llama
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 SIZE = 4096
 ROUNDS = 24
+PRODUCT = (4096, 1024, 512)
 
 Kernels = Iterator[tuple[str, Callable[[], object]]]
 
@@ -36,6 +38,14 @@ def libggml(path: str) -> Kernels:
         packed = np.ones(llama.packed_size(kind, matrix.size), np.uint8)
         yield f"{kind} encode", partial(llama.encode, kind, matrix, into=packed)
         yield f"{kind} decode", partial(llama.decode, kind, packed, decoded)
+
+
+def openblas(path: str) -> Kernels:
+    """NumPy's wheels multiply through its sgemm."""
+    rows, terms, columns = PRODUCT
+    values = np.fromfile(path, np.float32, (rows + columns) * terms)
+    left, right = values[: rows * terms].reshape(rows, terms), values[rows * terms :].reshape(terms, columns)
+    yield "f32 product", partial(np.matmul, left, right, out=np.ones((rows, columns), np.float32))
 
 
 def tensor(path: str) -> "Tensor":
@@ -80,6 +90,8 @@ def fbgemm(path: str) -> Kernels:
 def rates(kernel: str, call: Callable[[], object]) -> list[float]:
     """Return billions a second of f32 bytes, or of a product's operations, in one call or more."""
     work = SIZE * SIZE * (2 * int(kernel.split()[-1]) if kernel.startswith("Linear") else 4)
+    if kernel == "f32 product":
+        work = 2 * prod(PRODUCT)
     times: list[float] = []
     while not times or (len(times) < 5 and sum(times) < 0.015):
         start = time.perf_counter()
@@ -95,7 +107,7 @@ def main(only: str, path: str) -> None:
     warnings.filterwarnings("ignore", message=".*deprecated.*")
     # FBGEMM settles its instruction set once in a process, so this script calls itself for the other one.
     limited = "FBGEMM_ENABLE_INSTRUCTIONS" in os.environ
-    peers = {"bitsandbytes": bitsandbytes, "libggml": libggml, "FBGEMM": fbgemm}
+    peers = {"bitsandbytes": bitsandbytes, "libggml": libggml, "FBGEMM": fbgemm, "OpenBLAS": openblas}
     calls = [
         (name, kernel, call)
         for name, peer in ({"FBGEMM without VNNI": fbgemm} if limited else peers).items()

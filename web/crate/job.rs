@@ -59,7 +59,7 @@ pub(crate) fn numbers(extent: Extent) -> [f64; 3] {
 }
 
 /// The address is exposed, because JavaScript reads and writes through it.
-fn region(extent: Extent, bytes: *const u8) -> [f64; 4] {
+pub(crate) fn region(extent: Extent, bytes: *const u8) -> [f64; 4] {
     let [file, offset, len] = numbers(extent);
     [file, offset, len, bytes.expose_provenance() as f64]
 }

@@ -8,6 +8,8 @@ mod memory;
 mod model;
 mod opener;
 mod request;
+#[cfg(feature = "running")]
+mod running;
 mod stateful;
 
 use fewbits::Backend;
@@ -22,6 +24,8 @@ pub use memory::has_room;
 pub use model::{Comparison, Model, Plan, PlanSet, Preview};
 pub use opener::{Opener, looks_into, parse_link};
 pub use request::{Recipe, check_dequantized_name};
+#[cfg(feature = "running")]
+pub use running::{Calibration, Sample, Session, evaluate, exercise};
 pub use stateful::{Compressor, Linear};
 
 /// The backend, the formats, the schemes and the pre-tokenizers, as JSON.

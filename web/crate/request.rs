@@ -21,6 +21,8 @@ struct Request {
     /// Those of a set.
     set_of: Vec<String>,
     name: Option<String>,
+    size: Option<String>,
+    calibrate: bool,
     split_size: Option<String>,
     metadata: Vec<(String, Value)>,
     pre_tokenizer: Option<String>,
@@ -45,6 +47,12 @@ impl Request {
         }
         if let Some(name) = self.pre_tokenizer {
             recipe = recipe.pre_tokenizer(name);
+        }
+        if let Some(size) = self.size {
+            recipe = recipe.size(parse_size(&size)?);
+        }
+        if self.calibrate {
+            recipe = recipe.calibrated();
         }
         if let Some(size) = self.split_size {
             recipe = recipe.split_size(parse_size(&size)?);

@@ -27,6 +27,11 @@ export function duration(seconds: number): string {
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
+/** For an estimate. */
+export function roughDuration(seconds: number): string {
+  return duration(Math.max(10, Number(seconds.toPrecision(seconds < 90 ? 1 : 2))));
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : "Something went wrong.";
 }

@@ -65,7 +65,8 @@ impl Harness {
     /// These cannot share the package's build of the core, which leaves the scalar kernels out.
     pub fn build_modules(rust: &Rust) -> Result<()> {
         let arguments: &[&str] = if rust.is_quick { &[LESS_OPTIMIZED] } else { &[] };
-        wasm::build(rust, "fewbits-harness", arguments, &modules(rust))
+        let edition = wasm::Edition { prefix: "", for_cargo: arguments, has_all_memory: false };
+        wasm::build(rust, "fewbits-harness", &[edition], &modules(rust))
     }
 
     /// The modules and the native programs must have been built.

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use crate::setup::Rust;
 use crate::shell::{Run, announce, command, root};
 
-const CRATES: [&str; 4] = ["fewbits", "fewbits-model", "fewbits-files", "fewbits-cli"];
+const CRATES: [&str; 5] = ["fewbits", "fewbits-model", "fewbits-run", "fewbits-files", "fewbits-cli"];
 
 /// Has cargo take the unpacked crates in place of published ones.
 const PATCHED: &str = "--config=patches.toml";

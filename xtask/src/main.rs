@@ -45,6 +45,9 @@ enum Task {
         /// The text to measure on, and the one for the importance matrix [default: parts of Python's manual]
         #[arg(long, num_args = 2, value_names = ["EVALUATION", "CALIBRATION"])]
         texts: Vec<PathBuf>,
+        /// Measure files of a size and calibrated ones instead, on three models, and draw them into this SVG file
+        #[arg(long, value_name = "CHART")]
+        calibrated: Option<PathBuf>,
     },
     /// Time the kernels and whole jobs, beside their peers and the memory limits
     Bench(bench::Options),
@@ -77,9 +80,15 @@ fn run(task: Task) -> Result<()> {
             web::build_package(&rust)?;
             parity::run(&rust, &Harness::build(&rust)?, &vectors, Neon::Emulated)
         }
-        Task::Divergence { texts } => {
+        Task::Divergence { texts, calibrated } => {
             let texts = texts.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
-            checks::divergence(&set_up()?, &Peers::set_up()?, &texts)
+            let (rust, peers) = (set_up()?, Peers::set_up()?);
+            match calibrated {
+                Some(chart) => {
+                    checks::calibrated_divergence(&rust, &peers, &texts, &std::path::absolute(chart)?)
+                }
+                None => checks::divergence(&rust, &peers, &texts),
+            }
         }
         Task::Pack => web::pack(&set_up()?),
         Task::Fuzz(options) => fuzz::run(&set_up()?, &options),

@@ -9,7 +9,7 @@ use flate2::read::GzEncoder;
 
 use crate::setup::Rust;
 use crate::shell::{Run, announce, npm, root};
-use crate::wasm::{self, Module};
+use crate::wasm::{self, Edition, Module};
 
 /// What a page may have to fetch for the engine: one of its two modules, gzipped. That of `fewbits/decode` depends on a
 /// bundler, so `tests/package/tarball.test.js` checks it.
@@ -30,7 +30,11 @@ pub fn pack(rust: &Rust) -> Result<()> {
 /// Into `web/src/wasm`.
 pub fn build_modules(rust: &Rust) -> Result<()> {
     let folder = root().join("web/src/wasm");
-    wasm::build(rust, "fewbits-web", &["--features=small"], &folder)?;
+    let editions = [
+        Edition { prefix: "", for_cargo: &["--features=small"], has_all_memory: false },
+        Edition { prefix: "running-", for_cargo: &["--features=small,running"], has_all_memory: true },
+    ];
+    wasm::build(rust, "fewbits-web", &editions, &folder)?;
     wasm::build_decoders(rust, &folder)
 }
 

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use fewbits_files::{Dtype, Format, Restore, Scheme};
+use fewbits_files::{Dtype, Format, Restore, Scheme, parse_size};
 
 use crate::recipe::RecipeOptions;
+use crate::sample::CalibrationOptions;
 
-const COMMON_JOB: &str = "For llama.cpp and Ollama, from a model or a LoRA adapter:\n  fewbits quantize ./my-model -o my-model.gguf\n  fewbits quantize ./my-model --scheme q3_k_m,q4_k_m,q8_0";
+const COMMON_JOB: &str = "For llama.cpp and Ollama, from a model or a LoRA adapter:\n  fewbits quantize ./my-model -o my-model.gguf\n  fewbits quantize ./my-model --scheme q3_k_m,q4_k_m,q8_0\n  fewbits quantize ./my-model --size 2GB --calibrate";
 
 /// Makes models smaller: quantizes their weights, in bounded memory, to the same bytes on every machine.
 #[derive(Parser)]
@@ -25,6 +26,8 @@ pub enum Command {
     /// Write a smaller model
     #[command(before_help = COMMON_JOB)]
     Quantize(Quantize),
+    /// Measure how far a GGUF file's answers are from those of its source
+    Evaluate(Evaluate),
     /// Decode a fewbits file, a GGUF file, or an FP8 or bitsandbytes checkpoint into plain safetensors
     Dequantize(Dequantize),
     /// List a model's tensors
@@ -59,12 +62,15 @@ pub struct Origin {
 pub struct Quantize {
     #[command(flatten)]
     pub origin: Origin,
-    /// The file to write: NAME.gguf or NAME.safetensors; for transformers a folder, or NAME.zip. {scheme} in it stands for the scheme [default with --scheme or --format: MODEL-{scheme}.EXT]
-    #[arg(short, long, required_unless_present_any = ["dry_run", "scheme", "format"])]
+    /// The file to write: NAME.gguf or NAME.safetensors; for transformers a folder, or NAME.zip. {scheme} in it stands for the scheme [default with --scheme, --format, --size or --calibrate: MODEL-{scheme}.EXT]
+    #[arg(short, long, required_unless_present_any = ["dry_run", "scheme", "format", "size", "calibrate", "calibration_text", "calibration_tokens"])]
     pub output: Option<PathBuf>,
     /// How to quantize; several, with commas, give an output each from one reading [default: q4_k_m for gguf, or q5_1_s if the model is a BERT; else nf4]
     #[arg(long, value_parser = schemes(), ignore_case = true, value_delimiter = ',')]
     scheme: Vec<String>,
+    /// In place of a scheme: the GGUF file of at most this size, such as 92MB or 4.5GiB, that loses least
+    #[arg(long, value_parser = parse_size, conflicts_with = "scheme")]
+    pub size: Option<u64>,
     /// Show each tensor's treatment and the exact size, and write nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -74,6 +80,8 @@ pub struct Quantize {
     /// Replace the output if it exists
     #[arg(long)]
     pub force: bool,
+    #[command(flatten)]
+    pub calibration: CalibrationOptions,
     #[command(flatten)]
     pub recipe: RecipeOptions,
 }
@@ -87,6 +95,27 @@ impl Quantize {
 /// clap has checked the names.
 fn find_schemes(names: &[String]) -> Vec<&'static Scheme> {
     names.iter().filter_map(|name| Scheme::named(&name.to_lowercase())).collect()
+}
+
+#[derive(Args)]
+pub struct Evaluate {
+    #[command(flatten)]
+    pub origin: Origin,
+    /// The GGUF file that was made from it, or its first part
+    #[arg(value_name = "FILE.gguf")]
+    pub file: PathBuf,
+    /// The text to run both on, in UTF-8 [default: fewbits' own, which is not the one that it calibrates on]
+    #[arg(long, value_name = "FILE")]
+    pub text: Option<PathBuf>,
+    /// How many of its first tokens to use, in whole windows of 512 [default: 4096]
+    #[arg(long, value_name = "N")]
+    pub tokens: Option<u64>,
+    /// The model that a LoRA adapter is merged into: a folder or an id [default: the one that its config names]
+    #[arg(long, value_name = "SOURCE")]
+    pub base: Option<PathBuf>,
+    /// A tokenizer in place of the source's: its file, a folder or an id
+    #[arg(long, value_name = "SOURCE")]
+    pub tokenizer: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@ mod arguments;
 mod failure;
 mod progress;
 mod recipe;
+mod sample;
 mod settings;
 mod signals;
 mod summary;
@@ -13,9 +14,9 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use fewbits_files::{Converter, Outcome};
+use fewbits_files::{Converter, Outcome, Recipe};
 
-use arguments::{Arguments, Command, Common, Compare, Dequantize, Origin, Quantize};
+use arguments::{Arguments, Command, Common, Compare, Dequantize, Evaluate, Origin, Quantize};
 use failure::Result;
 use progress::Bars;
 use recipe::RecipeOptions;
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
     let Arguments { command, common } = Arguments::parse();
     let outcome = match command {
         Command::Quantize(arguments) => quantize(&arguments, &common),
+        Command::Evaluate(arguments) => evaluate(&arguments, &common),
         Command::Dequantize(arguments) => dequantize(&arguments, &common),
         Command::Compare(arguments) => compare(&arguments, &common),
         Command::Inspect(origin) => inspect(&origin, &common),
@@ -38,7 +40,10 @@ fn main() -> ExitCode {
 fn quantize(arguments: &Quantize, common: &Common) -> Result<()> {
     let converter = converter(&arguments.origin, common, Some(&arguments.recipe));
     let mut converter = converter.replace(arguments.force).measure(arguments.report);
-    let (recipe, schemes) = (arguments.recipe.build()?, arguments.schemes());
+    converter = arguments.calibration.input().into_iter().fold(converter, Converter::depends_on);
+    converter = arguments.calibration.build()?.into_iter().fold(converter, Converter::calibrate);
+    let recipe = arguments.size.into_iter().fold(arguments.recipe.build()?, Recipe::size);
+    let schemes = arguments.schemes();
     let (source, output) = (&arguments.origin.source, arguments.output.as_deref());
     let outcomes = if arguments.dry_run {
         converter.plan_set(source, output, &recipe, &schemes)?
@@ -59,6 +64,18 @@ fn quantize(arguments: &Quantize, common: &Common) -> Result<()> {
     }
     let shows_tensors = arguments.dry_run || arguments.report;
     terminal::print(summary::of_outcomes(&outcomes, shows_tensors, !arguments.dry_run))
+}
+
+fn evaluate(arguments: &Evaluate, common: &Common) -> Result<()> {
+    let Evaluate { origin, file, text, tokens, base, tokenizer } = arguments;
+    let mut converter = converter(origin, common, None);
+    converter = base.iter().fold(converter, Converter::base);
+    converter = tokenizer.iter().fold(converter, Converter::tokenizer);
+    let loss = converter.evaluate(&origin.source, file, &sample::sample(text.as_deref(), *tokens)?)?;
+    if common.json {
+        return terminal::print_json(&loss);
+    }
+    terminal::print(summary::of_loss(&loss))
 }
 
 fn dequantize(arguments: &Dequantize, common: &Common) -> Result<()> {

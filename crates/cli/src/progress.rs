@@ -1,9 +1,10 @@
 //! Progress bars, which only a terminal sees.
 
-use fewbits_files::{Progress, printable};
+use fewbits_files::{Phase, Progress, printable};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-const TEMPLATE: &str = "{bar:30} {percent:>3}%  {decimal_bytes_per_sec}  {eta} left  {wide_msg}";
+const FOR_BYTES: &str = "{bar:30} {percent:>3}%  {decimal_bytes_per_sec}  {eta} left  {wide_msg}";
+const FOR_OPERATIONS: &str = "{bar:30} {percent:>3}%  {eta} left  {wide_msg}";
 
 /// A bar for each download, and one for the conversion. Each is cleared when it is full or dropped.
 #[derive(Default)]
@@ -30,8 +31,9 @@ impl Bars {
 }
 
 fn new_bar(start: Progress<'_>) -> ProgressBar {
+    let template = if start.phase == Phase::Running { FOR_OPERATIONS } else { FOR_BYTES };
     let bar = ProgressBar::new(start.total)
-        .with_style(ProgressStyle::with_template(TEMPLATE).expect("the template is valid"))
+        .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
         .with_finish(ProgressFinish::AndClear)
         .with_position(start.done);
     // What an earlier run has downloaded must not count towards the rate.

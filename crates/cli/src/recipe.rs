@@ -82,7 +82,7 @@ impl GgufOptions {
     }
 }
 
-fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
+pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     // One byte past the limit is enough for a file that is too large to be refused as such.
     File::open(path)

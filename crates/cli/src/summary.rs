@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use fewbits_files::{
-    Accuracy, Candidate, Format, Inspection, Outcome, OutputFile, Report, TensorInfo, TensorReport, printable,
+    Accuracy, Candidate, Format, Inspection, Loss, Outcome, OutputFile, Report, TensorInfo, TensorReport,
+    printable,
 };
-use indicatif::{DecimalBytes, HumanCount};
+use indicatif::{BinaryBytes, DecimalBytes, HumanCount};
 
 use crate::table::table;
 
@@ -39,6 +40,7 @@ pub fn of_report(report: &Report, written: Option<&Path>) -> String {
     let action = match written {
         Some(_) if report.files.iter().any(is_part) => format!("Wrote {} parts:", report.files.len()),
         Some(path) => format!("Wrote {}:", printable(&path.to_string_lossy())),
+        None if report.calibration.is_some_and(|effort| effort.is_open) => "Would write at most".to_owned(),
         None => "Would write".to_owned(),
     };
     let mut text = format!(
@@ -55,7 +57,36 @@ pub fn of_report(report: &Report, written: Option<&Path>) -> String {
         let [rmse, snr, max_error] = error_cells(error);
         text += &format!("Error of the quantized tensors: RMSE {rmse}, SNR {snr} dB, at most {max_error}\n");
     }
+    if let Some(effort) = report.calibration {
+        let tokens = HumanCount(effort.tokens);
+        text += &match written {
+            Some(_) => format!("Calibrated on {tokens} tokens\n"),
+            None => format!(
+                "Calibration on {tokens} tokens takes about {} of memory and {:.1} TFLOP\n",
+                BinaryBytes(effort.memory_bytes),
+                effort.operations / 1e12
+            ),
+        };
+        if effort.is_open {
+            text += "It will choose the types anew; these are the ones that the size gives without it\n";
+        }
+    }
     text
+}
+
+pub fn of_loss(loss: &Loss) -> String {
+    let Loss { kl_divergence, kl_divergence_error, perplexity, source_perplexity, verdict, .. } = loss;
+    let lines = [
+        format!("KL divergence   {kl_divergence:.4} ± {kl_divergence_error:.4}"),
+        "  How far the file's odds for the next token are from the source's. 0 is the same; compare files by this.".to_owned(),
+        format!("Same top token  {:.1}%", 100.0 * loss.top_agreement),
+        "  How often both find the same next token likeliest.".to_owned(),
+        format!("Perplexity      {perplexity:.2}, against the source's {source_perplexity:.2}"),
+        "  Among how many tokens each is in doubt on this text, in effect. Lower is better.".to_owned(),
+        format!("\n{verdict}"),
+        format!("Measured on {} predictions in {} tokens of text.\n", HumanCount(loss.scored_tokens), HumanCount(loss.tokens)),
+    ];
+    lines.join("\n")
 }
 
 fn is_part(file: &OutputFile) -> bool {

@@ -1,5 +1,9 @@
 //! Where kernels run: the one mechanism that splits work over threads.
 
+use core::ops::Range;
+
+use crate::Result;
+use crate::rows::{InRows, Rows};
 use crate::simd::{Backend, Kernel};
 
 /// Work is halved until a piece has at most this many values: about 20 µs, against 1 µs to hand it over.
@@ -50,6 +54,38 @@ impl Executor {
     /// The backend in use.
     pub fn backend(self) -> Backend {
         self.backend
+    }
+
+    /// Calls `work` on each item, with its index. With threads, the calls run side by side.
+    pub fn for_each<T: Send>(self, items: &mut [T], work: impl Fn(usize, &mut T) + Sync) {
+        let count = items.len();
+        let each = |index, InRows(item, _): InRows<&mut [T]>| {
+            work(index, &mut item[0]);
+            Ok(())
+        };
+        self.for_parts(0..count, InRows(items, 1), &each).expect("it never fails");
+    }
+
+    /// For work that calls kernels of its own. Of several errors, that of the first part is returned.
+    pub(crate) fn for_parts<R: Rows>(
+        self,
+        indices: Range<usize>,
+        parts: R,
+        work: &(impl Fn(usize, R) -> Result<()> + Sync),
+    ) -> Result<()> {
+        if indices.len() < 2 {
+            return indices.into_iter().zip([parts]).try_for_each(|(index, part)| work(index, part));
+        }
+        let middle = indices.start + indices.len() / 2;
+        let (front, back) = parts.split_at(middle - indices.start);
+        let first = || self.for_parts(indices.start..middle, front, work);
+        let second = || self.for_parts(middle..indices.end, back, work);
+        #[cfg(feature = "parallel")]
+        if self.parallel {
+            let (first, second) = both(first, second);
+            return first.and(second);
+        }
+        first().and_then(|()| second())
     }
 
     /// The pieces and the order of merging depend on the work alone, so sums come out the same with

@@ -31,6 +31,7 @@
 //! | [`fake`] | TensorFlow, libnd4j | training with quantization in the loop |
 //! | [`feedback`] | CNTK | gradients in as little as 1 bit |
 //! | [`low_rank`] | LoRA | merging an adapter into weights |
+//! | [`dense`] | | products, XᵀX and Cholesky's factor in `f32`, to calibrate ggml's rounding |
 //!
 //! | feature | adds |
 //! | --- | --- |
@@ -49,6 +50,7 @@ mod simd;
 
 pub mod affine;
 pub mod blockwise;
+pub mod dense;
 pub mod embedding;
 pub mod fake;
 pub mod feedback;

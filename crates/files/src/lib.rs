@@ -15,8 +15,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A [`Converter`] adds progress, cancelling and the other options. It also plans, dequantizes, inspects and
-//! compares. Nothing here prints or handles a signal, and calls may run on several threads at once.
+//! A [`Converter`] adds progress, cancelling and the other options. It also plans, calibrates, evaluates,
+//! dequantizes, inspects and compares. Nothing here prints or handles a signal, and calls may run on several threads at once.
 //!
 //! # Sources
 //! A source is a model's folder, a safetensors or GGUF file, or an index of shards.
@@ -68,10 +68,11 @@ pub use cancel::CancelToken;
 pub use converter::{Converter, quantize};
 pub use error::{Error, ErrorKind, Result};
 pub use fewbits_model::{
-    Accuracy, Adapter, Candidate, ChatTemplate, Dtype, Error as ModelError, ErrorKind as ModelErrorKind,
-    Format, Importance, Inspection, Outcome, OutputFile, Recipe, Report, Restore, Scheme, Setting,
-    SettingKind, TensorInfo, TensorReport, parse_size, printable,
+    Accuracy, Adapter, Candidate, ChatTemplate, Dtype, Effort, Error as ModelError,
+    ErrorKind as ModelErrorKind, Format, Importance, Inspection, Outcome, OutputFile, Recipe, Report,
+    Restore, Scheme, Setting, SettingKind, TensorInfo, TensorReport, parse_size, printable,
 };
+pub use fewbits_run::{Loss, Sample};
 pub use progress::{Phase, Progress};
 
 /// Makes tests of the manual's examples.

@@ -14,6 +14,7 @@ use std::{panic, thread};
 
 use fewbits::Executor;
 use fewbits_model::{Job, RunOptions, Step, Steps};
+use fewbits_run::Session;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::cancel::CancelToken;
@@ -45,11 +46,37 @@ impl Pipeline {
         Ok(Self { pool })
     }
 
+    pub fn executor(&self) -> Executor {
+        let is_parallel = self.pool.current_num_threads() > 1;
+        if is_parallel { Executor::new().parallel() } else { Executor::new() }
+    }
+
     /// What a job for this pipeline is started with.
     pub fn options(&self) -> RunOptions {
-        let is_parallel = self.pool.current_num_threads() > 1;
-        let executor = if is_parallel { Executor::new().parallel() } else { Executor::new() };
-        RunOptions::new().executor(executor)
+        RunOptions::new().executor(self.executor())
+    }
+
+    /// Its stages take turns, since reading and writing are a small part of running a model.
+    pub fn run_session<T: Send>(
+        &self,
+        mut session: Session<T>,
+        mut files: Shelf<'_>,
+        mut drafts: Option<&mut Drafts>,
+        observer: &mut Observer,
+    ) -> Result<T> {
+        loop {
+            observer.cancel.check()?;
+            let result = self.pool.install(|| session.resume())?;
+            if let Some(drafts) = &mut drafts {
+                session.writes().try_for_each(|(extent, bytes)| drafts.write(extent, bytes))?;
+            }
+            let fewbits_run::Progress { done, total, activity, .. } = session.progress();
+            observer.tell(Progress { phase: Phase::Running, done: *done, total: *total, name: activity });
+            if let Some(result) = result {
+                return Ok(result);
+            }
+            session.reads().try_for_each(|(extent, buffer)| files.read_into(extent, buffer))?;
+        }
     }
 
     /// Runs all of a job's steps. One that writes nothing needs no drafts.

@@ -9,6 +9,9 @@ pub enum Phase {
     /// Encoding, decoding or comparing tensors. One count, from 0, covers the source's bytes; a tensor that is read
     /// twice counts twice.
     Converting,
+    /// Running the model on a text, to calibrate or to evaluate. One count covers its operations, and the name tells
+    /// the layer.
+    Running,
 }
 
 /// How far a count is. `done` never falls, and unless the call fails it ends at `total`.

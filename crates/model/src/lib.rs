@@ -62,16 +62,17 @@ mod set;
 
 pub use adapter::Adapter;
 pub use base::{
-    Accuracy, Dtype, Error, ErrorKind, Extent, Format, OutputFile, Report, RunOptions, TensorReport,
+    Accuracy, Dtype, Effort, Error, ErrorKind, Extent, Format, OutputFile, Report, RunOptions, TensorReport,
     printable,
 };
 pub use format::pre_tokenizers;
 pub use job::{
-    Basis, Candidate, Comparison, Inspection, Job, Plan, Preview, Progress, Step, Steps, TensorInfo,
+    Basis, Candidate, Comparison, Inspection, Job, Network, Plan, Preview, Progress, Slot, Step, Steps,
+    TensorInfo,
 };
 pub use names::{ModelId, ModelLink, OutputName, parse_size};
 pub use open::Opener;
-pub use recipe::{ChatTemplate, Importance, Recipe, Restore};
+pub use recipe::{ChatTemplate, Importance, Recipe, Restore, Sensitivities};
 pub use scheme::{Scheme, Setting, SettingKind};
 pub use set::{Outcome, PlanSet, Request};
 pub use source::{Model, SourceFile};
@@ -90,4 +91,4 @@ macro_rules! opaque {
     )*};
 }
 
-opaque!(Comparison, Job, Opener, Plan, PlanSet, Preview, Steps);
+opaque!(Comparison, Job, Network, Opener, Plan, PlanSet, Preview, Steps);

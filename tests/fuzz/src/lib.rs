@@ -4,6 +4,7 @@ mod adapters;
 mod companions;
 mod files;
 mod layouts;
+mod running;
 
 /// A parser or a packed layout.
 pub struct Target {
@@ -16,7 +17,7 @@ pub struct Target {
 }
 
 /// Every target.
-pub static TARGETS: [Target; 14] = [
+pub static TARGETS: [Target; 15] = [
     Target { name: "safetensors", run: files::safetensors, seeds: files::safetensors_seeds },
     Target { name: "fewbits", run: files::safetensors, seeds: files::fewbits_seeds },
     Target { name: "gguf", run: files::gguf, seeds: files::gguf_seeds },
@@ -25,6 +26,7 @@ pub static TARGETS: [Target; 14] = [
     Target { name: "sentencepiece", run: companions::sentencepiece, seeds: companions::sentencepiece_seeds },
     Target { name: "adapter", run: adapters::adapter, seeds: adapters::adapter_seeds },
     Target { name: "bitsandbytes", run: adapters::bitsandbytes, seeds: adapters::bitsandbytes_seeds },
+    Target { name: "network", run: running::network, seeds: running::network_seeds },
     Target { name: "affine", run: layouts::affine, seeds: layouts::seeds },
     Target { name: "blockwise", run: layouts::blockwise, seeds: layouts::seeds },
     Target { name: "embedding", run: layouts::embedding, seeds: layouts::seeds },

@@ -6,7 +6,7 @@
 //! | `parity-of-best VECTOR_FILE...` | the same for the best backend alone |
 //! | `bench ONLY MATRIX` | the kernels' rates, with one thread and with two |
 //! | `matrix MODEL` | the matrix for that |
-//! | `model FOLDER KIND COUNT` | nothing; it generates a model of about so many `megabytes`, `tensors`, `shards` or `tokens` |
+//! | `model FOLDER KIND COUNT` | nothing; it generates a model of about so many `megabytes`, `tensors`, `shards`, `tokens` or `wide layers` |
 //! | `job PROGRAM ARGUMENT...` | the program's time and peak memory |
 
 use std::fs::{self, File};
@@ -72,6 +72,7 @@ fn generate(folder: &Path, kind: &str, count: usize) -> Result<()> {
         "tensors" => (Sizes { layers: count / TENSORS_IN_A_LAYER, ..thin }, 1),
         "shards" => (Sizes { layers: count, ..thin }, count),
         "tokens" => (Sizes { vocabulary: count, ..thin }, 1),
+        "wide layers" => (Sizes { layers: count, hidden: 4096, inner: 14336, ..thin }, 1),
         _ => bail!("unknown kind of model"),
     };
     let mut model = Tiny::sized(if kind.ends_with("experts") { "qwen3_moe" } else { "llama" }, sizes);

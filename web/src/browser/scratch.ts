@@ -129,7 +129,11 @@ async function parent(): Promise<FileSystemDirectoryHandle> {
   return root.getDirectoryHandle(PARENT, { create: true });
 }
 
-/** What cannot be removed now, such as a file that a crashed worker has open, goes in a later sweep. */
+/** A worker that was ended at work keeps its files open for up to two seconds. */
+const SECOND_TRY_MS = 3000;
+
+/** What cannot be removed at the second try either goes in a later sweep. */
 async function remove(folder: FileSystemDirectoryHandle, name: string): Promise<void> {
-  await folder.removeEntry(name, { recursive: true }).catch(() => undefined);
+  const removal = (): Promise<void> => folder.removeEntry(name, { recursive: true });
+  await removal().catch(() => setTimeout(() => void removal().catch(() => undefined), SECOND_TRY_MS));
 }

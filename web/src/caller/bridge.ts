@@ -40,18 +40,24 @@ export class Bridge {
     return this.#ended !== undefined;
   }
 
-  /** One call at a time. A cancelled call settles once the worker has cleaned up. */
+  /** One call at a time. A cancelled call settles once the worker has cleaned up, or is ended after `patienceMs`. */
   async call<Name extends keyof Calls>(
     call: Name,
     request: Request<Name>,
     watchers: Watchers = {},
+    patienceMs?: number,
   ): Promise<Answer<Name>> {
     const { signal, onProgress } = watchers;
     signal?.throwIfAborted();
     if (this.#ended) throw new FewbitsError(this.#ended);
     const reporter = new Reporter(onProgress, this.#platform.showError);
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const giveUp = (): void => {
+      this.end({ code: "closed", message: "the call was cancelled" });
+    };
     const cancel = (): void => {
       this.#worker.post("cancel", []);
+      if (patienceMs !== undefined) timer = setTimeout(giveUp, patienceMs);
     };
     signal?.addEventListener("abort", cancel);
     try {
@@ -68,6 +74,7 @@ export class Bridge {
       signal?.throwIfAborted();
       throw error;
     } finally {
+      clearTimeout(timer);
       this.#receive = undefined;
       this.#worker.setBusy?.(false);
       signal?.removeEventListener("abort", cancel);

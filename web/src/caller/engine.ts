@@ -10,6 +10,7 @@ import { ASYNC_DISPOSE } from "./dispose.js";
 import {
   refuseOthers,
   toComparison,
+  toEvaluation,
   toJob,
   toRestoring,
   toTensorRequest,
@@ -18,7 +19,7 @@ import {
 import { dequantizeInto, quantizeInto, toReport } from "./outputs.js";
 import type { Platform, Store } from "./platform.js";
 import { Queue } from "./queue.js";
-import { toHub, toReading } from "./sources.js";
+import { type Places, toHub, toReading } from "./sources.js";
 import { start } from "./start.js";
 import { createCompressor, createLinear } from "./stateful.js";
 
@@ -114,7 +115,7 @@ class WorkerEngine implements api.Engine {
     source: api.Source,
     options: api.JobOptions | api.SetOptions = {},
   ): Promise<api.Report | api.Outcome[]> {
-    const { request, watchers } = this.#prepare(source, options, toJob);
+    const { request, watchers } = this.#prepare(source, options, toJob, textOfJob);
     const outcomes = await this.#queue.call("plan", request, watchers);
     return Array.isArray(options.scheme) ? outcomes : toReport(outcomes);
   }
@@ -130,7 +131,10 @@ class WorkerEngine implements api.Engine {
     options: api.ModelOptions & api.ProgressOptions = {},
   ): Promise<api.Preview> {
     if (typeof tensor !== "string") throw invalid("the tensor must be given by its name");
-    const { request, watchers } = this.#prepare(source, options, (rest) => ({ ...toJob(rest), tensor }));
+    const { request, watchers } = this.#prepare(source, options, (rest) => ({
+      recipe: toJob(rest).recipe,
+      tensor,
+    }));
     const { data, ...layout } = await this.#queue.call("preview", request, watchers);
     const both = new Float32Array(data);
     const middle = both.length / 2;
@@ -143,13 +147,22 @@ class WorkerEngine implements api.Engine {
     source: api.Source,
     options: api.JobOptions | api.SetOptions = {},
   ): Promise<Written | Written[]> {
-    const { request, watchers } = this.#prepare(source, options, toJob);
+    const { request, watchers } = this.#prepare(source, options, toJob, textOfJob);
     // The caller may change its object while the call waits.
     const own = { ...options, scheme: structuredClone(options.scheme) } as typeof options;
     const outcomes = await this.#queue.inTurn(watchers, (call) =>
       quantizeInto(this.#store, call, request, own),
     );
     return Array.isArray(own.scheme) ? outcomes : toReport(outcomes);
+  }
+
+  async evaluate(source: api.Source, file: api.Source, options: api.EvaluateOptions = {}): Promise<api.Loss> {
+    if ((file as unknown) === undefined) throw invalid("evaluate takes the source, and then the GGUF file");
+    const { request, watchers } = this.#prepare(source, options, toEvaluation, ({ text }) => ({
+      text,
+      evaluated: file,
+    }));
+    return this.#queue.call("evaluate", request, watchers);
   }
 
   dequantizeModel(source: api.Source, options?: api.RestoreOptions): Promise<api.Report & { file: File }>;
@@ -192,13 +205,27 @@ class WorkerEngine implements api.Engine {
     source: api.Source,
     options: Options,
     toRequest: (rest: Rest<Options>) => Own,
+    ownPlaces?: (options: Options) => Places,
   ): { request: Reading & Own; watchers: Watchers } {
     return fromArguments(() => {
       const { signal, onProgress, revision, token, endpoint, ...others } = checkOptions(options);
       const { base, imatrix, tokenizer, chatTemplate, ...rest } = others;
-      const places = { revision, token, endpoint, base, imatrix, tokenizer, chatTemplate };
+      const places = {
+        revision,
+        token,
+        endpoint,
+        base,
+        imatrix,
+        tokenizer,
+        chatTemplate,
+        ...ownPlaces?.(options),
+      };
       const request = { ...toReading(this.#platform, source, places), ...toRequest(rest as Rest<Options>) };
       return { request, watchers: toWatchers({ signal, onProgress }) };
     });
   }
+}
+
+function textOfJob({ calibrationText }: api.JobOptions | api.SetOptions): Places {
+  return { text: calibrationText };
 }

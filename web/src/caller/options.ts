@@ -1,9 +1,10 @@
 // Turns the caller's arguments into requests. The model crate checks the options themselves.
 
 import { invalid } from "../errors.js";
-import type { OutputKind, Recipe, Request } from "../protocol/messages.js";
+import type { OutputKind, Recipe, Request, Run } from "../protocol/messages.js";
 import type {
   CompareOptions,
+  EvaluateOptions,
   JobOptions,
   ModelOptions,
   RestoreOptions,
@@ -15,8 +16,15 @@ import type { SchemeInfo } from "../types/results.js";
 import { optionalText, toShape } from "./arguments.js";
 import { copied } from "./arrays.js";
 
+/** What only a job's recipe has. */
+interface OfJob {
+  setOf?: readonly string[];
+  size?: string | undefined;
+  calibrate?: boolean;
+}
+
 /** Whatever is not listed here is a scheme's setting, so that a misspelt option is an error. */
-export function toRecipe(options: ModelOptions & CompareOptions, setOf: readonly string[] = []): string {
+export function toRecipe(options: ModelOptions & CompareOptions, ofJob: OfJob = {}): string {
   const { format, scheme, schemes, name, preTokenizer, requantize, keep, ...others } = options;
   const { set = {}, metadata = {}, splitSize, ...rest } = others;
   const settings = given(rest).map(([key, value]): [string, unknown] => [
@@ -24,7 +32,8 @@ export function toRecipe(options: ModelOptions & CompareOptions, setOf: readonly
     value instanceof Float32Array ? Array.from(value) : value,
   ]);
   return JSON.stringify({
-    ...{ format, scheme, schemes, setOf, name, preTokenizer, requantize, keep },
+    ...{ format, scheme, schemes, name, preTokenizer, requantize, keep },
+    ...ofJob,
     set: toPairs(set, "set must be an object or a Map, from patterns to schemes"),
     metadata: toPairs(metadata, "metadata must be an object, from keys to values"),
     splitSize: optionalText(splitSize, "splitSize"),
@@ -57,20 +66,32 @@ export function toRestoring({
   return { options, ...toOutputKind(output) };
 }
 
-export function toJob({
-  output,
-  measure = true,
-  ...options
-}: JobOptions | SetOptions): Recipe & OutputKind & { measure: boolean } {
-  const { scheme } = options;
+export function toJob(options: JobOptions | SetOptions): Recipe & Run & OutputKind & { measure: boolean } {
+  const { output, measure = true, size, calibrate, calibrationText, calibrationTokens, ...rest } = options;
+  const { scheme } = rest;
   const isSet = typeof scheme === "object" && Array.isArray(scheme);
-  if (isSet ? scheme.length === 0 : String(scheme).includes(",")) {
+  if (isSet ? scheme.length === 0 && size === undefined : String(scheme).includes(",")) {
     throw invalid('several schemes are an array of at least one, such as ["q4_k_m", "q8_0"]');
   }
+  const runsModel = Boolean(
+    (calibrate as unknown) ?? (calibrationText !== undefined || calibrationTokens !== undefined),
+  );
+  const ofJob = { size: optionalText(size, "size"), calibrate: runsModel };
   const recipe = isSet
-    ? toRecipe({ ...options, scheme: undefined }, scheme)
-    : toRecipe(options as JobOptions);
-  return { recipe, ...toOutputKind(output), measure: Boolean(measure as unknown) };
+    ? toRecipe({ ...rest, scheme: undefined }, { ...ofJob, setOf: scheme })
+    : toRecipe(rest as ModelOptions, ofJob);
+  const tokens = toTokens(calibrationTokens, "calibrationTokens");
+  return { recipe, runsModel, tokens, ...toOutputKind(output), measure: Boolean(measure as unknown) };
+}
+
+export function toEvaluation({ tokens, ...rest }: EvaluateOptions): Recipe & Run {
+  refuseOthers({ ...rest, text: undefined });
+  return { recipe: toRecipe({ format: "gguf" }), runsModel: true, tokens: toTokens(tokens, "tokens") };
+}
+
+function toTokens(count: number | undefined, name: string): number | undefined {
+  if (count === undefined || (Number.isInteger(count) && count >= 0)) return count;
+  throw invalid(`${name} must be a whole number`);
 }
 
 /** Only a path can become a folder. The store refuses an output of the wrong type, if it comes to writing. */

@@ -1,23 +1,26 @@
 // Finds the files that a job will write, and has the store make them.
 
-import type { OutputForm, Planning, OutputKind } from "../protocol/messages.js";
+import type { OutputForm, OutputKind, Running } from "../protocol/messages.js";
 import type { JobOptions, SetOptions } from "../types/options.js";
 import type { Kept, Outcome, Report } from "../types/results.js";
 import type { Store, Write } from "./platform.js";
 import type { Call } from "./queue.js";
 
-type Request = Planning & OutputKind & { measure: boolean };
+type Request = Running & OutputKind & { measure: boolean };
 
 export async function quantizeInto(
   store: Store,
   call: Call,
-  request: Request,
+  asked: Request,
   { output, scheme, splitSize }: JobOptions | SetOptions,
 ): Promise<(Outcome & Partial<Kept>)[]> {
-  const { recipe, outputName, mayBeFolder } = request;
+  const { recipe, outputName, mayBeFolder } = asked;
   const form = await call("describeOutput", { recipe, outputName, mayBeFolder });
+  // How many parts there are depends on the types.
+  const surveyed = asked.runsModel && splitSize !== undefined ? await call("survey", asked) : undefined;
+  const request = { ...asked, surveyed };
   const write: Write<Outcome[]> = (destinations) => call("quantizeModel", { ...request, destinations });
-  const count = Array.isArray(scheme) ? scheme.length : 1;
+  const count = Array.isArray(scheme) ? Math.max(scheme.length, 1) : 1;
   // To plan takes a moment, so it is done twice only where nothing else tells the files.
   const needsPlan = splitSize !== undefined || (Boolean(output) && form.paths.length < count);
   const planned = needsPlan

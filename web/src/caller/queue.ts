@@ -4,10 +4,13 @@ import type { Bridge, Watchers } from "./bridge.js";
 import { FewbitsError } from "../errors.js";
 import { anyOf } from "../io/signals.js";
 import type { Platform } from "./platform.js";
-import { type Answer, type Calls, type Request, isStateful } from "../protocol/messages.js";
+import { type Answer, type Calls, type Request, type WorkerKind, workerFor } from "../protocol/messages.js";
 import { type Started, start } from "./start.js";
 
 const CLOSED = { code: "closed", message: "the engine is closed" } as const;
+
+/** One step of a large model can take many seconds. So long after a cancel, its worker is ended. */
+const CANCEL_PATIENCE_MS = 600;
 
 export type Call = <Name extends keyof Calls>(name: Name, request: Request<Name>) => Promise<Answer<Name>>;
 
@@ -17,7 +20,7 @@ export class Queue {
   /** The worker that was started last. */
   started: Started;
   /** A job's need of memory cannot be told beforehand, so it never shares a worker with layers and compressors. */
-  readonly #bridges: { jobs?: Bridge; objects?: Bridge } = {};
+  readonly #bridges: Partial<Record<WorkerKind, Bridge>> = {};
   /** The first worker, until a call of either kind takes it. */
   #spare: Bridge | undefined;
   /** Settles when every call so far has. */
@@ -43,7 +46,9 @@ export class Queue {
     const settled = new AbortController();
     const signal = anyOf([...(own ? [own] : []), this.#closing.signal, settled.signal]);
     const call: Call = async (name, request) => {
-      const bridge = await this.#bridgeFor(isStateful(name) ? "objects" : "jobs");
+      const kind = workerFor(name, request);
+      if (kind === "runs") return this.#run(name, request, { signal, onProgress });
+      const bridge = await this.#bridgeFor(kind);
       return bridge.call(name, request, { signal, onProgress });
     };
     const earlier = this.#idle;
@@ -59,6 +64,25 @@ export class Queue {
     this.#closing.abort(new FewbitsError(CLOSED));
     await this.#idle;
     for (const bridge of [this.#spare, ...Object.values(this.#bridges)]) bridge?.end(CLOSED);
+  }
+
+  /** Its worker is kept only after a plan: WebAssembly never gives memory back, and to run a model takes much. */
+  async #run<Name extends keyof Calls>(
+    name: Name,
+    request: Request<Name>,
+    watchers: Watchers,
+  ): Promise<Answer<Name>> {
+    let bridge = this.#bridges.runs;
+    if (!bridge || bridge.ended) ({ bridge } = await start(this.#platform, this.started.threads, true));
+    this.#bridges.runs = bridge;
+    try {
+      const answer = await bridge.call(name, request, watchers, CANCEL_PATIENCE_MS);
+      if (name !== "plan") bridge.end(CLOSED);
+      return answer;
+    } catch (error) {
+      bridge.end(CLOSED);
+      throw error;
+    }
   }
 
   async #bridgeFor(kind: "jobs" | "objects"): Promise<Bridge> {

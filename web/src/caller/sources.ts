@@ -3,11 +3,17 @@
 import { invalid } from "../errors.js";
 import type { Hub } from "../io/gateway.js";
 import { type Entry, type Reading, type Whereabouts, notAFile } from "../protocol/messages.js";
-import type { ModelOptions, Source, SourceOptions } from "../types/options.js";
+import type { ModelOptions, Source, SourceFile, SourceOptions } from "../types/options.js";
 import { optionalText } from "./arguments.js";
 import type { Platform } from "./platform.js";
 
-export function toReading(platform: Platform, source: Source, options: ModelOptions): Reading {
+/** What a call reads beside its source. */
+export interface Places extends ModelOptions {
+  text?: SourceFile | undefined;
+  evaluated?: Source | undefined;
+}
+
+export function toReading(platform: Platform, source: Source, options: Places): Reading {
   const blobs: Blob[] = [];
 
   /** `blobName` is for a Blob that is not a File. */
@@ -25,29 +31,33 @@ export function toReading(platform: Platform, source: Source, options: ModelOpti
     if (ArrayBuffer.isView(source) || source instanceof ArrayBuffer) {
       throw invalid("a source cannot be bytes as they are; pass `new Blob([bytes])`");
     }
-    const text = typeof source === "string" || source instanceof URL ? String(source) : undefined;
+    const link = typeof source === "string" || source instanceof URL ? String(source) : undefined;
     const isList = typeof source !== "string" && Symbol.iterator in Object(source);
     const files: unknown[] = isList ? [...(source as Iterable<unknown>)] : [source];
     // The model crate takes files that are named like this as the shards of one model.
     const shardName = (index: number): string => `blob-${index + 1}-of-${files.length}.safetensors`;
     return {
       // A file that exists goes before an id of the same name.
-      possibleLink: text !== undefined && !platform.exists(text) ? text : undefined,
+      possibleLink: link !== undefined && !platform.exists(link) ? link : undefined,
       revision,
       entries: files.map((file, index) => toEntry(file, blobName ?? shardName(index))),
     };
   };
 
-  const { tokenizer, chatTemplate } = options;
+  const { tokenizer, chatTemplate, text, evaluated } = options;
   // No path or URL has the marks of Jinja in it.
   const template =
     typeof chatTemplate === "string" && /\{[{%]/.test(chatTemplate) ? new Blob([chatTemplate]) : chatTemplate;
+  // Nor a line break.
+  const sample = typeof text === "string" && text.includes("\n") ? new Blob([text]) : text;
   return {
     ...toWhereabouts(source, optionalText(options.revision, "revision")),
     base: options.base === undefined ? undefined : toWhereabouts(options.base),
     tokenizer: tokenizer === undefined ? undefined : toWhereabouts(tokenizer, undefined, "tokenizer.json"),
     chatTemplate: template === undefined ? undefined : toEntry(template, "the chat template"),
     imatrix: options.imatrix === undefined ? undefined : toEntry(options.imatrix, "imatrix"),
+    text: sample === undefined ? undefined : toEntry(sample, "the text"),
+    evaluated: evaluated === undefined ? undefined : toWhereabouts(evaluated),
     hub: toHub(platform, options),
     blobs,
   };

@@ -11,21 +11,26 @@ export interface Started extends Capabilities {
   fallback: string | undefined;
 }
 
-export async function start(platform: Platform, threads: number): Promise<Started> {
+export async function start(platform: Platform, threads: number, runsModels = false): Promise<Started> {
   const obstacle = threads > 1 ? platform.obstacle() : undefined;
-  if (threads === 1 || obstacle) return withThreads(platform, 1, obstacle);
+  if (threads === 1 || obstacle) return withThreads(platform, 1, runsModels, obstacle);
   try {
-    return await withThreads(platform, threads);
+    return await withThreads(platform, threads, runsModels);
   } catch (error) {
-    return withThreads(platform, 1, `threads did not start: ${messageOf(error)}`);
+    return withThreads(platform, 1, runsModels, `threads did not start: ${messageOf(error)}`);
   }
 }
 
-async function withThreads(platform: Platform, threads: number, fallback?: string): Promise<Started> {
+async function withThreads(
+  platform: Platform,
+  threads: number,
+  runsModels: boolean,
+  fallback?: string,
+): Promise<Started> {
   let bridge: Bridge | undefined;
   try {
     bridge = new Bridge(platform);
-    const capabilities = await bridge.call("start", { threads });
+    const capabilities = await bridge.call("start", { threads, runsModels });
     return { ...capabilities, bridge, threads, fallback };
   } catch (error) {
     const failure = {

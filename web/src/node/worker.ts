@@ -31,7 +31,7 @@ function lentFile(name: string, { index, size }: Lent): Readable {
 }
 
 const receive = serve({
-  readModule: (name) => readFile(new URL(`../wasm/${name}/fewbits_bg.wasm`, import.meta.url)),
+  readModule: (folder) => readFile(new URL(`../wasm/${folder}/fewbits_bg.wasm`, import.meta.url)),
   send: (message, transfer) => parentPort?.postMessage(message, transfer),
   list,
   findCached,

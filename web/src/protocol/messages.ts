@@ -8,6 +8,7 @@ import type {
   Candidate,
   FormatInfo,
   Inspection,
+  Loss,
   ModelLink,
   Outcome,
   Report,
@@ -42,6 +43,10 @@ export interface Reading extends Whereabouts {
   tokenizer: Whereabouts | undefined;
   imatrix: Entry | undefined;
   chatTemplate: Entry | undefined;
+  /** What a model is run on. */
+  text: Entry | undefined;
+  /** A GGUF file that is compared with the source. */
+  evaluated: Whereabouts | undefined;
   hub: Hub;
   blobs: Blob[];
 }
@@ -91,6 +96,7 @@ export interface PoolStart {
   module: WebAssembly.Module;
   memory: WebAssembly.Memory;
   receiver: number;
+  runsModels: boolean;
 }
 
 export interface Recipe {
@@ -113,6 +119,16 @@ export interface OutputForm {
 
 export type Planning = Reading & Recipe & Partial<OutputKind>;
 
+export interface Run {
+  /** If so, the call needs a worker that was started for that. */
+  runsModel: boolean;
+  tokens: number | undefined;
+  /** What an earlier call to `survey` gave. */
+  surveyed?: string | undefined;
+}
+
+export type Running = Planning & Run;
+
 interface Data {
   data: ArrayBuffer;
 }
@@ -124,7 +140,7 @@ interface Handle {
 
 /** What each call takes and gives. */
 export interface Calls extends StatefulCalls {
-  start(request: { threads: number }): Capabilities;
+  start(request: { threads: number; runsModels: boolean }): Capabilities;
 
   quantize(request: Data & Recipe & { dtype: string; shape: number[] }): Data & { report: Report };
   dequantize(request: Data): Data;
@@ -133,10 +149,13 @@ export interface Calls extends StatefulCalls {
   inspect(request: Reading): Inspection;
   /** What a recipe writes: folders or files. */
   describeOutput(request: Recipe & OutputKind): OutputForm;
-  plan(request: Planning & OutputKind): Outcome[];
+  plan(request: Running & OutputKind): Outcome[];
+  /** Measures what chooses the types of a calibrated job, if they are open. */
+  survey(request: Running & OutputKind): string | undefined;
+  evaluate(request: Running): Loss;
   compare(request: Planning & { sample: number }): Candidate[];
   preview(request: Planning & { tensor: string }): Data & { columns: number; groupSize: number };
-  quantizeModel(request: Planning & OutputKind & Writing & { measure: boolean }): Written<Outcome[]>;
+  quantizeModel(request: Running & OutputKind & Writing & { measure: boolean }): Written<Outcome[]>;
   /** `options` is the JSON that `web/crate/model.rs` reads. */
   dequantizeModel(request: Reading & OutputKind & Writing & { options: string }): Written<Report>;
 }
@@ -168,8 +187,11 @@ const STATEFUL: Record<keyof StatefulCalls, true> = {
   free: true,
 };
 
-export function isStateful(call: keyof Calls): boolean {
-  return call in STATEFUL;
+export type WorkerKind = "jobs" | "objects" | "runs";
+
+export function workerFor(call: keyof Calls, request: object): WorkerKind {
+  if (call in STATEFUL) return "objects";
+  return (request as Partial<Run>).runsModel ? "runs" : "jobs";
 }
 
 export type Request<Name extends keyof Calls> = Parameters<Calls[Name]>[0];

@@ -3,6 +3,7 @@
 import type {
   CompareOptions,
   CompressorOptions,
+  EvaluateOptions,
   JobOptions,
   LinearOptions,
   ModelOptions,
@@ -20,6 +21,7 @@ import type {
   FormatInfo,
   Inspection,
   Kept,
+  Loss,
   ModelLink,
   Outcome,
   PackedTensor,
@@ -70,6 +72,9 @@ export interface Engine {
   /** Quantizes a model into a file that is kept on disk until `release` or `close`. */
   quantizeModel(source: Source, options?: JobOptions & { output?: undefined }): Promise<Report & Kept>;
   quantizeModel(source: Source, options?: JobOptions): Promise<Report & Partial<Kept>>;
+
+  /** Runs a GGUF file and its source on a text, and tells how their predictions differ. `file` may be its parts. */
+  evaluate(source: Source, file: Source, options?: EvaluateOptions): Promise<Loss>;
 
   /** Decodes a `fewbits` file, a GGUF file or an FP8 checkpoint into plain safetensors in `output`. */
   dequantizeModel(source: Source, options: RestoreOptions & { output: Output }): Promise<Report>;

@@ -132,13 +132,29 @@ export interface JobOptions extends ModelOptions, ProgressOptions {
   output?: Output | undefined;
   /** Whether to measure each tensor's error; true by default. */
   measure?: boolean | undefined;
+  /** In place of a scheme: the GGUF file of at most so many bytes, or of a size such as `"92MB"`, that loses least. */
+  size?: number | string | undefined;
+  /** For GGUF: run the model on a text, and round so that its answers change least. It takes far longer. */
+  calibrate?: boolean | undefined;
+  /** The text for that, in UTF-8: its file, or a string with a line break in it. It implies `calibrate`. */
+  calibrationText?: SourceFile | undefined;
+  /** How many of its first tokens to use, in whole windows of 512; 8,192 by default. It implies `calibrate`. */
+  calibrationTokens?: number | undefined;
 }
 
 export interface SetOptions extends Omit<JobOptions, "scheme" | "output"> {
-  /** Each gives an output, and all share one reading of the source. */
+  /** Each gives an output, and all share one reading of the source. With `size` it is empty, and there is one. */
   scheme: readonly SchemeName[];
   /** In a browser's folder, they are named after the model and the scheme, and no file is replaced. */
   output?: SetOutput | undefined;
+}
+
+export interface EvaluateOptions
+  extends SourceOptions, ProgressOptions, Pick<ModelOptions, "base" | "tokenizer"> {
+  /** In UTF-8: its file, or a string with a line break in it. By default fewbits' own, which calibration never uses. */
+  text?: SourceFile | undefined;
+  /** How many of its first tokens to use, in whole windows of 512; 4,096 by default. */
+  tokens?: number | undefined;
 }
 
 export interface RestoreOptions extends SourceOptions, ProgressOptions {

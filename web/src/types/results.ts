@@ -16,13 +16,53 @@ export interface Report {
   bitsPerWeight: number;
   /** Over all quantized tensors, if it was measured. */
   error: Accuracy | null;
+  /** If the job is calibrated. */
+  calibration?: Effort;
   warnings: string[];
   tensors: TensorReport[];
 }
 
+/** What it takes to run a model on a text. */
+export interface Effort {
+  /** The tokens of the text that are used. */
+  tokens: number;
+  /** An estimate of the peak memory. */
+  memoryBytes: number;
+  /** About how many multiplications and additions there are. */
+  operations: number;
+  /** In a plan: a rough estimate of the time, by a short trial on this machine. */
+  seconds?: number;
+  /**
+   * Whether the types are still to be chosen, by running the model. `outputBytes` is then a bound, and the tensors'
+   * types are those that the size gives without calibration.
+   */
+  isOpen: boolean;
+}
+
+/** How a file's predictions of the next token differ from those of its source. */
+export interface Loss {
+  /** The mean KL divergence, in nats. It is 0 for the same predictions. */
+  klDivergence: number;
+  /** The standard error of that mean. */
+  klDivergenceError: number;
+  /** The share of places at which both find the same token likeliest, from 0 to 1. */
+  topAgreement: number;
+  /** The file's, on the text. */
+  perplexity: number;
+  sourcePerplexity: number;
+  /** The tokens of the text that were used. */
+  tokens: number;
+  /** Those of them that were predicted. */
+  scoredTokens: number;
+  /** What the figures mean, for people. */
+  verdict: string;
+  warnings: string[];
+}
+
 /** One output of a set. */
 export interface Outcome extends Report {
-  scheme: SchemeName;
+  /** Or the size that it fits, such as `92MB`. */
+  scheme: SchemeName | `${number}${string}`;
   /** Its name or path; of a model in parts, that of the first. If none was given, it is made of the model's name. */
   output: string;
   /** The lines that run it under that name: for GGUF one for llama.cpp and, if that takes it, one for Ollama. */

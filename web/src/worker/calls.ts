@@ -2,7 +2,15 @@
 
 import { changed, invalid } from "../errors.js";
 import { type Output, type Target, bufferOutput, targetsOf, writeFiles } from "../io/output.js";
-import type { Calls, Destination, OutputForm, Planning, Reading, Written } from "../protocol/messages.js";
+import type {
+  Calls,
+  Destination,
+  OutputForm,
+  Planning,
+  Reading,
+  Request,
+  Written,
+} from "../protocol/messages.js";
 import type { FormatName } from "../types/options.js";
 import type { Candidate, Inspection, Outcome, Report } from "../types/results.js";
 import type { Model, Plan, Recipe } from "../wasm/single/fewbits.js";
@@ -12,6 +20,7 @@ import { drive, open, run } from "./drive.js";
 import { Input } from "./input.js";
 import { using } from "./owned.js";
 import { addFiles } from "./recipe.js";
+import { evaluate, finish, survey, timed, withCalibration } from "./running.js";
 import { listSource, parseLink } from "./source.js";
 import { statefulCalls } from "./stateful.js";
 
@@ -59,11 +68,40 @@ export const calls: Handlers<Exclude<keyof Calls, "start">> = {
   },
 
   plan(context, request) {
+    if (request.runsModel) {
+      return withModel(context, request, (model, recipe, input) =>
+        withCalibration(context, request, { model, recipe, input }, (calibration) =>
+          Promise.resolve(
+            toOutcomes(calibration.outcomes(), recipe).map((outcome) => timed(context, outcome)),
+          ),
+        ),
+      );
+    }
     return withModel(context, request, (model, recipe) =>
       using(model.quantize(recipe, request.mayBeFolder), (set) =>
         Promise.resolve(toOutcomes(set.outcomes(), recipe)),
       ),
     );
+  },
+
+  survey(context, request) {
+    return withModel(context, request, (model, recipe, input) =>
+      withCalibration(context, request, { model, recipe, input }, (calibration) =>
+        survey(context, calibration, input),
+      ),
+    );
+  },
+
+  evaluate(context, request) {
+    return using(new context.wasm.Recipe(request.recipe), async (recipe) => {
+      await addFiles(context, request, recipe);
+      return withInput(context, { ...request, ...request.evaluated }, async (input) => {
+        const file = await open(context, input, ["gguf"]);
+        input.turnTo(await listSource(context, request));
+        const model = await openMerged(context, request, input, ["gguf"]);
+        return evaluate(context, request, { model, recipe, input }, file);
+      });
+    });
   },
 
   compare(context, request) {
@@ -87,6 +125,7 @@ export const calls: Handlers<Exclude<keyof Calls, "start">> = {
   },
 
   quantizeModel(context, request) {
+    if (request.runsModel) return quantizeCalibrated(context, request);
     return withModel(context, request, (model, recipe, input) =>
       using(model.quantize(recipe, request.mayBeFolder), (set) => {
         const { isFolder } = formOf(recipe, request);
@@ -111,6 +150,23 @@ export const calls: Handlers<Exclude<keyof Calls, "start">> = {
     });
   },
 };
+
+function quantizeCalibrated(
+  context: Context,
+  request: Request<"quantizeModel">,
+): Promise<Written<Outcome[]>> {
+  return withModel(context, request, (model, recipe, input) =>
+    withCalibration(context, request, { model, recipe, input }, async (calibration) => {
+      await survey(context, calibration, input);
+      const targets = toOutcomes(calibration.outcomes(), recipe).flatMap((outcome) =>
+        targetsOf(outcome, false),
+      );
+      return writeTo(context, input, targets, request.destinations, async (output) =>
+        toOutcomes(await finish(context, calibration.start(request.measure), input, output), recipe),
+      );
+    }),
+  );
+}
 
 function formOf(recipe: Recipe, { mayBeFolder = false }: Pick<Planning, "mayBeFolder">): OutputForm {
   return JSON.parse(recipe.outputForm(mayBeFolder)) as OutputForm;

@@ -12,6 +12,8 @@ import { freeAndThrow } from "./owned.js";
 /** How long the worker goes on before it reports progress and looks for a cancellation. */
 const SLICE_MS = 40;
 
+type Driven = Pick<Job, "advance" | "run" | "progress" | "free">;
+
 /** Reads the headers, and the configs that `formats` need. */
 export async function open(context: Context, input: Input, formats: FormatName[] = []): Promise<Model> {
   return new context.wasm.Model(await feed(context, input, { formats, isTokenizer: false }));
@@ -45,7 +47,12 @@ export async function run(context: Context, plan: Plan, input: Input, output: Ou
 }
 
 /** Runs every step, and gives the job back to be finished. */
-export async function drive(context: Context, job: Job, input: Input, output?: Output): Promise<Job> {
+export async function drive<Work extends Driven>(
+  context: Context,
+  job: Work,
+  input: Input,
+  output?: Output,
+): Promise<Work> {
   const { memory, signal } = context;
   const pause = async (): Promise<void> => {
     context.onProgress(JSON.parse(job.progress()) as Progress);
@@ -75,7 +82,7 @@ export async function drive(context: Context, job: Job, input: Input, output?: O
 }
 
 /** Values that cannot be encoded may be those of a file that is being rewritten, which is then the fault to name. */
-async function runStep(job: Job, checkUnchanged: () => Promise<void>): Promise<Float64Array> {
+async function runStep(job: Driven, checkUnchanged: () => Promise<void>): Promise<Float64Array> {
   try {
     return job.run();
   } catch (error) {

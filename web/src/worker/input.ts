@@ -22,7 +22,7 @@ export class Input {
     return new Input({ files: [bufferFile("packed tensor", new Uint8Array(data))], chosen: 0 });
   }
 
-  /** Goes on with an adapter's base, whose files the model crate numbers first. */
+  /** Goes on with an adapter's base or an evaluated file's source, whose files the model crate numbers first. */
   turnTo(base: Listing): void {
     this.listing = base;
     this.#files = [...base.files, ...this.#files];

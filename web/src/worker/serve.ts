@@ -16,7 +16,7 @@ export function serve(host: Host): (message: ToWorker) => void {
 
   const answer = async ({ call, request }: Exclude<ToWorker, "cancel">): Promise<unknown> => {
     if (call === "start" || !runtime) {
-      runtime = await load(host, (request as Request<"start">).threads);
+      runtime = await load(host, request as Request<"start">);
       return JSON.parse(runtime.wasm.capabilities());
     }
     current = new AbortController();

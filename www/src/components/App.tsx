@@ -41,7 +41,7 @@ export function App({ store }: { store: Store }): VNode {
         {engine && result && (
           <ResultCard key={result.id} store={store} result={result} threads={engine.threads} />
         )}
-        {results.list.length > 0 && <ResultList results={results} />}
+        {results.list.length > 0 && <ResultList store={store} />}
         {bench && purpose && (
           <div key={purpose.format.name} class="insights" inert={isRunning}>
             <Insights bench={bench} purpose={purpose} />

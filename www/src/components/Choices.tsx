@@ -5,6 +5,7 @@ import type { Bench } from "../state/bench.js";
 import { mayPass } from "../state/faults.js";
 import type { Planned, Purpose } from "../state/purpose.js";
 import type { Store } from "../state/store.js";
+import { Fitting } from "./Fitting.js";
 import { Launcher } from "./Launcher.js";
 import { Note, Problem, Warnings } from "./Notices.js";
 import { Options } from "./Options.js";
@@ -23,6 +24,9 @@ export function Choices({ store, bench, purpose }: { store: Store; bench: Bench;
           As it is, this model cannot become {PURPOSES[passedOver.format.name].noun}, so{" "}
           {PURPOSES[format.name].noun} was chosen instead.
         </Note>
+      )}
+      {format.name === "gguf" && (
+        <Fitting purpose={purpose} canRun={(bench.inspection.gives ?? "text") === "text"} />
       )}
       <Options key={format.name} engine={bench.subject.engine} purpose={purpose} />
       <Problem error={error ?? otherFault} asker={bench} />

@@ -3,6 +3,7 @@
 import type { VNode } from "preact";
 
 import type { Purpose } from "../state/purpose.js";
+import { chosenScheme } from "../state/recipe.js";
 import { Field } from "./Field.js";
 import { FileField } from "./FileField.js";
 
@@ -28,7 +29,7 @@ export function GgufFields({
 }): VNode {
   return (
     <>
-      <FurtherSchemes purpose={purpose} />
+      {chosenScheme(purpose.recipe) && <FurtherSchemes purpose={purpose} />}
       <FileField
         id="imatrix"
         label="Importance matrix"

@@ -57,7 +57,18 @@ export function Launcher({ plan, onStart }: Props): VNode {
   );
 }
 
-function Summary({ inputBytes, outputBytes, bitsPerWeight, tensors, files, others }: Planned): VNode {
+function Summary(plan: Planned): VNode {
+  const { inputBytes, outputBytes, bitsPerWeight, tensors, files, others, calibration } = plan;
+  if (calibration?.isOpen) {
+    return (
+      <>
+        <strong>
+          {bytes(inputBytes)} becomes at most {bytes(outputBytes)}
+        </strong>
+        <small>The types are chosen as the model runs</small>
+      </>
+    );
+  }
   const quantized = `${tensors.filter(({ scheme }) => scheme).length} of ${counted(tensors.length, "tensor")}`;
   return (
     <>

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 
 import { words } from "../format.js";
 import type { Purpose } from "../state/purpose.js";
-import { describe, settingsOf } from "../state/recipe.js";
+import { chosenScheme, describe, settingsOf } from "../state/recipe.js";
 import { Field } from "./Field.js";
 import { GgufFields, TokenizerFields } from "./FormatFields.js";
 import { SettingControl } from "./SettingControl.js";
@@ -12,7 +12,7 @@ import { SettingControl } from "./SettingControl.js";
 export function Options({ engine, purpose }: { engine: Engine; purpose: Purpose }): VNode {
   const { format, recipe } = purpose;
   const own = engine.schemes.filter(({ name }) => format.schemes.includes(name));
-  const scheme = own.find(({ name }) => name === recipe.scheme);
+  const scheme = own.find(({ name }) => name === chosenScheme(recipe));
   return (
     <details class="options">
       <summary>
@@ -21,11 +21,12 @@ export function Options({ engine, purpose }: { engine: Engine; purpose: Purpose 
       <Field label="Scheme" help={scheme?.summary ?? ""}>
         <select
           id="scheme"
-          value={recipe.scheme}
+          value={scheme?.name ?? ""}
           onChange={({ currentTarget }) => {
             purpose.setScheme(currentTarget.value as SchemeName);
           }}
         >
+          {!scheme && <option value="">by the size</option>}
           {[...new Set(own.map(({ origin }) => origin))].map((label) => (
             <optgroup label={label}>
               {own

@@ -12,18 +12,24 @@ const SILENCE_MS = 4000;
 export function ProgressCard({ job, subject }: { job: Job; subject: Subject }): VNode {
   const { running } = job;
   const { progress, seconds = 0, isMakingRoom } = running ?? {};
-  const { done = 0, total = 1, tensor, waiting } = progress ?? {};
-  const isSilent = useSilence(running) && !waiting && !isMakingRoom;
+  const { done = 0, total = 1, tensor, activity, waiting } = progress ?? {};
+  // One step of running a large model can take longer.
+  const runsModel = activity !== undefined;
+  const isSilent = useSilence(running) && !waiting && !isMakingRoom && !runsModel;
   const speed = !waiting && !isSilent && seconds > 0.3 && done / seconds;
   const figures = {
     Done: percent(done, total),
-    Speed: speed ? `${bytes(speed)}/s` : "…",
+    ...(runsModel ? {} : { Speed: speed ? `${bytes(speed)}/s` : "…" }),
     "Time left": speed ? duration(Math.ceil((total - done) / speed)).replace(".0 ", " ") : "…",
     Threads: String(subject.engine.threads),
   };
   return (
     <section class="card" id="running" aria-label="Progress">
-      <progress aria-label="Quantizing" max={Math.max(total, 1)} value={done} />
+      <progress
+        aria-label={runsModel ? "Running the model" : "Quantizing"}
+        max={Math.max(total, 1)}
+        value={done}
+      />
       <Figures figures={figures} />
       <Delay wait={waiting} />
       {isMakingRoom && (
@@ -31,7 +37,7 @@ export function ProgressCard({ job, subject }: { job: Job; subject: Subject }): 
       )}
       {isSilent && <Note>Waiting for {subject.isRemote && done < total ? "the server" : "the disk"}.</Note>}
       <div class="action">
-        <p class="activity">{tensor}</p>
+        <p class="activity">{activity ?? tensor}</p>
         <button
           type="button"
           id="cancel"

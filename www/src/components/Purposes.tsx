@@ -5,6 +5,7 @@ import { PURPOSES } from "../purposes.js";
 import type { Bench } from "../state/bench.js";
 import { hasCode, mayPass } from "../state/faults.js";
 import type { Purpose } from "../state/purpose.js";
+import { chosenScheme } from "../state/recipe.js";
 
 export function Purposes({ bench }: { bench: Bench }): VNode {
   return (
@@ -39,7 +40,7 @@ function Offer({ bench, purpose }: { bench: Bench; purpose: Purpose }): VNode {
       <small>{isRefused ? messageOf(error) : PURPOSES[name].detail}</small>
       <span class="size" title={value && `${value.outputBytes.toLocaleString("en")} bytes`}>
         {value ? bytes(value.outputBytes) : error ? verdict(error, bench.subject.isRemote) : "…"}{" "}
-        {!error && <small>{purpose.recipe.scheme}</small>}
+        {!error && <small>{chosenScheme(purpose.recipe) ?? "to fit"}</small>}
       </span>
     </label>
   );

@@ -7,6 +7,7 @@ import { PURPOSES } from "../purposes.js";
 import { describe } from "../state/recipe.js";
 import type { Result } from "../state/results.js";
 import type { Store } from "../state/store.js";
+import { LossSection } from "./Loss.js";
 import { Figures, Note, Warnings } from "./Notices.js";
 import { TryIt } from "./TryIt.js";
 
@@ -67,6 +68,7 @@ export function ResultCard({ store, result, threads }: Props): VNode {
       {(recipe.format === "gguf" ? outcome.usage : [outcome.usage.join("\n")]).filter(Boolean).map((text) => (
         <Snippet key={text} text={text} />
       ))}
+      <LossSection store={store} result={result} />
       {recipe.format === "gguf" && gives !== "scores" && (
         <TryIt files={files} threads={threads} isEmbedder={gives === "embeddings"} />
       )}

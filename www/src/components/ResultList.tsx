@@ -4,24 +4,27 @@ import { focusAround } from "../focus.js";
 import { bytes, decibels } from "../format.js";
 import { useDownloadUrl } from "../hooks/useDownloadUrl.js";
 import { describe } from "../state/recipe.js";
-import { type Result, type Results, isSafe, isStored } from "../state/results.js";
+import { type Result, isSafe, isStored } from "../state/results.js";
+import type { Store } from "../state/store.js";
+import { LossLine } from "./Loss.js";
 
-export function ResultList({ results }: { results: Results }): VNode {
+export function ResultList({ store }: { store: Store }): VNode {
   return (
     <section class="card" id="results" aria-labelledby="results-title">
       <h2 id="results-title">
         Your results <small>until you leave this page</small>
       </h2>
       <ul>
-        {results.list.map((result) => (
-          <Entry key={result.id} results={results} result={result} />
+        {store.results.list.map((result) => (
+          <Entry key={result.id} store={store} result={result} />
         ))}
       </ul>
     </section>
   );
 }
 
-function Entry({ results, result }: { results: Results; result: Result }): VNode {
+function Entry({ store, result }: { store: Store; result: Result }): VNode {
+  const { results } = store;
   const { recipe, output: name, outputBytes, error } = result.outcome;
   const stored = isStored(result) ? result.files : [];
   const remove = ({ currentTarget }: { currentTarget: Element }): void => {
@@ -32,7 +35,8 @@ function Entry({ results, result }: { results: Results; result: Result }): VNode
   return (
     <li>
       <div>
-        <strong>{name}</strong> <small>{describe(recipe)}</small> <small>{statusOf(result)}</small>
+        <strong>{name}</strong> <small>{describe(recipe)}</small> <small>{statusOf(result)}</small>{" "}
+        <LossLine store={store} result={result} />
       </div>
       <span>{bytes(outputBytes)}</span> <span>{error && decibels(error.snrDb)}</span>
       <div class="row">

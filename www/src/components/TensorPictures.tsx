@@ -29,7 +29,10 @@ export function TensorPictures({
   return (
     <section class="card" id="pictures" aria-labelledby="pictures-title" aria-busy={isAwaited(preview)}>
       <h2 id="pictures-title">
-        {id} <small>in {scheme}, first rows</small>
+        {id}{" "}
+        <small>
+          in {scheme}, first rows{purpose.recipe.extras.calibrate && ", without calibration"}
+        </small>
       </h2>
       {mayPass(error) && <Problem error={error} asker={bench} />}
       {error !== undefined && !mayPass(error) && <p class="waiting">No picture: {messageOf(error)}</p>}

@@ -35,6 +35,9 @@ export function TensorTable({ purpose }: { purpose: Purpose }): VNode {
           {rows.length < total && `${rows.length} of `}
           {counted(total, "tensor")}
           {isAwaited(plan) && <small> updating…</small>}
+          {purpose.areTypesOpen.value && (
+            <small> as without calibration, which will choose the types anew</small>
+          )}
           {plan.error !== undefined && <small> without sizes, as there is no plan</small>}
         </h2>
         <input

@@ -6,6 +6,7 @@ import { isAwaited } from "../state/answer.js";
 import type { Bench } from "../state/bench.js";
 import type { Point } from "../state/points.js";
 import type { Purpose } from "../state/purpose.js";
+import { chosenScheme } from "../state/recipe.js";
 import { Problem, Waiting } from "./Notices.js";
 import { Picture } from "./Picture.js";
 
@@ -27,7 +28,7 @@ export function Tradeoff({ bench, purpose }: { bench: Bench; purpose: Purpose })
 }
 
 function Chart({ purpose, points }: { purpose: Purpose; points: Point[] }): VNode {
-  const chosen = purpose.recipe.scheme;
+  const chosen = chosenScheme(purpose.recipe);
   const choose = ({ scheme }: Point): void => {
     purpose.setScheme(scheme);
   };
@@ -55,6 +56,8 @@ function Chart({ purpose, points }: { purpose: Purpose; points: Point[] }): VNod
         Up and left is better; click a scheme to choose it. Dots that would hide each other stand side by
         side. Sizes are exact, with your options and overrides. The error is that of the quantized weights,
         and does not measure the model’s answers.
+        {purpose.recipe.extras.calibrate &&
+          " It is without calibration, which accepts a larger one for better answers."}
       </small>
     </>
   );

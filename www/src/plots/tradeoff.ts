@@ -13,7 +13,7 @@ const AXES = { x: "size", y: "snr" } as const;
 
 export function tradeoff(
   points: Point[],
-  chosen: SchemeName,
+  chosen: SchemeName | undefined,
   width: number,
   onChoose: (point: Point) => void,
 ): Element {

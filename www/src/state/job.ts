@@ -51,7 +51,7 @@ export class Job {
       for (const { file, parts, ...named } of written) {
         results.push({
           id: ++this.#count,
-          modelId: subject.id,
+          subject,
           gives: inspection.gives,
           outcome: outcomeOf(named, recipe),
           seconds,
@@ -71,6 +71,21 @@ export class Job {
       });
     } catch (error) {
       this.#state.value = signal.aborted ? {} : { error: output ? error : this.#withAdvice(error) };
+    }
+  }
+
+  /** Runs a result and its source on a text. The last job's result stays in view. */
+  async measure(result: Result): Promise<void> {
+    if (this.running) return;
+    const { resultId } = this.#state.value;
+    const { signal } = (this.#cancelling = new AbortController());
+    const { onProgress } = this.#begin(resultId);
+    try {
+      const { subject, outcome, files } = result;
+      this.#results.noteLoss(result, await subject.evaluate(outcome.recipe, files, { signal, onProgress }));
+      this.#state.value = { resultId };
+    } catch (error) {
+      this.#state.value = signal.aborted ? { resultId } : { resultId, error };
     }
   }
 
@@ -103,14 +118,19 @@ export class Job {
   }
 
   async #run(subject: Subject, recipe: Recipe, controls: Omit<JobControls, "onProgress">): Promise<Timed> {
+    const { onProgress, elapsed } = this.#begin();
+    const written = await subject.quantize(recipe, { ...controls, onProgress });
+    return { written, seconds: elapsed() };
+  }
+
+  #begin(resultId?: number): { onProgress: JobControls["onProgress"]; elapsed: () => number } {
     const start = performance.now();
     const elapsed = (): number => (performance.now() - start) / 1000;
     const onProgress = (progress: Progress): void => {
-      this.#state.value = { running: { progress, seconds: elapsed() } };
+      this.#state.value = { resultId, running: { progress, seconds: elapsed() } };
     };
-    this.#state.value = { running: { seconds: 0 } };
-    const written = await subject.quantize(recipe, { ...controls, onProgress });
-    return { written, seconds: elapsed() };
+    this.#state.value = { resultId, running: { seconds: 0 } };
+    return { onProgress, elapsed };
   }
 
   #withAdvice(error: unknown): unknown {

@@ -22,7 +22,8 @@ export interface Planned extends Outcome {
 }
 
 export function outcomeOf(named: Named, recipe: recipes.Recipe): Outcome {
-  return { ...named, recipe: { ...recipe, scheme: named.scheme, also: [] }, tensors: withIds(named.tensors) };
+  const scheme = recipes.schemesOf(recipe).find((each) => each === named.scheme) ?? recipe.scheme;
+  return { ...named, recipe: { ...recipe, scheme, also: [] }, tensors: withIds(named.tensors) };
 }
 
 export class Purpose {
@@ -41,7 +42,13 @@ export class Purpose {
   /** From the last plan that was possible, so that an override which is not can be taken back. */
   readonly rows = computed(() => {
     const { latest } = this.plan.value;
-    return latest ? rowsOf(latest, [...this.#measured.value.values()]) : [];
+    return latest ? rowsOf(this.#settled(latest), [...this.#measured.value.values()]) : [];
+  });
+
+  /** Whether the table has other types than the job will choose. */
+  readonly areTypesOpen = computed(() => {
+    const { latest } = this.plan.value;
+    return Boolean(latest && this.#settled(latest).calibration?.isOpen);
   });
 
   readonly rowsInView = computed(() => inView(this.rows.value, this.#view.value));
@@ -83,7 +90,7 @@ export class Purpose {
     this.trials = asker.ask({
       isWanted,
       question: () => this.recipe,
-      find: (recipe, signal) => trials.of(recipe, signal),
+      find: (recipe, signal) => trials.of(recipes.plain(recipe), signal),
     });
   }
 
@@ -141,5 +148,12 @@ export class Purpose {
     const key = recipes.keyOf(outcome.recipe);
     const others = [...this.#measured.value].filter(([other]) => other !== key);
     this.#measured.value = new Map(others).set(key, outcome);
+  }
+
+  /** Where only a job chooses the types, one that has run knows them better than the plan. */
+  #settled(plan: Outcome): Outcome {
+    return (
+      (plan.calibration?.isOpen ? this.#measured.value.get(recipes.keyOf(plan.recipe)) : undefined) ?? plan
+    );
   }
 }

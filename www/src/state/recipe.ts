@@ -1,6 +1,6 @@
 // What the user has entered for one purpose, and that as the engine's options.
 
-import type { FormatInfo, FormatName, Inspection, ModelOptions, SchemeName } from "fewbits";
+import type { FormatInfo, FormatName, Inspection, JobOptions, ModelOptions, SchemeName } from "fewbits";
 
 import { counted, words } from "../format.js";
 
@@ -12,6 +12,10 @@ export type Setting = { flag: true } | { choice: string } | { digits: string | n
 export type Settings = Readonly<Record<string, Setting | undefined>>;
 
 export interface Extras {
+  /** It takes the place of the schemes. */
+  size?: string;
+  calibrate?: boolean;
+  calibrationText?: File | undefined;
   imatrix?: File | undefined;
   chatTemplate?: File | undefined;
   /** Its files, or else its id. */
@@ -48,7 +52,18 @@ export function settingsOf({ settings, scheme }: Recipe): Settings {
 }
 
 export function withScheme(recipe: Recipe, scheme: SchemeName): Recipe {
-  return scheme === recipe.scheme ? recipe : { ...withoutUnreadable(recipe), scheme };
+  if (scheme === chosenScheme(recipe)) return recipe;
+  return { ...withoutUnreadable(recipe), scheme, extras: { ...recipe.extras, size: "" } };
+}
+
+/** There is none while a size takes its place. */
+export function chosenScheme({ scheme, extras }: Recipe): SchemeName | undefined {
+  return givenExtras(extras).size ? undefined : scheme;
+}
+
+/** For the chart, which has what a scheme gives by itself. */
+export function plain(recipe: Recipe): Recipe {
+  return { ...recipe, extras: { ...recipe.extras, size: "", calibrate: false } };
 }
 
 export function withFurther(recipe: Recipe, scheme: SchemeName, isWanted: boolean): Recipe {
@@ -57,8 +72,9 @@ export function withFurther(recipe: Recipe, scheme: SchemeName, isWanted: boolea
 }
 
 /** All that a job writes, with the chosen one first. */
-export function schemesOf({ scheme, also }: Recipe): SchemeName[] {
-  return [scheme, ...also.filter((other) => other !== scheme)];
+export function schemesOf(recipe: Recipe): SchemeName[] {
+  const scheme = chosenScheme(recipe);
+  return scheme ? [scheme, ...recipe.also.filter((other) => other !== scheme)] : [];
 }
 
 export function withSetting(recipe: Recipe, name: string, setting: Setting | undefined): Recipe {
@@ -84,8 +100,8 @@ export function withoutUnreadable(recipe: Recipe): Recipe {
 }
 
 /** Throws if a number cannot be passed on as it was typed. The engine checks all else. */
-export function toOptions(recipe: Recipe): ModelOptions {
-  const { format, scheme, extras } = recipe;
+export function toOptions(recipe: Recipe): ModelOptions & Pick<JobOptions, "size" | "calibrate"> {
+  const { format, extras } = recipe;
   const settings = givenSettings(recipe).map(([name, setting]) => [name, valueOf(name, setting)] as const);
   const keep: string[] = [];
   const set = new Map<string, SchemeName>();
@@ -97,7 +113,7 @@ export function toOptions(recipe: Recipe): ModelOptions {
   const given = givenExtras(extras);
   return {
     format,
-    scheme,
+    scheme: chosenScheme(recipe),
     ...Object.fromEntries(settings),
     ...given,
     metadata: keysIn(given.metadata),
@@ -111,23 +127,30 @@ export function keyOf(recipe: Recipe): string {
   const extras = JSON.stringify(givenExtras(recipe.extras), (_, value: unknown) =>
     value instanceof File ? numberOf(value) : value,
   );
-  return JSON.stringify([recipe.scheme, encodingKeyOf(recipe), extras, [...recipe.overrides].sort(byName)]);
+  return JSON.stringify([
+    chosenScheme(recipe),
+    encodingKeyOf(recipe),
+    extras,
+    [...recipe.overrides].sort(byName),
+  ]);
 }
 
 /** The same for two recipes under which a tensor of one type has the same error. */
 export function encodingKeyOf(recipe: Recipe): string {
-  const { imatrix } = recipe.extras;
-  return JSON.stringify([recipe.format, givenSettings(recipe), imatrix && numberOf(imatrix)]);
+  const { imatrix, size, calibrate, calibrationText } = givenExtras(recipe.extras);
+  const files = [imatrix, calibrationText].map((file) => file && numberOf(file));
+  return JSON.stringify([recipe.format, givenSettings(recipe), files, size !== undefined, calibrate]);
 }
 
 /** Such as "nf4, block size 128, 2 overrides". */
 export function describe(recipe: Recipe): string {
   const { imatrix, name, preTokenizer, requantize, ...others } = givenExtras(recipe.extras);
-  const { chatTemplate, tokenizer, metadata, splitSize } = others;
+  const { chatTemplate, tokenizer, metadata, splitSize, size, calibrate, calibrationText } = others;
   const settings = givenSettings(recipe).map(([name, setting]) => describeSetting(name, setting));
   const overrides = [...recipe.overrides].map(([tensor, override]) => `${tensor}: ${override}`);
   const parts = [
-    recipe.scheme,
+    size ? `at most ${size}` : recipe.scheme,
+    calibrate && (calibrationText ? `calibrated on ${calibrationText.name}` : "calibrated"),
     ...settings,
     imatrix && `importance from ${imatrix.name}`,
     name && `named ${name}`,
@@ -156,6 +179,9 @@ function givenSettings(recipe: Recipe): [string, Setting][] {
 function givenExtras(extras: Extras) {
   const given = (text = ""): string | undefined => text.trim() || undefined;
   return {
+    size: given(extras.size),
+    calibrate: extras.calibrate ? true : undefined,
+    calibrationText: extras.calibrate ? extras.calibrationText : undefined,
     imatrix: extras.imatrix,
     chatTemplate: extras.chatTemplate,
     tokenizer: extras.tokenizer?.length ? extras.tokenizer : given(extras.tokenizerId),

@@ -1,10 +1,11 @@
 // The files that jobs have made, of any model, and the storage that they take.
 
 import { signal } from "@preact/signals";
-import type { Inspection } from "fewbits";
+import type { Inspection, Loss } from "fewbits";
 
 import type { Outcome } from "./purpose.js";
 import { keyOf } from "./recipe.js";
+import type { Subject } from "./subject.js";
 
 /** Beyond this, the oldest go. One that the user has no copy of never does. */
 const MAX_RESULTS = 5;
@@ -15,10 +16,12 @@ const DOWNLOAD_START_MS = 2000;
 
 export interface Result {
   id: number;
-  /** Tells which opening of a model it was made from. */
-  modelId: number;
+  /** What it was made from. A file that is chosen again may have changed, so each opening is another. */
+  subject: Subject;
   gives: Inspection["gives"];
   outcome: Outcome;
+  /** Once it has been measured. */
+  loss?: Loss;
   /** Of its job, and how many other results that gave. */
   seconds: number;
   siblings: number;
@@ -37,6 +40,9 @@ export const isSafe = ({ isSaved, files, downloaded }: Result): boolean =>
   isSaved || files.every(({ name }) => downloaded.includes(name));
 
 export const isStored = ({ files, isSaved }: Result): boolean => files.length > 0 && !isSaved;
+
+export const canMeasure = ({ outcome, gives, files }: Result): boolean =>
+  outcome.recipe.format === "gguf" && gives === "text" && files.length > 0;
 
 export class Results {
   readonly #release: (file: File) => Promise<void>;
@@ -59,8 +65,8 @@ export class Results {
   }
 
   add(result: Result): void {
-    const isTwin = ({ modelId, outcome }: Result): boolean =>
-      modelId === result.modelId && keyOf(outcome.recipe) === keyOf(result.outcome.recipe);
+    const isTwin = ({ subject, outcome }: Result): boolean =>
+      subject === result.subject && keyOf(outcome.recipe) === keyOf(result.outcome.recipe);
     const twin = this.list.find(isTwin);
     if (twin) this.remove(twin);
     const excess = Math.max(0, this.list.length + 1 - MAX_RESULTS);
@@ -71,6 +77,10 @@ export class Results {
   remove(result: Result): void {
     this.#list.value = this.list.filter(({ id }) => id !== result.id);
     this.#discard(result);
+  }
+
+  noteLoss(result: Result, loss: Loss): void {
+    this.#change(result, { loss });
   }
 
   noteDownload(result: Result, file: File): void {

@@ -1,6 +1,6 @@
 // The engine's calls on one model.
 
-import type { Candidate, Engine, Kept, Outcome, Preview, Progress, SchemeName } from "fewbits";
+import type { Candidate, Engine, Kept, Loss, Outcome, Preview, Progress, SchemeName } from "fewbits";
 
 import type { Chosen } from "../model.js";
 import { type Recipe, schemesOf, toOptions } from "./recipe.js";
@@ -17,12 +17,7 @@ export interface JobControls {
   onProgress: (progress: Progress) => void;
 }
 
-let count = 0;
-
 export class Subject {
-  /** A file that is chosen again may have changed, so each opening counts as another model. */
-  readonly id = ++count;
-
   constructor(
     readonly engine: Engine,
     readonly chosen: Chosen,
@@ -62,6 +57,21 @@ export class Subject {
   async quantize(recipe: Recipe, controls: JobControls): Promise<(Outcome & Partial<Kept>)[]> {
     const options = { ...this.#options(recipe), scheme: schemesOf(recipe), ...controls };
     return this.engine.quantizeModel(this.chosen.source, options);
+  }
+
+  /** `recipe` is what the files were made with. */
+  async evaluate(
+    recipe: Recipe,
+    files: readonly File[],
+    controls: Omit<JobControls, "output">,
+  ): Promise<Loss> {
+    const { source, hub, base } = this.chosen;
+    return this.engine.evaluate(source, files, {
+      ...hub,
+      base: base?.source,
+      tokenizer: toOptions(recipe).tokenizer,
+      ...controls,
+    });
   }
 
   #options(recipe: Recipe) {

@@ -50,10 +50,10 @@ pub fn generated(kind: &str, count: u32) -> String {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Measure {
-    seconds: f64,
+pub struct Measure {
+    pub seconds: f64,
     /// Resident memory, on Linux only; for the page, WebAssembly's.
-    mebibytes: Option<f64>,
+    pub mebibytes: Option<f64>,
 }
 
 impl Measure {

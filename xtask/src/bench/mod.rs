@@ -1,5 +1,6 @@
 //! Times our kernels, their peers, the memory and whole jobs in one run, on real weights.
 
+mod calibration;
 mod chart;
 mod jobs;
 mod rates;
@@ -26,6 +27,12 @@ pub struct Options {
     /// Also time the whole jobs with this other build of the command, such as the last release's
     #[arg(long, value_name = "PROGRAM", conflicts_with = "only")]
     against: Option<PathBuf>,
+    /// Time only the whole jobs, and no kernel
+    #[arg(long, conflicts_with_all = ["only", "chart"])]
+    jobs: bool,
+    /// In place of all else, time calibrated jobs, which takes a quarter of an hour
+    #[arg(long, exclusive = true)]
+    calibration: bool,
     /// Print every timing as JSON, in place of the tables
     #[arg(long)]
     json: bool,
@@ -42,8 +49,11 @@ struct Results {
 
 pub fn run(rust: &Rust, options: &Options) -> Result<()> {
     let harness = Harness::build(rust)?;
-    let matrix = rust.target_dir.join("matrix.f32");
     let model = SMOLLM2.folder()?;
+    if options.calibration {
+        return calibration::run(rust, &harness, &Peers::set_up()?, &model);
+    }
+    let matrix = rust.target_dir.join("matrix.f32");
     fs::write(
         &matrix,
         command(&harness.native).arg("matrix").arg(model.join("model.safetensors")).capture()?,
@@ -59,13 +69,14 @@ pub fn run(rust: &Rust, options: &Options) -> Result<()> {
     };
 
     let arguments = [options.only.join("|").into(), matrix.into_os_string()];
-    let mut rows = harness.run("bench", &arguments)?;
-    if let Some(peers) = &peers {
+    let mut rows = if options.jobs { Vec::new() } else { harness.run("bench", &arguments)? };
+    if let Some(peers) = peers.as_ref().filter(|_| !options.jobs) {
         announce("Timing the peers");
         // NumPy alone would ask for huge pages.
         let timings = peers
             .python()
             .env("NUMPY_MADVISE_HUGEPAGE", "0")
+            .env("OPENBLAS_NUM_THREADS", "1")
             .arg("tests/peers/timings.py")
             .args(&arguments)
             .capture()?;

@@ -6,7 +6,7 @@ use super::{Spread, figure};
 use crate::harness::{Row, Target};
 use crate::table::distinct;
 
-const PEERS: [&str; 3] = ["bitsandbytes", "libggml", "FBGEMM"];
+const PEERS: [&str; 4] = ["bitsandbytes", "libggml", "FBGEMM", "OpenBLAS"];
 pub const FBGEMM_WITHOUT_VNNI: &str = "FBGEMM without VNNI";
 const MEMORY: &str = "memory";
 /// The end of the name of a kernel's row with that input.

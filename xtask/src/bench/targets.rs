@@ -29,6 +29,7 @@ fn goal(kernel: &str) -> Option<Goal> {
         _ if starts(&["feedback"]) => Goal::Limit(0.15, "read"),
         _ if starts(&["fake"]) => Goal::Limit(0.8, "copy"),
         _ if starts(&["affine encode", "embedding", "Linear"]) => Goal::Peer(1.0),
+        "f32 product" => Goal::Peer(0.45),
         _ if starts(&["q4_0", "q8_0"]) => Goal::Peer(5.0),
         _ if starts(&["q4_k", "q5_k", "q6_k", "iq4_nl"]) => Goal::Peer(15.0),
         _ if starts(&["q2_k", "q3_k", "iq4_xs"]) => Goal::Peer(10.0),
@@ -69,7 +70,7 @@ fn at_least(rate: Option<f64>, goal: Option<(f64, Base)>) -> [String; 3] {
     [format!("{} × {name}", figure(factor)), figure(rate / base), verdict(rate >= factor * base)]
 }
 
-fn at_most(measured: Option<f64>, limit: f64, unit: &str) -> [String; 3] {
+pub fn at_most(measured: Option<f64>, limit: f64, unit: &str) -> [String; 3] {
     let Some(measured) = measured else { return ["", "", "skipped"].map(String::from) };
     [format!("at most {limit} {unit}"), figure(measured), verdict(measured <= limit)]
 }
@@ -85,6 +86,8 @@ fn native(rates: &Rates, rows: &mut Rows) {
         for (target, rate) in targets.iter().filter_map(|target| Some((target, rates.best(kernel, target)?)))
         {
             let goal = match target.backend.as_str() {
+                // Its peer has only the instructions that this CPU has.
+                "avx2" if kernel == "f32 product" && chosen.as_ref() == Some(target) => goal,
                 "avx2" => goal.map(|(factor, base)| (factor * if is_product { 0.2 } else { 0.4 }, base)),
                 "avx512" if is_product => {
                     let peer = rates.best(kernel, &Target::native(FBGEMM_WITHOUT_VNNI));
@@ -149,13 +152,18 @@ fn whole_jobs(jobs: &Jobs, rows: &mut Rows) {
 }
 
 pub fn table(results: &Results) -> Vec<Vec<String>> {
-    let mut rows = vec![("work".to_owned(), ["target", "measured", ""].map(String::from))];
+    let mut rows = Vec::new();
     native(&results.kernels, &mut rows);
     threads_and_browser(&results.kernels, &mut rows);
     if results.jobs.seconds(COMMAND).is_some() {
         whole_jobs(&results.jobs, &mut rows);
     }
-    rows.into_iter().map(|(work, cells)| [work].into_iter().chain(cells).collect()).collect()
+    titled(rows)
+}
+
+pub fn titled(rows: Rows) -> Vec<Vec<String>> {
+    let titles = ("work".to_owned(), ["target", "measured", ""].map(String::from));
+    [titles].into_iter().chain(rows).map(|(work, cells)| [work].into_iter().chain(cells).collect()).collect()
 }
 
 #[cfg(test)]

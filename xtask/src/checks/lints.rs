@@ -29,10 +29,10 @@ pub fn native(Context { rust, .. }: &Context) -> Result<()> {
 }
 
 pub fn wasm(Context { rust, .. }: &Context) -> Result<()> {
-    // The harness depends on every crate that goes into the engine.
-    let mut single = Module::Single.cargo(rust, "clippy", "fewbits-harness");
-    single.arg("--package=fewbits-decoders").args(DENY_WARNINGS).run()?;
-    Module::Threads.cargo(rust, "clippy", "fewbits-harness").args(DENY_WARNINGS).run()
+    Module::Single.cargo(rust, "clippy", "fewbits-decoders").args(DENY_WARNINGS).run()?;
+    // The harness depends on every crate that goes into the engine, and with threads they only have more code.
+    let mut threads = Module::Threads.cargo(rust, "clippy", "fewbits-harness");
+    threads.args(["--package=fewbits-web", "--features=fewbits-web/running"]).args(DENY_WARNINGS).run()
 }
 
 /// A program without `std` fails to build if any dependency wants `std` or an allocator.

@@ -12,7 +12,7 @@ use anyhow::{Context as _, Result};
 use crate::setup::Rust;
 use crate::shell::command;
 use steps::{STEPS, Step};
-pub use suites::divergence;
+pub use suites::{calibrated_divergence, divergence};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -33,6 +33,8 @@ enum Part {
     Core,
     /// The tests of crates/model
     Model,
+    /// The tests of crates/run
+    Run,
     /// The tests of crates/files
     Files,
     /// The tests of crates/cli

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Part::{self, Api, App, Cli, Core, Files, Full, Interop, Lint, Model, Parity, Tools, Web};
+use super::Part::{self, Api, App, Cli, Core, Files, Full, Interop, Lint, Model, Parity, Run, Tools, Web};
 use super::{Context, lints, suites};
 use crate::harness::Harness;
 use crate::setup::{self, Peers, SMOLLM2};
@@ -164,7 +164,7 @@ pub const STEPS: &[Step] = &[
         name: "Rust tests",
         lane: Lane::Native,
         needs: &[],
-        parts: &[Core, Model, Files, Cli, Tools],
+        parts: &[Core, Model, Run, Files, Cli, Tools],
         work: suites::rust,
     },
     Step {

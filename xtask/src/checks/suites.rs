@@ -1,6 +1,6 @@
 //! The checks that run the code.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -9,7 +9,7 @@ use super::{Context, Part};
 use crate::harness::Harness;
 use crate::installs;
 use crate::parity::{self, Neon};
-use crate::setup::{self, GPT2, MINILM, NATIVE_PACKAGES, Peers, Rust, SAME_FEATURES, SMOLLM2};
+use crate::setup::{self, GPT2, GRANITE, MINILM, NATIVE_PACKAGES, Peers, Rust, SAME_FEATURES, SMOLLM2};
 use crate::shell::{Run, announce, command, files_in, node_tests, root};
 
 /// The peers' threads would otherwise spin while they wait, on cores that other steps can use.
@@ -25,6 +25,7 @@ pub fn rust(Context { rust, options }: &Context) -> Result<()> {
         match part {
             Part::Core => test(&["--package=fewbits", SAME_FEATURES])?,
             Part::Model => test(&["--package=fewbits-model", SAME_FEATURES])?,
+            Part::Run => test(&["--package=fewbits-run", SAME_FEATURES])?,
             Part::Cli => test(&["--package=fewbits-cli", SAME_FEATURES])?,
             Part::Tools => test(&["--package=fewbits-harness", "--package=fewbits-fuzz", SAME_FEATURES])?,
             _ => {}
@@ -137,6 +138,16 @@ pub fn divergence(rust: &Rust, peers: &Peers, texts: &[PathBuf]) -> Result<()> {
     let mut script = peers.python();
     script.env("FEWBITS", fewbits).arg("tests/peers/divergence.py");
     script.args(models).arg("--texts").args(texts).run()
+}
+
+/// The same for files of a size and for calibrated ones, which must be far closer.
+pub fn calibrated_divergence(rust: &Rust, peers: &Peers, texts: &[PathBuf], chart: &Path) -> Result<()> {
+    let fewbits = rust.build_native("fewbits")?;
+    let models = [SMOLLM2.folder()?, GPT2.folder()?, GRANITE.folder()?];
+    announce("KL divergence of calibrated files, beside llama-quantize with an importance matrix");
+    let mut script = peers.python();
+    script.env("FEWBITS", fewbits).arg("tests/peers/calibration.py");
+    script.args(models).arg("--chart").arg(chart).arg("--texts").args(texts).run()
 }
 
 /// The JavaScript tests of a folder, which all compare with the command.

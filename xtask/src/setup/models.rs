@@ -26,6 +26,8 @@ pub struct RealModel {
 pub const SMOLLM2: RealModel =
     model("HuggingFaceTB/SmolLM2-135M-Instruct", 269, &["generation_config.json", "README.md"]);
 pub const GPT2: RealModel = model("openai-community/gpt2", 548, &["generation_config.json"]);
+pub const GRANITE: RealModel =
+    model("ibm-granite/granite-4.0-350m", 705, &["generation_config.json", "chat_template.jinja"]);
 pub const MINILM: RealModel = model("sentence-transformers/all-MiniLM-L6-v2", 91, OF_EMBEDDERS);
 
 /// Those of `tests/interop/full/test_real_models.py`.
@@ -33,7 +35,7 @@ const OF_OTHER_FAMILIES: [RealModel; 4] = [
     MINILM,
     model("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 471, OF_EMBEDDERS),
     model("cross-encoder/ms-marco-MiniLM-L6-v2", 91, &[]),
-    model("ibm-granite/granite-4.0-350m", 705, &["generation_config.json", "chat_template.jinja"]),
+    GRANITE,
 ];
 
 const fn model(id: &'static str, megabytes: u32, further_files: &'static [&'static str]) -> RealModel {

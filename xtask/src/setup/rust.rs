@@ -119,6 +119,7 @@ impl Rust {
             cargo.args(NATIVE_PACKAGES).args(["--bins", "--examples"]);
         } else {
             cargo.args(["--release", "--package=fewbits-cli", "--package=fewbits-harness"]);
+            cargo.args(["--package=fewbits-run", "--bins", "--example=logits"]);
         }
         cargo.prepare()
     }

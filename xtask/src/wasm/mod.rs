@@ -15,10 +15,9 @@ use crate::shell::{Run, announce, files_in, together};
 
 pub const TARGET: &str = "wasm32-unknown-unknown";
 
-/// Without the linker's arguments the build succeeds, but its memory is not shared. The maximum is
-/// 1 GiB because phones refuse to reserve more.
+/// Without the linker's arguments the build succeeds, but its memory is not shared.
 const THREAD_FLAGS: &str = "-Ctarget-feature=+simd128,+atomics,+bulk-memory \
-    -Clink-arg=--shared-memory -Clink-arg=--import-memory -Clink-arg=--max-memory=1073741824 \
+    -Clink-arg=--shared-memory -Clink-arg=--import-memory \
     -Clink-arg=--export=__wasm_init_tls -Clink-arg=--export=__tls_size \
     -Clink-arg=--export=__tls_align -Clink-arg=--export=__tls_base";
 
@@ -72,7 +71,7 @@ impl Module {
         rust.target_dir.join(self.name())
     }
 
-    /// `cargo build` or `cargo clippy` for a package's library.
+    /// `cargo build`, `rustc` or `clippy` for a package's library.
     pub fn cargo(self, rust: &Rust, verb: &str, package: &str) -> Command {
         let mut cargo = rust.cargo();
         cargo.args([
@@ -103,24 +102,47 @@ impl Module {
     }
 }
 
-/// Writes `single/fewbits.js`, `threads/fewbits.js` and what they load into `folder`. `arguments` are for cargo.
-pub fn build(rust: &Rust, package: &str, arguments: &[&str], folder: &Path) -> Result<()> {
-    announce(format_args!("Building {package} for WebAssembly, with and without threads"));
-    let build = |module: Module| {
-        let mut cargo = module.cargo(rust, "build", package);
-        cargo.env("RUSTFLAGS", format!("{} {SIZE_FLAGS}", module.flags()));
-        cargo.args(REBUILD_STD).args(arguments).prepare()?;
-        bind(&module.built(rust, package), &folder.join(module.name()))
-    };
-    together(|| build(Module::Single), || build(Module::Threads))?;
+/// One build of a crate, as each of the two modules.
+pub struct Edition<'a> {
+    /// What the names of its two folders start with.
+    pub prefix: &'a str,
+    pub for_cargo: &'a [&'a str],
+    /// Whether the threaded module may take all of the 4 GiB that an address reaches. Otherwise it has 1 GiB, because
+    /// phones refuse to reserve more.
+    pub has_all_memory: bool,
+}
 
-    let threaded = folder.join(Module::Threads.name());
-    let glue = fs::read_to_string(threaded.join("fewbits.js"))?;
-    ensure!(glue.contains("shared:true"), "the threaded module's memory is not shared");
-    for snippet in files_in(&threaded.join("snippets"), "")? {
-        fs::write(snippet.join("src/workerHelpers.js"), WORKER_HELPERS)?;
-    }
+/// Writes `single/fewbits.js`, `threads/fewbits.js` and what they load into `folder`, for each edition.
+pub fn build(rust: &Rust, package: &str, editions: &[Edition<'_>], folder: &Path) -> Result<()> {
+    announce(format_args!("Building {package} for WebAssembly, with and without threads"));
+    let build =
+        |module: Module| editions.iter().try_for_each(|edition| edition.build(rust, package, module, folder));
+    together(|| build(Module::Single), || build(Module::Threads))?;
     Ok(())
+}
+
+impl Edition<'_> {
+    fn build(&self, rust: &Rust, package: &str, module: Module, folder: &Path) -> Result<()> {
+        let mut cargo = module.cargo(rust, "rustc", package);
+        cargo.env("RUSTFLAGS", format!("{} {SIZE_FLAGS}", module.flags()));
+        // As a `cdylib` alone it is not also compiled into a library that nothing uses.
+        cargo.args(REBUILD_STD).args(self.for_cargo).arg("--crate-type=cdylib");
+        if module == Module::Threads {
+            let gibibytes: u64 = if self.has_all_memory { 4 } else { 1 };
+            cargo.arg("--").arg(format!("-Clink-arg=--max-memory={}", gibibytes << 30));
+        }
+        cargo.prepare()?;
+        let output = folder.join(format!("{}{}", self.prefix, module.name()));
+        bind(&module.built(rust, package), &output)?;
+        if module == Module::Threads {
+            let glue = fs::read_to_string(output.join("fewbits.js"))?;
+            ensure!(glue.contains("shared:true"), "the threaded module's memory is not shared");
+            for snippet in files_in(&output.join("snippets"), "")? {
+                fs::write(snippet.join("src/workerHelpers.js"), WORKER_HELPERS)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Writes `decoders/fewbits.js` and its module into `folder`.

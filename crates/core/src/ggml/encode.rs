@@ -12,7 +12,7 @@ use super::block::{Block, Operation, WithImportance, WithoutImportance};
 use super::scales::Fits;
 use super::search::{Search, Weights};
 use super::stretch::stretch;
-use super::weights::Importance;
+use super::weights::{ByImportance, Importance};
 use crate::elements::Elements;
 use crate::executor::Divisible;
 use crate::simd::{Floats, Kernel, LANES, Lanes, One, Simd, Sixteen};
@@ -22,6 +22,8 @@ use crate::{Error, Executor, Result};
 pub(super) struct Encode<'a> {
     pub executor: Executor,
     pub importance: Option<&'a [f32]>,
+    /// Whether the importance is all that an error costs, so that the type's own rule for weights is left out.
+    pub is_exact: bool,
     pub values: Elements<'a>,
     pub packed: &'a mut [u8],
 }
@@ -35,7 +37,13 @@ impl Operation for Encode<'_> {
             WithImportance::Search(..) => self.importance,
         };
         let blocks = bytemuck::cast_slice_mut(self.packed);
-        self.executor.run(Piece::<B, N> { importance, first: 0, values: self.values, blocks })
+        self.executor.run(Piece::<B, N> {
+            importance,
+            is_exact: self.is_exact,
+            first: 0,
+            values: self.values,
+            blocks,
+        })
     }
 }
 
@@ -43,6 +51,7 @@ impl Operation for Encode<'_> {
 struct Piece<'a, B, const N: usize> {
     /// With it, `values` are whole rows.
     importance: Option<&'a [f32]>,
+    is_exact: bool,
     /// The index of the first value in the whole input.
     first: usize,
     values: Elements<'a>,
@@ -114,6 +123,7 @@ impl<'a, B: Block, const N: usize> Piece<'a, B, N> {
         if let Some(columns) = self.importance
             && let WithImportance::Search(rule, sweep) = B::WITH_IMPORTANCE
         {
+            let rule = if self.is_exact { ByImportance::Alone } else { rule };
             let importance = Importance::new(rule, B::VALUES, columns, self.values);
             return Some(Search { levels, sweep, weights: Weights::ByImportance(importance) });
         }
@@ -196,12 +206,13 @@ impl<B: Block, const N: usize> Divisible for Piece<'_, B, N> {
     }
 
     fn split_at(self, middle: usize) -> (Self, Self) {
-        let Self { importance, first, values, blocks } = self;
+        let Self { importance, is_exact, first, values, blocks } = self;
         let (front, back) = blocks.split_at_mut(middle / B::VALUES);
         (
-            Self { importance, first, values: values.slice(0..middle), blocks: front },
+            Self { importance, is_exact, first, values: values.slice(0..middle), blocks: front },
             Self {
                 importance,
+                is_exact,
                 first: first + middle,
                 values: values.slice(middle..values.len()),
                 blocks: back,

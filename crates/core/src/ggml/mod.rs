@@ -19,6 +19,7 @@
 // Each file in `types` describes one type, as a `block::Block`. The encoder and the decoder know only that trait.
 mod bits;
 mod block;
+mod calibrated;
 mod decode;
 mod encode;
 mod levels;
@@ -28,6 +29,7 @@ mod stretch;
 mod types;
 mod weights;
 
+pub use calibrated::Calibrated;
 pub use types::BlockType;
 
 use crate::elements::Elements;
@@ -89,7 +91,7 @@ impl<'a> Ggml<'a> {
         let Self { block, importance, executor } = *self;
         whole_rows("values", values.len(), importance.map_or(block.values(), <[f32]>::len))?;
         check_length("packed", packed.len(), self.packed_len(values.len()))?;
-        block.apply(encode::Encode { executor, importance, values, packed })
+        block.apply(encode::Encode { executor, importance, is_exact: false, values, packed })
     }
 
     /// Unpacks whole blocks, to the very values that ggml gives.

@@ -2,6 +2,7 @@
 
 mod affine;
 mod blockwise;
+mod dense;
 mod fake;
 mod feedback;
 mod gemm;

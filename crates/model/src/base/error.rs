@@ -66,7 +66,9 @@ pub struct Error {
 }
 
 impl ErrorKind {
-    pub(crate) fn because(self, message: impl fmt::Display) -> Error {
+    /// An error of this kind, for the crates that build on this one.
+    #[doc(hidden)]
+    pub fn because(self, message: impl fmt::Display) -> Error {
         Error { kind: self, message: shortened(&message.to_string()).into_owned(), file: None, tensor: None }
     }
 }
@@ -91,11 +93,15 @@ impl Error {
         &self.message
     }
 
-    pub(crate) fn in_file(self, file: &str) -> Self {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn in_file(self, file: &str) -> Self {
         Self { file: Some(file.to_owned()), ..self }
     }
 
-    pub(crate) fn in_tensor(self, tensor: &str) -> Self {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn in_tensor(self, tensor: &str) -> Self {
         Self { tensor: Some(tensor.to_owned()), ..self }
     }
 

@@ -27,7 +27,7 @@ pub use options::RunOptions;
 pub use place::Extent;
 pub(crate) use place::{Literal, Place};
 pub(crate) use regions::Regions;
-pub use report::{Accuracy, OutputFile, Report, TensorReport};
+pub use report::{Accuracy, Effort, OutputFile, Report, TensorReport};
 pub(crate) use report::{bits_per_weight, weight_count};
 pub use text::printable;
 pub(crate) use text::{list, size_of_at_least};

@@ -21,10 +21,29 @@ pub struct Report {
     pub bits_per_weight: f64,
     /// Over all quantized tensors, if it was measured.
     pub error: Option<Accuracy>,
+    /// If the job is calibrated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calibration: Option<Effort>,
     /// What the user should know, though it stops nothing.
     pub warnings: Vec<String>,
     /// By name, or for GGUF in the order of the file.
     pub tensors: Vec<TensorReport>,
+}
+
+/// What it takes to run a model on a text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Effort {
+    /// The tokens of the text that are used.
+    pub tokens: u64,
+    /// An estimate of the peak memory.
+    pub memory_bytes: u64,
+    /// About how many multiplications and additions there are.
+    pub operations: f64,
+    /// Whether the types are still to be chosen, by running the model. The output's size is then a bound, and the
+    /// tensors' types are those that it would have without calibration.
+    pub is_open: bool,
 }
 
 /// A file of an output folder, or a part of a split output.
@@ -94,6 +113,7 @@ impl Report {
             files: Vec::new(),
             bits_per_weight: bits_per_weight(data, weights),
             error: None,
+            calibration: None,
             warnings,
             tensors,
         }

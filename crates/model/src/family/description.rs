@@ -23,16 +23,20 @@ impl Description<'_> {
 
     /// Sets a key that belongs to the architecture, such as `block_count` for `llama.block_count`.
     pub fn set_own(&mut self, key: &str, value: impl Into<Value>) {
-        self.set(&self.own(key), value);
+        self.set(&self.own_key(key), value);
     }
 
     pub fn warn(&mut self, warning: impl Into<String>) {
         self.warnings.push(warning.into());
     }
 
+    pub fn own(&self, key: &str) -> Option<&Value> {
+        self.metadata.get(&self.own_key(key))
+    }
+
     /// Of a key that has one for each layer, that of the first.
     pub fn own_count(&self, key: &str) -> Option<u64> {
-        let value = self.metadata.get(&self.own(key))?;
+        let value = self.own(key)?;
         value.as_u64().or_else(|| value.first()?.as_u64())
     }
 
@@ -44,7 +48,7 @@ impl Description<'_> {
         self.entries.iter().find(|entry| entry.name == name)
     }
 
-    fn own(&self, key: &str) -> String {
+    fn own_key(&self, key: &str) -> String {
         format!("{}.{key}", self.architecture())
     }
 }

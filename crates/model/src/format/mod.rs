@@ -8,6 +8,7 @@ mod transformers;
 
 pub(crate) use contents::{Content, Contents};
 pub use gguf::pre_tokenizers;
+pub(crate) use gguf::{cutting_of, describe};
 
 use crate::base::{Format, Result};
 use crate::recipe::{Recipe, Restore, Rules};
@@ -40,7 +41,8 @@ pub(crate) fn rules_for(model: &Model, recipe: &Recipe) -> Result<Rules> {
 }
 
 pub(crate) fn with_default_scheme(recipe: Recipe, model: &Model) -> Recipe {
-    let depends_on_model = recipe.named_scheme().is_none() && recipe.output_format() == Format::Gguf;
+    let is_open = recipe.named_scheme().is_none() && recipe.size_limit().is_none();
+    let depends_on_model = is_open && recipe.output_format() == Format::Gguf;
     if depends_on_model { recipe.scheme(default_preset(model)) } else { recipe }
 }
 

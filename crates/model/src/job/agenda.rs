@@ -22,10 +22,13 @@ pub(super) struct Turn<'a> {
 
 impl Agenda {
     /// One schedule keeps its order. Several go through the source from front to back, and share what they can.
-    pub fn new(schedules: Vec<Arc<Schedule>>) -> Self {
+    /// `is_left` tells by an output and one of its tensors whether that is still to be written.
+    pub fn new(schedules: Vec<Arc<Schedule>>, is_left: &dyn Fn(usize, usize) -> bool) -> Self {
         let mut items = Vec::new();
         for (output, schedule) in schedules.iter().enumerate() {
-            items.extend((0..schedule.readings.len()).map(|index| (output, index)));
+            let left =
+                schedule.readings.iter().enumerate().filter(|(_, reading)| is_left(output, reading.tensor));
+            items.extend(left.map(|(index, _)| (output, index)));
         }
         let span = |&(output, index): &(usize, usize)| schedules[output].readings[index].span();
         let is_set = schedules.len() > 1;

@@ -8,11 +8,13 @@ mod comparison;
 mod inspect;
 mod ledger;
 mod memory;
+mod network;
 mod plan;
 mod preview;
 mod rounds;
 mod run;
 mod sample;
+mod slot;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -21,7 +23,9 @@ mod window;
 
 pub use comparison::{Basis, Candidate, Comparison};
 pub use inspect::{Inspection, TensorInfo};
+pub use network::Network;
 pub use plan::Plan;
 pub use preview::Preview;
 pub use run::{Job, Progress};
+pub use slot::Slot;
 pub use step::{Step, Steps};

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use fewbits::Distortion;
+
 use super::agenda::Agenda;
 use super::ledger::Ledger;
 use super::run::Job;
+use super::slot::Slot;
 use super::step::Steps;
 use crate::base::{Dtype, Report, Result, RunOptions};
 use crate::container::zip::Archive;
@@ -90,20 +93,40 @@ impl Plan {
 
     /// Starts a job: the steps say what to read, and the job turns that into what to write.
     pub fn start(&self, options: RunOptions) -> (Steps, Job) {
-        Self::start_together(std::slice::from_ref(self), options)
+        Self::start_together(std::slice::from_ref(self), &[], options)
     }
 
     /// For plans of one model. Their files are numbered through.
-    pub(crate) fn start_together(plans: &[Self], options: RunOptions) -> (Steps, Job) {
-        let agenda = Arc::new(Agenda::new(plans.iter().map(|plan| Arc::clone(&plan.schedule)).collect()));
+    pub(crate) fn start_together(
+        plans: &[Self],
+        written: &[(Slot, Option<Distortion>)],
+        options: RunOptions,
+    ) -> (Steps, Job) {
         let mut ledgers = Vec::new();
-        let mut first_file = 0;
-        for plan in plans {
+        for (plan, first_file) in Self::with_first_files(plans) {
             let archive = plan.zipped.as_deref().map(|(archive, _)| archive.clone());
             ledgers.push(Ledger::new(Arc::clone(&plan.schedule), archive, first_file));
-            first_file += plan.report().files.len().max(1);
         }
+        for &(slot, distortion) in written {
+            ledgers[slot.output].measurements[slot.tensor].push(Ok(distortion));
+        }
+        let is_left = |output: usize, tensor: usize| ledgers[output].measurements[tensor].is_empty();
+        let agenda =
+            Arc::new(Agenda::new(plans.iter().map(|plan| Arc::clone(&plan.schedule)).collect(), &is_left));
         (Steps::new(Arc::clone(&agenda), options.chunk_values), Job::new(agenda, ledgers, options))
+    }
+
+    pub(crate) fn slots(plans: &[Self], name: &str) -> Vec<Option<Slot>> {
+        let numbered = Self::with_first_files(plans).enumerate();
+        numbered
+            .map(|(output, (plan, first_file))| Slot::find(&plan.schedule, output, first_file, name))
+            .collect()
+    }
+
+    fn with_first_files(plans: &[Self]) -> impl Iterator<Item = (&Self, usize)> {
+        plans.iter().scan(0, |next, plan| {
+            Some((plan, std::mem::replace(next, *next + plan.report().files.len().max(1))))
+        })
     }
 }
 

@@ -6,6 +6,7 @@ mod patterns;
 mod request;
 mod restore;
 mod rules;
+mod sensitivities;
 mod template;
 
 pub(crate) use importance::Columns;
@@ -15,4 +16,5 @@ pub(crate) use patterns::Patterns;
 pub use request::Recipe;
 pub use restore::Restore;
 pub(crate) use rules::{Choice, Rules};
+pub use sensitivities::Sensitivities;
 pub use template::ChatTemplate;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::importance::Importance;
+use super::sensitivities::Sensitivities;
 use super::template::ChatTemplate;
 use crate::base::{Error, ErrorKind, Format, Result};
 use crate::source::Model;
@@ -17,6 +18,9 @@ pub(crate) struct FormatOptions {
     pub pre_tokenizer: Option<String>,
     pub importance: Option<Importance>,
     pub requantize: bool,
+    pub size: Option<u64>,
+    pub is_calibrated: bool,
+    pub sensitivities: Option<Sensitivities>,
     pub split_size: Option<u64>,
     /// In the order given.
     pub metadata: Vec<(String, Given)>,
@@ -50,6 +54,8 @@ impl FormatOptions {
         let for_gguf = [
             ("pre-tokenizer", self.pre_tokenizer.is_some()),
             ("imatrix", self.importance.is_some()),
+            ("size", self.size.is_some()),
+            ("calibrate", self.is_calibrated),
             ("split-size", self.split_size.is_some()),
             ("metadata", !self.metadata.is_empty()),
         ];

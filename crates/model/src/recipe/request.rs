@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::importance::Importance;
 use super::options::FormatOptions;
+use super::sensitivities::Sensitivities;
 use super::template::ChatTemplate;
 use crate::base::Format;
 use crate::scheme::Scheme;
@@ -103,6 +104,28 @@ impl Recipe {
         self
     }
 
+    /// In place of a scheme: the GGUF file of at most so many bytes that loses least.
+    #[must_use]
+    pub fn size(mut self, bytes: u64) -> Self {
+        self.options.size = Some(bytes);
+        self
+    }
+
+    /// Marks it as that of a job which `fewbits-run` calibrates, and so calls for GGUF.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn calibrated(mut self) -> Self {
+        self.options.is_calibrated = true;
+        self
+    }
+
+    /// Has [`size`](Self::size) go by what was measured, and not by what is usual for each kind of matrix.
+    #[must_use]
+    pub fn sensitivities(mut self, measured: Sensitivities) -> Self {
+        self.options.sensitivities = Some(measured);
+        self
+    }
+
     /// For GGUF: writes the model in parts of at most so many bytes, unless it fits into one file.
     #[must_use]
     pub fn split_size(mut self, bytes: u64) -> Self {
@@ -145,6 +168,10 @@ impl Recipe {
         model
     }
 
+    pub(crate) fn size_limit(&self) -> Option<u64> {
+        self.options.size
+    }
+
     pub(crate) fn given_name(&self) -> Option<&str> {
         self.options.name.as_deref()
     }
@@ -161,7 +188,8 @@ impl Recipe {
     /// The format that it names, or that its scheme calls for.
     pub fn output_format(&self) -> Format {
         let of_scheme = || Some(Scheme::named(self.scheme.as_ref()?)?.formats()[0]);
-        self.format.or_else(of_scheme).unwrap_or_default()
+        let needs_gguf = self.options.size.is_some() || self.options.is_calibrated;
+        self.format.or_else(of_scheme).or(needs_gguf.then_some(Format::Gguf)).unwrap_or_default()
     }
 
     /// The format that it names, if it names one.

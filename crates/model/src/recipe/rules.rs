@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::options::FormatOptions;
 use super::patterns::Patterns;
 use super::request::Recipe;
-use crate::base::{Format, Result};
+use crate::base::{ErrorKind, Format, Result};
 use crate::scheme::{Codec, Method, Preset, Scheme, check_settings, check_settings_apply};
 
 pub(crate) struct Rules {
@@ -43,6 +43,11 @@ impl Rules {
         let format = recipe.output_format();
         if format == Format::Gguf || others.iter().all(|scheme| scheme.definition.preset().is_none()) {
             recipe.options.check(format)?;
+        }
+        if recipe.options.size.is_some() && recipe.scheme.is_some() {
+            let message =
+                "invalid option \"size\": it takes the place of a scheme, so give only one of the two";
+            return Err(ErrorKind::InvalidOption.because(message));
         }
         let choose = |name: &str| {
             let scheme = Scheme::find(name, format)?;

@@ -1,11 +1,12 @@
 //! Several plans that run as one job.
 
+use fewbits::Distortion;
 use serde::Serialize;
 
 use super::{naming, usage};
 use crate::base::{Format, Report, Result, RunOptions};
 use crate::family;
-use crate::job::{Job, Plan, Steps};
+use crate::job::{Job, Plan, Slot, Steps};
 use crate::source::Model;
 
 /// The plans of a [`Request`](crate::Request). Each gives the bytes that it would give alone, and all share one
@@ -17,15 +18,15 @@ pub struct PlanSet {
     warning: Option<String>,
     plans: Vec<Plan>,
     /// For each plan: its scheme, and its path before it is split.
-    labels: Vec<(&'static str, String)>,
+    labels: Vec<(String, String)>,
 }
 
 /// One output of a [`PlanSet`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// The scheme's name.
-    pub scheme: &'static str,
+    /// The scheme's name, or the size that it fits, such as `92MB`.
+    pub scheme: String,
     /// Its path. Of a model in parts it is that of the first, and the others lie beside it.
     pub output: String,
     /// The lines that run it: for GGUF one for llama.cpp and, if that takes it, one for Ollama.
@@ -40,7 +41,7 @@ impl PlanSet {
         Self { format, gives: family::gives(model), warning, plans: Vec::new(), labels: Vec::new() }
     }
 
-    pub(super) fn push(&mut self, scheme: &'static str, path: String, plan: Plan) {
+    pub(super) fn push(&mut self, scheme: String, path: String, plan: Plan) {
         self.plans.push(plan);
         self.labels.push((scheme, path));
     }
@@ -53,7 +54,17 @@ impl PlanSet {
     /// Starts the job. Its writes number the files of all outputs through, and one that lists no
     /// [`files`](Report::files) counts as one.
     pub fn start(&self, options: RunOptions) -> (Steps, Job) {
-        Plan::start_together(&self.plans, options)
+        self.start_rest(&[], options)
+    }
+
+    /// For each output, where the tensor of this name in GGUF goes, if a caller may write it in the job's place.
+    pub fn slots(&self, name: &str) -> Vec<Option<Slot>> {
+        Plan::slots(&self.plans, name)
+    }
+
+    /// Starts the job without the tensors that the caller has written, each with its error if that was measured.
+    pub fn start_rest(&self, written: &[(Slot, Option<Distortion>)], options: RunOptions) -> (Steps, Job) {
+        Plan::start_together(&self.plans, written, options)
     }
 
     /// What the job that [`start`](Self::start) gave has written.
@@ -65,11 +76,16 @@ impl PlanSet {
     }
 
     fn labelled(&self, reports: Vec<Report>) -> Vec<Outcome> {
-        let outcome = |(mut report, (scheme, path)): (Report, &(&'static str, String))| {
+        let outcome = |(mut report, (scheme, path)): (Report, &(String, String))| {
             report.warnings.splice(..0, self.warning.clone());
             let output =
                 if self.format.is_folder() { path.clone() } else { naming::name_parts(path, &mut report) };
-            Outcome { scheme, usage: usage::lines(self.format, &output, &report, self.gives), output, report }
+            Outcome {
+                scheme: scheme.clone(),
+                usage: usage::lines(self.format, &output, &report, self.gives),
+                output,
+                report,
+            }
         };
         reports.into_iter().zip(&self.labels).map(outcome).collect()
     }

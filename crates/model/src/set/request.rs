@@ -2,7 +2,7 @@
 
 use super::naming;
 use super::plans::PlanSet;
-use crate::base::{ErrorKind, Format, Result};
+use crate::base::{ErrorKind, Format, Result, size_of_at_least};
 use crate::format;
 use crate::job::Plan;
 use crate::names::OutputName;
@@ -78,14 +78,25 @@ impl Request {
         Self { is_zipped: true, ..self }
     }
 
-    /// Does what [`Recipe::tokenizer`] does.
+    /// The same with more in its recipe, such as a tokenizer that had to be opened first.
     ///
     /// # Errors
-    /// If the format has no tokenizer.
-    pub fn with_tokenizer(self, donor: Model) -> Result<Self> {
-        let recipe = self.recipe.tokenizer(donor);
+    /// If the recipe is then impossible.
+    pub fn amended(self, amend: impl FnOnce(Recipe) -> Recipe) -> Result<Self> {
+        let format = self.format();
+        let recipe = amend(self.recipe).format(format);
         format::rules_of(&recipe, &self.schemes)?;
         Ok(Self { recipe, ..self })
+    }
+
+    /// Its recipe, with the format settled.
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
+    }
+
+    /// The [size](Recipe::size) that it is to fit.
+    pub fn size(&self) -> Option<u64> {
+        self.recipe.size_limit()
     }
 
     /// That of all its outputs.
@@ -101,7 +112,9 @@ impl Request {
     /// The outputs' paths as far as they can be told without the model: before any is split, and none if a name
     /// depends on it.
     pub fn known_paths(&self) -> Vec<String> {
-        let path = |recipe: Recipe| self.name.for_scheme(recipe.named_scheme());
+        let path = |recipe: Recipe| {
+            self.name.for_scheme(self.size().map(size_label).as_deref().or(recipe.named_scheme()))
+        };
         self.recipes().filter_map(path).collect()
     }
 
@@ -116,9 +129,9 @@ impl Request {
         let mut set = PlanSet::new(format, model, self.warning.clone());
         for recipe in self.recipes() {
             let rules = format::rules_of(&format::with_default_scheme(recipe, model), &self.schemes)?;
-            let scheme = rules.default.scheme.name();
+            let scheme = self.size().map_or_else(|| rules.default.scheme.name().to_owned(), size_label);
             let plan = Plan::new(format::quantize(&weights, &rules)?);
-            let path = self.name.for_scheme(Some(scheme)).unwrap_or_else(|| {
+            let path = self.name.for_scheme(Some(&scheme)).unwrap_or_else(|| {
                 let extension = if self.writes_folders() { "" } else { format.extension() };
                 format!("{}-{scheme}{extension}", naming::stem(model, self.recipe.given_name()))
             });
@@ -131,4 +144,9 @@ impl Request {
         let own = self.schemes.is_empty().then(|| self.recipe.clone());
         own.into_iter().chain(self.schemes.iter().map(|scheme| self.recipe.clone().scheme(scheme.name())))
     }
+}
+
+/// What stands for the scheme in a name, such as `92MB`. It is rounded up, and so stays true as a limit.
+fn size_label(bytes: u64) -> String {
+    size_of_at_least(bytes)
 }

@@ -23,6 +23,7 @@ mod samples;
 mod schemes;
 mod sets;
 mod settings;
+mod sizes;
 mod sources;
 mod support;
 mod templates;

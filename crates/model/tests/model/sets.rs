@@ -37,12 +37,12 @@ fn share_read(model: &Model, files: &[Vec<u8>], recipe: &Recipe, schemes: &str) 
     };
     let (outcomes, outputs, read) = run(schemes);
     for (outcome, output) in outcomes.iter().zip(outputs) {
-        let alone = Plan::quantize(model, &recipe.clone().scheme(outcome.scheme)).unwrap();
+        let alone = Plan::quantize(model, &recipe.clone().scheme(&outcome.scheme)).unwrap();
         let (bytes, report) =
             alone.run_in_memory(&Vec::from_iter(files.iter().map(Vec::as_slice)), options).unwrap();
         assert!(output == bytes && outcome.report == report, "{}", outcome.scheme);
     }
-    read / run(outcomes[0].scheme).2
+    read / run(&outcomes[0].scheme).2
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use fewbits::affine::{Affine, Calibration, Matrix, Packing, TileShape};
 use fewbits::blockwise::{Blockwise, Codebook, Sign};
+use fewbits::dense;
 use fewbits::embedding::Embedding;
 use fewbits::fake::{Fake, View};
 use fewbits::feedback::Feedback;
@@ -145,6 +146,19 @@ impl Bench<'_, '_> {
             self.watch.time_work(&kernel, operations, || layer.forward(x, y))?;
         }
         Ok(())
+    }
+
+    /// A feed-forward matrix of a model of 1B, times one window.
+    pub fn product(&mut self, x: &[f32]) -> Result<()> {
+        const SHAPE: [usize; 3] = [4096, 1024, 512];
+        let [rows, terms, columns] = SHAPE;
+        let (left, right) = x.split_at(rows * terms);
+        let (left, right) =
+            (dense::Matrix::new(left, terms)?, dense::Matrix::new(&right[..terms * columns], columns)?);
+        let sums = &mut self.y[..rows * columns];
+        let operations = 2.0 * (rows * terms) as f64 * columns as f64;
+        self.watch
+            .time_work("f32 product", operations, || dense::add_product(left, right, sums, self.executor))
     }
 
     fn fake<T: Element + bytemuck::Pod>(&mut self, x: &[T]) -> Result<()> {

@@ -54,6 +54,7 @@ pub fn run(
             bench.linear(x)?;
             // In all else, this backend runs the code of `avx512`.
             if executor.backend().name() != "avx512vnni" {
+                bench.product(x)?;
                 bench.schemes(x)?;
                 if !is_baseline {
                     bench.schemes(narrow)?;

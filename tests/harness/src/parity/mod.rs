@@ -2,6 +2,7 @@
 
 mod affine;
 mod blockwise;
+mod dense;
 mod fake;
 mod feedback;
 mod files;
@@ -68,6 +69,7 @@ fn column(vector_files: &[(String, Vec<u8>)], threads: usize, executor: fewbits:
         fake::cases,
         feedback::cases,
         ggml::cases,
+        dense::cases,
         files::cases,
         models::cases,
     ] {

@@ -14,7 +14,7 @@ pub(crate) const PART_NUMBER_KEY: &str = "split.no";
 pub(crate) const ALL_TENSORS_KEY: &str = "split.tensors.count";
 
 /// Of a file that does not say otherwise, and of every file that we write.
-pub(super) const ALIGNMENT: u64 = 32;
+pub(crate) const ALIGNMENT: u64 = 32;
 
 /// The format's own limit.
 pub(crate) const MAX_RANK: u32 = 4;

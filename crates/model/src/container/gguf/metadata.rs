@@ -107,6 +107,18 @@ impl Value {
         texts
     }
 
+    /// A number or a flag as one, or an array's.
+    pub fn numbers(&self) -> Vec<f64> {
+        let (kind, bytes) = self.elements().unwrap_or((self.kind, &self.bytes));
+        let number = |bytes: &[u8]| match kind {
+            F32 => bytemuck::pod_read_unaligned::<f32>(bytes).into(),
+            F64 => bytemuck::pod_read_unaligned(bytes),
+            BOOL => bytes[0].min(1).into(),
+            _ => Self { kind, bytes: bytes.into() }.integer().unwrap_or_default() as f64,
+        };
+        width(kind).map_or(Vec::new(), |width| bytes.chunks_exact(width as usize).map(number).collect())
+    }
+
     pub fn is_array(&self) -> bool {
         self.kind == ARRAY
     }

@@ -8,8 +8,8 @@ mod types;
 mod write;
 
 pub(crate) use header::{
-    ALIGNMENT_KEY, ALL_TENSORS_KEY, ARCHITECTURE_KEY, Descriptor, Header, MAGIC, MAX_RANK, PART_COUNT_KEY,
-    PART_NUMBER_KEY,
+    ALIGNMENT, ALIGNMENT_KEY, ALL_TENSORS_KEY, ARCHITECTURE_KEY, Descriptor, Header, MAGIC, MAX_RANK,
+    PART_COUNT_KEY, PART_NUMBER_KEY,
 };
 pub(crate) use metadata::{Metadata, Value};
 pub(crate) use parts::{Parts, part_name};

@@ -25,13 +25,14 @@ pub(crate) fn part_name(stem: &str, number: usize, count: usize) -> String {
 
 impl Parts {
     /// No file has more than `limit` bytes. A model that fits into one is not marked as split.
-    pub fn new(mut metadata: Metadata, tensors: &[Listed<'_>], limit: Option<u64>) -> Result<Self> {
+    pub fn new(metadata: &Metadata, tensors: &[Listed<'_>], limit: Option<u64>) -> Result<Self> {
         let mut parts = Self::default();
-        let whole = Layout::new(0, &metadata, tensors)?;
+        let whole = Layout::new(0, metadata, tensors)?;
         let Some(limit) = limit.filter(|&limit| whole.file_size > limit) else {
             parts.push(whole);
             return Ok(parts);
         };
+        let mut metadata = metadata.clone();
         // These keys are equally long whatever their values.
         metadata.extend(part_keys(0, 0, 0));
         let shares = share_out(&metadata, tensors, limit)?;

@@ -70,6 +70,13 @@ impl Decision {
         }
     }
 
+    /// For one that encodes, and whose rows are whole blocks of `chosen`.
+    pub fn retype(&mut self, chosen: Storage) {
+        if let Self::Encode { storage, instead_of, .. } = self {
+            (*storage, *instead_of) = (chosen, None);
+        }
+    }
+
     pub fn has_importance(&self) -> bool {
         matches!(self, Self::Encode { importance: Some(_), .. })
     }

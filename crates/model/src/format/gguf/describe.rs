@@ -8,7 +8,7 @@ use crate::family::{self, Description, EMBEDDING, Entry};
 use crate::recipe::FormatOptions;
 use crate::source::Weights;
 
-pub(super) fn describe<'a>(weights: &'a Weights<'a>, options: &FormatOptions) -> Result<Description<'a>> {
+pub(crate) fn describe<'a>(weights: &'a Weights<'a>, options: &FormatOptions) -> Result<Description<'a>> {
     let mut description = match &weights.model.gguf {
         Some(metadata) => of_gguf(weights, metadata, options).map_err(|error| weights.model.blame(error))?,
         None => of_checkpoint(weights, options)?,

@@ -31,6 +31,7 @@ use special::Roles;
 use style::Style;
 use vocabulary::Vocabulary;
 
+pub(crate) use splitter::cutting_of;
 pub use splitter::pre_tokenizers;
 pub(super) use splitter::unknown_name_warning;
 pub(super) use template::replace_templates;

@@ -1,6 +1,6 @@
 //! Recognizes how a tokenizer cuts text before merging. llama.cpp has these rules compiled in, under names.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::style::{OTHER_WAY, Style};
 use crate::source::{QWEN2_PATTERN, QWEN35_PATTERN, Tokenizer};
@@ -149,6 +149,25 @@ pub fn pre_tokenizers() -> impl Iterator<Item = &'static str> {
     let is_recognized = |name: &&str| RULES.iter().any(|rule| rule.name == *name);
     let others = LLAMA_CPP_NAMES.split(' ').filter(move |name| !is_recognized(name));
     RULES.iter().map(|rule| rule.name).chain(others)
+}
+
+/// The pre-tokenizer of `tokenizer.json` for one of llama.cpp's names, and whether it looks whole words up.
+pub(crate) fn cutting_of(name: &str) -> (Value, bool) {
+    let name = if name == "dbrx" { "smaug-bpe" } else { name };
+    let rule = RULES.iter().find(|rule| rule.name == name).unwrap_or(&RULES[0]);
+    let stage = |cut: &Cut<'_>| match cut {
+        Cut::Digits => json!({"type": "Digits", "individual_digits": true}),
+        Cut::Split(pattern) => {
+            json!({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": false})
+        }
+        _ => {
+            json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": *cut == Cut::Words})
+        }
+    };
+    (
+        json!({"type": "Sequence", "pretokenizers": Vec::from_iter(rule.cuts.iter().map(stage))}),
+        rule.whole_words,
+    )
 }
 
 /// For a name that the user has given.

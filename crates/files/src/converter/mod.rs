@@ -1,5 +1,7 @@
 //! The calls: each opens a source, plans, checks the output's place, and only then downloads the weights and converts.
 
+mod running;
+
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::{fmt, thread};
@@ -8,6 +10,7 @@ use fewbits_model::{
     Candidate, Comparison, Format, Inspection, Job, Model, Outcome, OutputName, Plan, PlanSet, Recipe,
     Report, Restore, RunOptions, Scheme, Steps,
 };
+use fewbits_run::{Calibration, Sample};
 
 use crate::cancel::CancelToken;
 use crate::draft::{Draft, Drafts};
@@ -19,6 +22,7 @@ use crate::output::{self, Destination};
 use crate::outputs::{Outputs, Target};
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
+use crate::reader::Shelf;
 use crate::source::Source;
 
 /// Quantizes the model at `source` into the new file or folder `output`, on all cores.
@@ -37,7 +41,7 @@ pub fn quantize(source: impl AsRef<Path>, output: impl AsRef<Path>, recipe: &Rec
 }
 
 /// The options of a call, and the calls. No option changes the output's bytes, but for the choice of a revision, a base
-/// or a tokenizer.
+/// or a tokenizer, and for calibration.
 ///
 /// ```
 /// use fewbits_files::{CancelToken, Converter, ErrorKind, Recipe};
@@ -68,11 +72,26 @@ pub struct Converter<'a> {
     revision: Option<String>,
     base: Option<PathBuf>,
     tokenizer: Option<PathBuf>,
+    sample: Option<Sample>,
     /// Those that are no part of the source.
     inputs: Vec<Input>,
     /// Of the call under way.
     tokenizer_files: Vec<Input>,
     observer: Observer<'a>,
+}
+
+enum Planned {
+    Plain(PlanSet),
+    Calibrated(Box<Calibration>),
+}
+
+impl Planned {
+    fn outcomes(&self) -> Vec<Outcome> {
+        match self {
+            Self::Plain(set) => set.outcomes(),
+            Self::Calibrated(calibration) => calibration.outcomes(),
+        }
+    }
 }
 
 impl<'a> Converter<'a> {
@@ -85,6 +104,7 @@ impl<'a> Converter<'a> {
             revision: None,
             base: None,
             tokenizer: None,
+            sample: None,
             inputs: Vec::new(),
             tokenizer_files: Vec::new(),
             observer: Observer::idle(),
@@ -124,6 +144,12 @@ impl<'a> Converter<'a> {
     /// `tokenizer.model`, a folder, an id or a link.
     pub fn tokenizer(self, tokenizer: impl AsRef<Path>) -> Self {
         Self { tokenizer: Some(tokenizer.as_ref().to_owned()), ..self }
+    }
+
+    /// Has [`quantize`](Self::quantize) run the model on a text, and round each weight so that the answers change
+    /// least. It is for GGUF, and takes far longer. With a [size](Recipe::size), the types are chosen that way too.
+    pub fn calibrate(self, sample: Sample) -> Self {
+        Self { sample: Some(sample), ..self }
     }
 
     /// Names a file that the recipe is made from, such as an importance matrix. Like the source, it is never replaced,
@@ -182,15 +208,22 @@ impl<'a> Converter<'a> {
         recipe: &Recipe,
         schemes: &[&'static Scheme],
     ) -> Result<Vec<Outcome>> {
-        let outputs = Outputs::new(output, recipe, schemes)?;
+        let outputs = self.outputs(output, recipe, schemes)?;
         let origin = self.locate_for(source.as_ref(), &outputs.known()?)?;
-        let (mut source, set) = self.plan_quantizing(&origin, &outputs)?;
-        let targets = outputs.planned(&set.outcomes())?;
-        let measure = self.measure;
-        let (job, drafts) =
-            self.carry_out(&mut source, &targets, |options| set.start(options.measure(measure)))?;
-        let outcomes = set.finish(job)?;
-        self.warn_of(&outcomes, &set.outcomes());
+        let (mut source, planned) = self.plan_quantizing(&origin, &outputs)?;
+        let announced = planned.outcomes();
+        let (outcomes, drafts) = match planned {
+            Planned::Plain(set) => {
+                let measure = self.measure;
+                let start = |options: RunOptions| set.start(options.measure(measure));
+                let (job, drafts) = self.carry_out(&mut source, &outputs.planned(&announced)?, start)?;
+                (set.finish(job)?, drafts)
+            }
+            Planned::Calibrated(calibration) => {
+                self.carry_out_calibrated(&mut source, &outputs, *calibration)?
+            }
+        };
+        self.warn_of(&outcomes, &announced);
         self.commit(&source, drafts)?;
         Ok(outcomes)
     }
@@ -220,10 +253,10 @@ impl<'a> Converter<'a> {
         recipe: &Recipe,
         schemes: &[&'static Scheme],
     ) -> Result<Vec<Outcome>> {
-        let outputs = Outputs::new(output, recipe, schemes)?;
+        let outputs = self.outputs(output, recipe, schemes)?;
         let origin = self.locate(source.as_ref())?;
-        let (source, set) = self.plan_quantizing(&origin, &outputs)?;
-        let outcomes = set.outcomes();
+        let (source, planned) = self.plan_quantizing(&origin, &outputs)?;
+        let outcomes = planned.outcomes();
         if output.is_some() {
             self.destinations(&source, &outputs.planned(&outcomes)?)?;
         }
@@ -304,6 +337,16 @@ impl<'a> Converter<'a> {
         Ok(candidates)
     }
 
+    fn outputs<'p>(
+        &self,
+        path: Option<&'p Path>,
+        recipe: &Recipe,
+        schemes: &[&'static Scheme],
+    ) -> Result<Outputs<'p>> {
+        let recipe = if self.sample.is_some() { recipe.clone().calibrated() } else { recipe.clone() };
+        Outputs::new(path, &recipe, schemes)
+    }
+
     fn locate<'p>(&self, source: &'p Path) -> Result<Origin<'p>> {
         Origin::of(source, self.revision.as_deref())
     }
@@ -327,16 +370,19 @@ impl<'a> Converter<'a> {
         Ok(Some(donor))
     }
 
-    fn plan_quantizing(&mut self, origin: &Origin, outputs: &Outputs) -> Result<(Source, PlanSet)> {
+    fn plan_quantizing(&mut self, origin: &Origin, outputs: &Outputs) -> Result<(Source, Planned)> {
         let request = match self.open_tokenizer()? {
-            Some(donor) => outputs.request.clone().with_tokenizer(donor)?,
+            Some(donor) => outputs.request.clone().amended(|recipe| recipe.tokenizer(donor))?,
             None => outputs.request.clone(),
         };
-        let plan = |model: &Model| request.plan(model);
-        let (source, set) =
+        let plan = |model: &Model| match &self.sample {
+            Some(sample) => Ok(Planned::Calibrated(Calibration::new(model, &request, sample)?.into())),
+            None => request.plan(model).map(Planned::Plain),
+        };
+        let (source, planned) =
             Source::open_merged(origin, self.base.as_deref(), &[request.format()], &mut self.observer, plan)?;
-        self.warn_of(&set.outcomes(), &[]);
-        Ok((source, set))
+        self.warn_of(&planned.outcomes(), &[]);
+        Ok((source, planned))
     }
 
     /// Of what was not `planned`. A warning that only some outputs have starts with their schemes.
@@ -348,7 +394,7 @@ impl<'a> Converter<'a> {
             }
             told.push(warning);
             let having = outcomes.iter().filter(|outcome| outcome.report.warnings.contains(warning));
-            let schemes: Vec<&str> = having.map(|outcome| outcome.scheme).collect();
+            let schemes: Vec<&str> = having.map(|outcome| outcome.scheme.as_str()).collect();
             let whose =
                 if schemes.len() < outcomes.len() { schemes.join(", ") + ": " } else { String::new() };
             self.observer.warn(&[whose + warning]);
@@ -362,15 +408,19 @@ impl<'a> Converter<'a> {
         targets: &[Target],
         start: impl FnOnce(RunOptions) -> (Steps, Job),
     ) -> Result<(Job, Drafts)> {
-        let destinations = self.destinations(source, targets)?;
-        let files = source.fetch(&mut self.observer)?;
-        let begin = |(destination, target): (_, &Target)| Draft::begin(destination, &target.contents);
-        let mut drafts = Drafts(destinations.into_iter().zip(targets).map(begin).collect::<Result<_>>()?);
-
+        let (files, mut drafts) = self.begin(source, targets)?;
         let pipeline = self.start_pipeline()?;
         let (steps, mut job) = start(pipeline.options());
         pipeline.run(steps, &mut job, files, Some(&mut drafts), &mut self.observer)?;
         Ok((job, drafts))
+    }
+
+    /// Checks the outputs' places, fetches the weights, and begins the drafts.
+    fn begin<'s>(&mut self, source: &'s mut Source, targets: &[Target]) -> Result<(Shelf<'s>, Drafts)> {
+        let destinations = self.destinations(source, targets)?;
+        let files = source.fetch(&mut self.observer)?;
+        let begin = |(destination, target): (_, &Target)| Draft::begin(destination, &target.contents);
+        Ok((files, Drafts(destinations.into_iter().zip(targets).map(begin).collect::<Result<_>>()?)))
     }
 
     fn commit(&mut self, source: &Source, drafts: Drafts) -> Result<()> {
@@ -428,6 +478,7 @@ impl fmt::Debug for Converter<'_> {
             .field("revision", &self.revision)
             .field("base", &self.base)
             .field("tokenizer", &self.tokenizer)
+            .field("sample", &self.sample)
             .finish_non_exhaustive()
     }
 }
