@@ -1,7 +1,7 @@
 import { load } from "/package/worker/load.js";
 
 async function run({ verb, only, threads, names }) {
-  const { wasm } = await load({ send: (message) => postMessage(message) }, threads);
+  const { wasm } = await load({ send: (message) => postMessage(message) }, { threads, runsModels: false });
   const harness = new wasm.Harness();
   for (const name of names) {
     const response = await fetch(`/files/${name}`);

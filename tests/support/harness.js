@@ -24,7 +24,8 @@ function runInWorker(request) {
 const [modules, verb, ...paths] = process.argv.slice(2);
 const only = verb === "bench" ? paths.shift() : undefined;
 const server = await serve({
-  "/package/wasm/": modules,
+  "/package/wasm/single/": join(modules, "single"),
+  "/package/wasm/threads/": join(modules, "threads"),
   "/package/": join(root, "web/dist"),
   "/files/": dirname(paths[0]),
   "/": join(root, "tests/support"),

@@ -1,5 +1,5 @@
 //! No code: only its manifest counts.
 //!
-//! Cargo gives a dependency the features that the packages of one call ask for. Without the command, two dependencies of
-//! the core and the model crate get fewer, and those crates would be compiled again. So a call for a part of the
+//! Cargo gives a dependency the features that the packages of one call ask for. Without the command, some dependencies of
+//! the other crates get fewer, and those crates would be compiled again. So a call for a part of the
 //! workspace names this package too, which asks for the missing features.

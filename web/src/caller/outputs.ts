@@ -44,7 +44,7 @@ export async function dequantizeInto(
   write: Write<Report>,
 ): Promise<Report & { file?: File }> {
   if (output !== undefined) return store.writeTo(output, [output as string], false, write);
-  const { result, files } = await store.keep(1, write, () => ["model.safetensors"]);
+  const { result, files } = await store.keep(1, write, () => ["result.safetensors"]);
   const [file] = files as [File];
   return { ...result, file };
 }

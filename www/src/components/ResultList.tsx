@@ -35,7 +35,7 @@ function Entry({ store, result }: { store: Store; result: Result }): VNode {
   return (
     <li>
       <div>
-        <strong>{name}</strong> <small>{describe(recipe)}</small> <small>{statusOf(result)}</small>{" "}
+        <strong>{name}</strong> <small>{describe(recipe)}</small> <small>{statusOf(result)}</small>
         <LossLine store={store} result={result} />
       </div>
       <span>{bytes(outputBytes)}</span> <span>{error && decibels(error.snrDb)}</span>

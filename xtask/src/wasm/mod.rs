@@ -125,7 +125,7 @@ impl Edition<'_> {
     fn build(&self, rust: &Rust, package: &str, module: Module, folder: &Path) -> Result<()> {
         let mut cargo = module.cargo(rust, "rustc", package);
         cargo.env("RUSTFLAGS", format!("{} {SIZE_FLAGS}", module.flags()));
-        // As a `cdylib` alone it is not also compiled into a library that nothing uses.
+        // With that in the manifest beside `rlib`, every dependency would be compiled to machine code that nothing uses.
         cargo.args(REBUILD_STD).args(self.for_cargo).arg("--crate-type=cdylib");
         if module == Module::Threads {
             let gibibytes: u64 = if self.has_all_memory { 4 } else { 1 };

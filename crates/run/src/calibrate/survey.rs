@@ -35,6 +35,8 @@ const WINDOWS: usize = 8;
 /// One in so many windows is a probe, and the others give the statistics.
 const PROBE_PERIOD: usize = 4;
 const DEPTHS: usize = 4;
+/// Below this a measurement is rounding noise, of either sign. A matrix that costs nothing would get no spare bytes.
+const LEAST_DIVERGENCE: f64 = 1e-7;
 /// How many times the mean square of a typical token a huge one has, and of itself before.
 const HUGE: f32 = 25.0;
 
@@ -233,8 +235,10 @@ impl<'a> Survey<'a> {
         }
 
         let places = (exact.len() * exact[0].tokens) as f64;
-        let divergence =
-            |run: usize| tallies.iter().flat_map(|tally| tally.divergences(run)).sum::<f64>() / places;
+        let divergence = |run: usize| {
+            let sum: f64 = tallies.iter().flat_map(|tally| tally.divergences(run)).sum();
+            (sum / places).abs() + LEAST_DIVERGENCE
+        };
         let mut parts = vec![(table.name.clone(), divergence(self.streams.len()))];
         for (run, Stream { shares, .. }) in self.streams.iter().enumerate() {
             let whole = shares.iter().map(|(_, share)| share).sum::<f64>().max(f64::MIN_POSITIVE);
