@@ -1,5 +1,7 @@
 // `harness.js MODULES parity FILE...` or `MODULES bench ONLY FILE` runs tests/harness in Chromium, with one thread
 // and with two, and prints the results. The package's own loader starts the modules in MODULES, in place of its own.
+// If there is only the threaded one, that also runs the cases with one thread.
+import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
 import { launch } from "./browser.js";
@@ -23,8 +25,9 @@ function runInWorker(request) {
 
 const [modules, verb, ...paths] = process.argv.slice(2);
 const only = verb === "bench" ? paths.shift() : undefined;
+const hasSingle = existsSync(join(modules, "single"));
 const server = await serve({
-  "/package/wasm/single/": join(modules, "single"),
+  ...(hasSingle && { "/package/wasm/single/": join(modules, "single") }),
   "/package/wasm/threads/": join(modules, "threads"),
   "/package/": join(root, "web/dist"),
   "/files/": dirname(paths[0]),
@@ -37,7 +40,13 @@ try {
   for (const threads of [1, 2]) {
     await page.goto(`${server.url}/blank`);
     const names = paths.map((path) => basename(path));
-    const json = await page.evaluate(runInWorker, { verb, only, threads, names });
+    const json = await page.evaluate(runInWorker, {
+      verb,
+      only,
+      threads,
+      pool: hasSingle ? threads : 2,
+      names,
+    });
     rows.push(...JSON.parse(json));
   }
   process.stdout.write(JSON.stringify(rows));

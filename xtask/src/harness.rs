@@ -1,8 +1,8 @@
 //! Runs `tests/harness` natively and in Chromium.
 
 use std::ffi::OsStr;
-use std::fmt;
 use std::path::PathBuf;
+use std::{fmt, fs};
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::setup::{Rust, chromium};
 use crate::shell::{Run, announce, command, node};
-use crate::wasm;
+use crate::wasm::{self, Module};
 
 /// For parity alone, which times nothing. At this level the harness calls the kernels that the model crate has compiled,
 /// where at a higher one it compiles them again.
@@ -62,11 +62,22 @@ impl Harness {
         Self::built(rust)
     }
 
-    /// These cannot share the package's build of the core, which leaves the scalar kernels out.
+    /// These cannot share the package's build of the core, which leaves the scalar kernels out. For a quick run, the
+    /// threaded module stands in for the other, whose bytes the package's tests hold against the command's.
     pub fn build_modules(rust: &Rust) -> Result<()> {
-        let arguments: &[&str] = if rust.is_quick { &[LESS_OPTIMIZED] } else { &[] };
-        let edition = wasm::Edition { prefix: "", for_cargo: arguments, has_all_memory: false };
-        wasm::build(rust, "fewbits-harness", &[edition], &modules(rust))
+        const PACKAGE: &str = "fewbits-harness";
+        let folder = modules(rust);
+        let edition = wasm::Edition { prefix: "", for_cargo: &[], has_all_memory: false };
+        if !rust.is_quick {
+            return wasm::build(rust, PACKAGE, &[edition], &folder);
+        }
+        let _ = fs::remove_dir_all(&folder);
+        wasm::Edition { for_cargo: &[LESS_OPTIMIZED], ..edition }.build(
+            rust,
+            PACKAGE,
+            Module::Threads,
+            &folder,
+        )
     }
 
     /// The modules and the native programs must have been built.

@@ -122,7 +122,8 @@ pub fn build(rust: &Rust, package: &str, editions: &[Edition<'_>], folder: &Path
 }
 
 impl Edition<'_> {
-    fn build(&self, rust: &Rust, package: &str, module: Module, folder: &Path) -> Result<()> {
+    /// Writes one of the two modules into `folder`.
+    pub fn build(&self, rust: &Rust, package: &str, module: Module, folder: &Path) -> Result<()> {
         let mut cargo = module.cargo(rust, "rustc", package);
         cargo.env("RUSTFLAGS", format!("{} {SIZE_FLAGS}", module.flags()));
         // With that in the manifest beside `rlib`, every dependency would be compiled to machine code that nothing uses.
