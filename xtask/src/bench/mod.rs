@@ -48,7 +48,12 @@ struct Results {
 }
 
 pub fn run(rust: &Rust, options: &Options) -> Result<()> {
-    let harness = Harness::build(rust)?;
+    // Whole jobs need only the native harness.
+    if !options.jobs && !options.calibration {
+        Harness::build_modules(rust)?;
+    }
+    rust.build_programs()?;
+    let harness = Harness::built(rust)?;
     let model = SMOLLM2.folder()?;
     if options.calibration {
         return calibration::run(rust, &harness, &Peers::set_up()?, &model);
