@@ -19,7 +19,7 @@ import { openEntry } from "./source.js";
 
 /** Long enough for the browser to have compiled the kernel well. */
 const EXERCISE_MS = 400;
-/** A whole job against its products alone, as measured in Chromium. */
+/** A job is slower than the best of these trials. */
 const OVERHEAD = 1.2;
 
 let operationsPerSecond: number | undefined;
