@@ -214,7 +214,10 @@ def decoded(plain, folder, saved, quantization):
     model = copy.deepcopy(plain)
     for name, module in quantized.named_modules():
         if isinstance(module, bitsandbytes.nn.Linear4bit):
-            values = bitsandbytes.functional.dequantize_4bit(module.weight.data, module.weight.quant_state)
+            # As one row: with AVX-512, bitsandbytes misreads a block that goes on in the next.
+            state = module.weight.quant_state
+            shape, state.shape = state.shape, torch.Size([1, state.shape.numel()])
+            values = bitsandbytes.functional.dequantize_4bit(module.weight.data, state).reshape(shape)
         elif isinstance(module, bitsandbytes.nn.Linear8bitLt):
             values = module.weight.data * module.weight.SCB[:, None] / 127
         else:
