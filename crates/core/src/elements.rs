@@ -45,6 +45,12 @@ impl<'a> Elements<'a> {
         with_slice!(self, values => check_finite_from(first + range.start, &values[range]))
     }
 
+    /// The values from `start`, of which there are enough.
+    #[inline(always)]
+    pub(crate) fn load<L: Lanes>(self, lanes: L, start: usize) -> L::F {
+        with_slice!(self, values => lanes.load(&values[start..]))
+    }
+
     /// Fills `output`, which is whole vectors, with the values from `start`.
     #[inline(always)]
     pub(crate) fn widen<L: Lanes>(self, lanes: L, start: usize, output: &mut [f32]) {

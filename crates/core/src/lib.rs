@@ -25,8 +25,10 @@
 //! | --- | --- | --- |
 //! | [`blockwise`] | bitsandbytes | weights in 4 or 8 bits, from a table |
 //! | [`ggml`] | llama.cpp | the blocks of GGUF files |
+//! | [`nbits`] | ONNX Runtime | the blocks of `MatMulNBits` |
 //! | [`rowwise`] | Caffe2 | rows in 1 to 8 bits, with stochastic rounding |
 //! | [`embedding`] | FBGEMM | tables whose rows are looked up one by one |
+//! | [`search`] | | the rows nearest to a query, without unpacking them |
 //! | [`affine`], [`gemm`] | FBGEMM | matrix products in 8-bit integers |
 //! | [`fake`] | TensorFlow, libnd4j | training with quantization in the loop |
 //! | [`feedback`] | CNTK | gradients in as little as 1 bit |
@@ -57,7 +59,9 @@ pub mod feedback;
 pub mod gemm;
 pub mod ggml;
 pub mod low_rank;
+pub mod nbits;
 pub mod rowwise;
+pub mod search;
 
 mod distortion;
 mod element;

@@ -10,6 +10,7 @@ use crate::fake::Grids;
 use crate::feedback::{Compressor, Feedback};
 use crate::gemm::Linear;
 use crate::ggml::Ggml;
+use crate::nbits::{Columns, NBits};
 use crate::rowwise::Rowwise;
 use crate::{Distortion, Element, bf16, f16, min_max};
 
@@ -38,6 +39,7 @@ fn of<T: Element>() {
         Compressor::<f32>::compress::<T>
     );
     compile!(Grids::<f32>::apply::<T>, Grids::<f32>::forward::<T>, Packing::pack::<T>, Linear::forward::<T>);
+    compile!(NBits::encode::<T>, Columns::add_squares::<T>, Columns::raise_peaks::<T>, Columns::encode::<T>);
     compile!(affine::<T, u8>, affine::<T, i8>, Distortion::between::<T>, min_max::<T>);
 }
 

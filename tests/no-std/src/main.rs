@@ -111,12 +111,33 @@ fn product(x: &[f32; 64]) -> Result<()> {
         .to_f32(black_box(&mut [0.0; 16]))
 }
 
+fn nearest(x: &[f32; 64]) -> fewbits::Result<()> {
+    use fewbits::search::{Hit, Metric, Search};
+
+    let scheme = fewbits::embedding::Embedding::new(8, 16)?;
+    let mut packed = [0; 96];
+    scheme.encode(x, &mut packed)?;
+    let mut room = [Hit::default(); 2];
+    black_box(Search::of_embedding(scheme, &packed)?.best(
+        &x[..16],
+        Metric::Dot,
+        &mut [0.0; 48],
+        &mut room,
+    )?);
+    fewbits::nbits::NBits::new(4, 32, 64)?.encode(
+        x,
+        black_box(&mut [0; 32]),
+        &mut [fewbits::f16::ZERO; 2],
+        &mut [0],
+    )
+}
+
 // SAFETY: nothing else in the program has this name.
 #[unsafe(no_mangle)]
 extern "C" fn _start() -> ! {
     loop {
         let x = black_box([0.5; 64]);
-        black_box(blockwise().and(rows(&x)).and(blocks(&x)).and(product(&x)).is_ok());
+        black_box(blockwise().and(rows(&x)).and(blocks(&x)).and(product(&x)).and(nearest(&x)).is_ok());
     }
 }
 

@@ -1,11 +1,9 @@
 //! The decoder: its definition, and the vector kernel.
 
-use half::f16;
-
 use super::Embedding;
 use crate::rows::{InRows, RowKernel};
 use crate::simd::{Floats, LANES, Simd, Writer, padded};
-use crate::{Error, Real, Result};
+use crate::{Error, Result};
 
 pub(super) struct Decode<'a> {
     pub scheme: &'a Embedding,
@@ -26,11 +24,9 @@ impl Decode<'_> {
     fn record(&self, position: usize) -> Result<Record<'_>> {
         let index = self.indices.map_or(position, |indices| indices[position]);
         let length = self.scheme.row_len();
-        let (codes, trailer) = self.packed[index * length..][..length].split_at(self.scheme.code_bytes());
-        let (scale, bias) = match *trailer {
-            [a, b, c, d] => (f16::from_le_bytes([a, b]).to_f32(), f16::from_le_bytes([c, d]).to_f32()),
-            _ => (f32::read(&trailer[..4]), f32::read(&trailer[4..])),
-        };
+        let row = &self.packed[index * length..][..length];
+        let codes = &row[..self.scheme.code_bytes()];
+        let (scale, bias) = self.scheme.scale_and_bias(row);
         if !(scale.is_finite() && bias.is_finite()) {
             return Err(Error::Corrupt { field: "row", index, problem: "without a finite scale and bias" });
         }

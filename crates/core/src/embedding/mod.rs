@@ -18,18 +18,20 @@
 mod decode;
 mod encode;
 
+use half::f16;
+
 use crate::error::{check_length, check_parameter, product, whole_rows};
 use crate::rows::InRows;
 use crate::simd::Writer;
-use crate::{Element, Executor, Result};
+use crate::{Element, Executor, Real, Result};
 use decode::Decode;
 
 /// A width in bits and a row length.
 #[derive(Clone, Copy, Debug)]
 pub struct Embedding {
-    bits: u32,
-    columns: usize,
-    executor: Executor,
+    pub(crate) bits: u32,
+    pub(crate) columns: usize,
+    pub(crate) executor: Executor,
 }
 
 impl Embedding {
@@ -57,7 +59,7 @@ impl Embedding {
 
     /// The number of bytes in one packed row.
     pub fn row_len(&self) -> usize {
-        let float_bytes = if self.bits == 8 { size_of::<f32>() } else { size_of::<half::f16>() };
+        let float_bytes = if self.bits == 8 { size_of::<f32>() } else { size_of::<f16>() };
         // The codes, the scale and the bias.
         self.code_bytes() + 2 * float_bytes
     }
@@ -130,7 +132,16 @@ impl Embedding {
         8 / self.bits as usize
     }
 
-    fn code_bytes(&self) -> usize {
+    #[inline(always)]
+    pub(crate) fn scale_and_bias(&self, row: &[u8]) -> (f32, f32) {
+        let trailer_len = if self.bits == 8 { 2 * size_of::<f32>() } else { 2 * size_of::<f16>() };
+        match row[row.len() - trailer_len..] {
+            [a, b, c, d] => (f16::from_le_bytes([a, b]).to_f32(), f16::from_le_bytes([c, d]).to_f32()),
+            ref trailer => (f32::read(&trailer[..4]), f32::read(&trailer[4..])),
+        }
+    }
+
+    pub(crate) fn code_bytes(&self) -> usize {
         self.columns / self.codes_per_byte()
     }
 

@@ -34,6 +34,15 @@ impl<R: Real> Feedback<R> {
         let threshold = (self.bits == 1).then_some(threshold);
         width.is_finite().then_some(Grid { lower, upper, scale, step, top_code: R::of(top_code), threshold })
     }
+
+    /// The distance between two levels of a packed column, and the lowest. Both are NaN if it is damaged.
+    #[inline(always)]
+    pub(crate) fn step_and_lowest(&self, column: &[u8]) -> (R, R) {
+        match self.grid(Self::read_range(column)) {
+            Some(grid) => (grid.step, grid.value(0)),
+            None => (R::of(f64::NAN), R::of(f64::NAN)),
+        }
+    }
 }
 
 impl<R: Real> Grid<R> {

@@ -78,7 +78,7 @@ pub struct Feedback<R> {
     threshold: Threshold,
     rule: Rule,
     order: SumOrder,
-    executor: Executor,
+    pub(crate) executor: Executor,
     real: PhantomData<R>,
 }
 
@@ -207,7 +207,7 @@ impl<R: Real> Feedback<R> {
     }
 
     #[inline(always)]
-    fn layout(&self) -> Strided {
+    pub(crate) fn layout(&self) -> Strided {
         Strided { count: self.length, bits: self.bits, word_bytes: Self::WORD_BYTES }
     }
 

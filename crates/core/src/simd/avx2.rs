@@ -188,6 +188,13 @@ impl Simd for Avx2 {
             _mm_cvtsi128_si32(_mm_max_epi32(two, _mm_shuffle_epi32::<0b01>(two)))
         }
 
+        fn reduce_add_i32(self, vector: I32) -> i32 {
+            let eight = _mm256_add_epi32(vector.0[0], vector.0[1]);
+            let four = _mm_add_epi32(_mm256_castsi256_si128(eight), _mm256_extracti128_si256::<1>(eight));
+            let two = _mm_add_epi32(four, _mm_shuffle_epi32::<0b11_10>(four));
+            _mm_cvtsi128_si32(_mm_add_epi32(two, _mm_shuffle_epi32::<0b01>(two)))
+        }
+
         fn shift_left(self, vector: I32, count: u32) -> I32 {
             I32(each!(i in 2 => _mm256_sllv_epi32(vector.0[i], _mm256_set1_epi32(count as i32))))
         }
@@ -208,6 +215,10 @@ impl Simd for Avx2 {
             let odd = _mm256_srli_epi16::<8>(a);
             sums + I32(each!(i in 2 => _mm256_madd_epi16(even, _mm256_srai_epi16::<8>(_mm256_slli_epi16::<8>(w[i])))))
                 + I32(each!(i in 2 => _mm256_madd_epi16(odd, _mm256_srai_epi16::<8>(w[i]))))
+        }
+
+        fn dot_halves(self, a: I32, b: I32) -> I32 {
+            I32(each!(i in 2 => _mm256_madd_epi16(a.0[i], b.0[i])))
         }
 
         fn greater(self, a: F32, b: F32) -> I32 {

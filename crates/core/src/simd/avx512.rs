@@ -176,6 +176,10 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
             _mm512_reduce_max_epi32(vector.0[0])
         }
 
+        fn reduce_add_i32(self, vector: I32) -> i32 {
+            _mm512_reduce_add_epi32(vector.0[0])
+        }
+
         fn shift_left(self, vector: I32, count: u32) -> I32 {
             I32([_mm512_sllv_epi32(vector.0[0], _mm512_set1_epi32(count as i32))])
         }
@@ -199,6 +203,10 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
             let odd = _mm512_srli_epi16::<8>(a);
             sums + I32([_mm512_madd_epi16(even, _mm512_srai_epi16::<8>(_mm512_slli_epi16::<8>(w)))])
                 + I32([_mm512_madd_epi16(odd, _mm512_srai_epi16::<8>(w))])
+        }
+
+        fn dot_halves(self, a: I32, b: I32) -> I32 {
+            I32([_mm512_madd_epi16(a.0[0], b.0[0])])
         }
 
         fn greater(self, a: F32, b: F32) -> __mmask16 {

@@ -27,6 +27,8 @@ pub(crate) trait Lanes: Copy {
     fn look_up(self, table: &[u8; 16], indices: &[u8]) -> Self::F;
     /// Rounds towards zero and adds `bias`, which must give 0..=255.
     fn store_bytes(self, x: Self::F, bias: i32, bytes: &mut [u8]);
+    /// Packs codes below 16 in pairs, the first in the low bits.
+    fn join_nibbles(self, codes: [u8; LANES]) -> [u8; LANES / 2];
     fn prefetch<T>(self, address: *const T);
     /// Of the lanes of `a` and then `b`, the even ones and the odd ones.
     fn unzip(self, a: Self::F, b: Self::F) -> [Self::F; 2];
@@ -121,6 +123,10 @@ impl Lanes for One {
         bytes[0] = (x as i32 + bias) as u8;
     }
 
+    fn join_nibbles(self, codes: [u8; LANES]) -> [u8; LANES / 2] {
+        each!(i in 8 => codes[2 * i] | (codes[2 * i + 1] << 4))
+    }
+
     fn prefetch<T>(self, _: *const T) {}
 
     fn unzip(self, a: f32, b: f32) -> [f32; 2] {
@@ -199,6 +205,12 @@ impl<S: Simd> Lanes for Sixteen<S> {
     fn store_bytes(self, x: S::F32, bias: i32, bytes: &mut [u8]) {
         let codes = self.0.truncate(x) + self.0.splat_i32(bias);
         bytes[..LANES].copy_from_slice(&self.0.to_array_u8(self.0.narrow(codes)));
+    }
+
+    #[inline(always)]
+    fn join_nibbles(self, codes: [u8; LANES]) -> [u8; LANES / 2] {
+        let joined = self.0.to_array_u8(self.0.join_pairs(self.0.load_u8(&codes), [1, 16]));
+        joined.as_chunks().0[0]
     }
 
     #[inline(always)]

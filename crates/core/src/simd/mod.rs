@@ -149,6 +149,8 @@ pub trait Simd: Copy {
     fn max_i32(self, a: Self::I32, b: Self::I32) -> Self::I32;
     fn max_u32(self, a: Self::I32, b: Self::I32) -> Self::I32;
     fn reduce_max_i32(self, vector: Self::I32) -> i32;
+    /// The sum of the lanes, wrapping.
+    fn reduce_add_i32(self, vector: Self::I32) -> i32;
     /// For counts below 32.
     fn shift_left(self, vector: Self::I32, count: u32) -> Self::I32;
     /// Keeps the sign. For counts below 32.
@@ -159,6 +161,9 @@ pub trait Simd: Copy {
     /// Adds to each lane the exact dot product of the four `activations` with that lane's four bytes of
     /// `weights`, which are signed.
     fn dot(self, sums: Self::I32, activations: [u8; 4], weights: Self::I32) -> Self::I32;
+
+    /// Takes each lane as two signed halves of 16 bits, and gives the sum of their products, wrapping.
+    fn dot_halves(self, a: Self::I32, b: Self::I32) -> Self::I32;
 
     /// False where either lane is NaN.
     fn greater(self, a: Self::F32, b: Self::F32) -> Self::Mask;

@@ -192,6 +192,11 @@ impl Simd for Neon {
             vmaxvq_s32(vmaxq_s32(vmaxq_s32(a, b), vmaxq_s32(c, d)))
         }
 
+        fn reduce_add_i32(self, vector: I32) -> i32 {
+            let [a, b, c, d] = vector.0;
+            vaddvq_s32(vaddq_s32(vaddq_s32(a, b), vaddq_s32(c, d)))
+        }
+
         fn shift_left(self, vector: I32, count: u32) -> I32 {
             I32(each!(i in 4 => vshlq_s32(vector.0[i], vdupq_n_s32(count as i32))))
         }
@@ -212,6 +217,13 @@ impl Simd for Neon {
                 let w: int16x8_t = cast(weights.0[i]);
                 let sums = vpadalq_s16(sums.0[i], vmulq_s16(even, vshrq_n_s16::<8>(vshlq_n_s16::<8>(w))));
                 vpadalq_s16(sums, vmulq_s16(odd, vshrq_n_s16::<8>(w)))
+            }))
+        }
+
+        fn dot_halves(self, a: I32, b: I32) -> I32 {
+            I32(each!(i in 4 => {
+                let [a, b]: [int16x8_t; 2] = cast([a.0[i], b.0[i]]);
+                vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b))
             }))
         }
 

@@ -202,6 +202,13 @@ impl Simd for Simd128 {
             i32x4_extract_lane::<0>(i32x4_max(two, i32x4_shuffle::<1, 0, 3, 2>(two, two)))
         }
 
+        fn reduce_add_i32(self, vector: I32) -> i32 {
+            let [a, b, c, d] = vector.0;
+            let four = i32x4_add(i32x4_add(a, b), i32x4_add(c, d));
+            let two = i32x4_add(four, i32x4_shuffle::<2, 3, 0, 1>(four, four));
+            i32x4_extract_lane::<0>(i32x4_add(two, i32x4_shuffle::<1, 0, 3, 2>(two, two)))
+        }
+
         fn shift_left(self, vector: I32, count: u32) -> I32 {
             I32(each!(i in 4 => i32x4_shl(vector.0[i], count)))
         }
@@ -222,6 +229,10 @@ impl Simd for Simd128 {
             let odd = u16x8_shr(a, 8);
             sums + I32(each!(i in 4 => i32x4_dot_i16x8(even, i16x8_shr(i16x8_shl(w[i], 8), 8))))
                 + I32(each!(i in 4 => i32x4_dot_i16x8(odd, i16x8_shr(w[i], 8))))
+        }
+
+        fn dot_halves(self, a: I32, b: I32) -> I32 {
+            I32(each!(i in 4 => i32x4_dot_i16x8(a.0[i], b.0[i])))
         }
 
         fn greater(self, a: F32, b: F32) -> I32 {

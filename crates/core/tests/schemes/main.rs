@@ -9,8 +9,10 @@ mod gemm;
 mod ggml;
 mod int8;
 mod low_rank;
+mod nbits;
 mod q3_k;
 mod rows;
+mod search;
 mod streaming;
 
 use fewbits::{Backend, Executor};
