@@ -8,7 +8,7 @@ mod memory;
 mod model;
 mod opener;
 mod request;
-#[cfg(feature = "running")]
+#[cfg(feature = "full")]
 mod running;
 mod stateful;
 
@@ -24,7 +24,7 @@ pub use memory::has_room;
 pub use model::{Comparison, Model, Plan, PlanSet, Preview};
 pub use opener::{Opener, looks_into, parse_link};
 pub use request::{Recipe, check_dequantized_name};
-#[cfg(feature = "running")]
+#[cfg(feature = "full")]
 pub use running::{Calibration, Sample, Session, evaluate, exercise};
 pub use stateful::{Compressor, Linear};
 

@@ -43,6 +43,12 @@ impl Model {
         Ok(serde_json::to_string(&self.0.adapter())?)
     }
 
+    /// Each ONNX file with each file of its external data, as JSON. Neither does this.
+    #[wasm_bindgen(js_name = externalData)]
+    pub fn external_data(&self) -> Result<String, Failure> {
+        Ok(serde_json::to_string(&Vec::from_iter(self.0.external_data().map(<[usize; 2]>::from)))?)
+    }
+
     /// Fails unless it is an adapter that can be merged. Neither does this.
     #[wasm_bindgen(js_name = checkAdapter)]
     pub fn check_adapter(&self) -> Result<(), Failure> {
@@ -77,7 +83,11 @@ impl Model {
     pub fn compare(self, recipe: &Recipe, values: f64) -> Result<Comparison, Failure> {
         // The cast saturates, so infinity becomes more values than any model has.
         let values = values as u64;
-        Ok(Comparison(inner::Comparison::sampled(&self.0, &recipe.inner, &recipe.compared, values)?))
+        let schemes = recipe
+            .compared
+            .clone()
+            .unwrap_or_else(|| inner::Comparison::default_schemes(&self.0, &recipe.inner));
+        Ok(Comparison(inner::Comparison::sampled(&self.0, &recipe.inner, &schemes, values)?))
     }
 
     /// Plans to show the start of a tensor.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fewbits_model::{self as inner, ChatTemplate, Importance, OutputName, Scheme, parse_size};
+use fewbits_model::{self as inner, ChatTemplate, Ids, Importance, OutputName, Scheme, parse_size};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;
@@ -27,6 +27,7 @@ struct Request {
     metadata: Vec<(String, Value)>,
     pre_tokenizer: Option<String>,
     requantize: bool,
+    zip: bool,
     keep: Vec<String>,
     /// Patterns, each with its scheme.
     set: Vec<(String, String)>,
@@ -77,11 +78,12 @@ impl Request {
 #[wasm_bindgen]
 pub struct Recipe {
     pub(crate) inner: inner::Recipe,
-    /// The schemes of a comparison.
-    pub(crate) compared: Vec<&'static Scheme>,
+    /// The schemes of a comparison, if it names any.
+    pub(crate) compared: Option<Vec<&'static Scheme>>,
     /// Those of a set.
     set_of: Vec<&'static Scheme>,
     output: OutputName,
+    is_packaged: bool,
     /// About the call, and not about the model.
     warnings: Vec<String>,
 }
@@ -94,6 +96,7 @@ impl Recipe {
         let mut request: Request = serde_json::from_str(json)?;
         let schemes = request.schemes.take();
         let set_of = find_schemes(&std::mem::take(&mut request.set_of))?;
+        let is_packaged = request.zip;
         let inner = request.into_recipe()?;
         let mut warnings = Vec::new();
         if schemes.is_some() {
@@ -101,13 +104,10 @@ impl Recipe {
             warnings
                 .push("the option \"schemes\" is for compare, and was ignored; use \"scheme\"".to_owned());
         }
-        let compared = match schemes {
-            Some(names) => find_schemes(&names)?,
-            None => inner.output_format().schemes().collect(),
-        };
         Ok(Self {
             inner,
-            compared,
+            compared: schemes.as_deref().map(find_schemes).transpose()?,
+            is_packaged,
             set_of,
             output: OutputName::new(&output_name.unwrap_or_default()),
             warnings,
@@ -158,6 +158,19 @@ impl Recipe {
         Ok(())
     }
 
+    /// The same for the ids of vectors.
+    #[wasm_bindgen(js_name = idsBytes)]
+    pub fn ids_bytes() -> f64 {
+        (Ids::MAX_BYTES + 1) as f64
+    }
+
+    /// Takes a file of them.
+    #[wasm_bindgen(js_name = setIds)]
+    pub fn set_ids(&mut self, name: &str, bytes: &[u8]) -> Result<(), Failure> {
+        self.inner = self.inner.clone().ids(Ids::from_file(name, bytes)?);
+        Ok(())
+    }
+
     /// Takes a tokenizer, of which `opener` has all bytes.
     #[wasm_bindgen(js_name = setTokenizer)]
     pub fn set_tokenizer(&mut self, opener: Opener) -> Result<(), Failure> {
@@ -170,7 +183,7 @@ impl Recipe {
     pub fn compared_formats(&self) -> Result<String, Failure> {
         let format_of = |scheme: &&Scheme| self.inner.clone().scheme(scheme.name()).output_format().name();
         let mut names = vec![self.inner.output_format().name()];
-        names.extend(self.compared.iter().map(format_of));
+        names.extend(self.compared.iter().flatten().map(format_of));
         Ok(serde_json::to_string(&names)?)
     }
 }
@@ -179,6 +192,7 @@ impl Recipe {
     /// A folder is zipped if its name asks for that, or if the output can only be a file.
     pub(crate) fn request(&self, may_be_folder: bool) -> Result<inner::Request, Failure> {
         let request = inner::Request::new(&self.inner, &self.set_of, &self.output)?;
+        let request = if self.is_packaged { request.packaged() } else { request };
         Ok(if may_be_folder { request } else { request.zipped() })
     }
 }

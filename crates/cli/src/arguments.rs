@@ -9,7 +9,7 @@ use fewbits_files::{Dtype, Format, Restore, Scheme, parse_size};
 use crate::recipe::RecipeOptions;
 use crate::sample::CalibrationOptions;
 
-const COMMON_JOB: &str = "For llama.cpp and Ollama, from a model or a LoRA adapter:\n  fewbits quantize ./my-model -o my-model.gguf\n  fewbits quantize ./my-model --scheme q3_k_m,q4_k_m,q8_0\n  fewbits quantize ./my-model --size 2GB --calibrate";
+const COMMON_JOB: &str = "For llama.cpp and Ollama, from a model or a LoRA adapter:\n  fewbits quantize ./my-model -o my-model.gguf\n  fewbits quantize ./my-model --scheme q3_k_m,q4_k_m,q8_0\n  fewbits quantize ./my-model --size 2GB --calibrate\nFor transformers.js, from a model in ONNX, and for fewbits/vectors:\n  fewbits quantize Xenova/all-MiniLM-L6-v2 --format onnx -o small-minilm\n  fewbits quantize vectors.npy --ids ids.txt -o vectors.safetensors";
 
 /// Makes models smaller: quantizes their weights, in bounded memory, to the same bytes on every machine.
 #[derive(Parser)]
@@ -51,7 +51,7 @@ pub struct Common {
 
 #[derive(Args)]
 pub struct Origin {
-    /// A model's or a LoRA adapter's folder, a safetensors or GGUF file, a shard index, or a Hugging Face id or link, such as owner/name
+    /// A model's or a LoRA adapter's folder, a safetensors, GGUF, ONNX or .npy file, a shard index, or a Hugging Face id or link, such as owner/name
     pub source: PathBuf,
     /// The branch, tag or commit of a model id [default: the link's, or main]
     #[arg(long, display_order = 100)]
@@ -62,10 +62,10 @@ pub struct Origin {
 pub struct Quantize {
     #[command(flatten)]
     pub origin: Origin,
-    /// The file to write: NAME.gguf or NAME.safetensors; for transformers a folder, or NAME.zip. {scheme} in it stands for the scheme [default with --scheme, --format, --size or --calibrate: MODEL-{scheme}.EXT]
+    /// The file to write: NAME.gguf, NAME.onnx or NAME.safetensors; for transformers and transformers.js a folder, or NAME.zip. {scheme} in it stands for the scheme [default with --scheme, --format, --size or --calibrate: MODEL-{scheme}.EXT]
     #[arg(short, long, required_unless_present_any = ["dry_run", "scheme", "format", "size", "calibrate", "calibration_text", "calibration_tokens"])]
     pub output: Option<PathBuf>,
-    /// How to quantize; several, with commas, give an output each from one reading [default: q4_k_m for gguf, or q5_1_s if the model is a BERT; else nf4]
+    /// How to quantize; several, with commas, give an output each from one reading [default: q4_k_m for gguf, or q5_1_s if the model is a BERT; nbits8 for onnx; embedding4 for a .npy file; else nf4]
     #[arg(long, value_parser = schemes(), ignore_case = true, value_delimiter = ',')]
     scheme: Vec<String>,
     /// In place of a scheme: the GGUF file of at most this size, such as 92MB or 4.5GiB, that loses least
@@ -180,7 +180,7 @@ fn schemes() -> PossibleValuesParser {
     // Most people come for GGUF.
     let mut schemes = Vec::from_iter(Scheme::all());
     schemes.sort_by_key(|scheme| {
-        [Format::Gguf, Format::Transformers].map(|format| !scheme.formats().contains(&format))
+        [Format::Gguf, Format::Onnx, Format::Transformers].map(|format| !scheme.formats().contains(&format))
     });
     PossibleValuesParser::new(schemes.into_iter().map(|scheme| {
         let formats: Vec<_> = scheme.formats().iter().map(|format| format.name()).collect();

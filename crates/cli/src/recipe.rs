@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use fewbits_files::{ChatTemplate, Format, Importance, Recipe, parse_size};
+use fewbits_files::{ChatTemplate, Format, Ids, Importance, Recipe, parse_size};
 
 use crate::failure::{Failure, Result};
 use crate::settings::SchemeSettings;
@@ -19,13 +19,13 @@ pub struct RecipeOptions {
     /// The kind of output [default: by the output's extension, or by the scheme]
     #[arg(long, value_parser = formats())]
     format: Option<String>,
-    /// Leave the tensors that match as they are, as in --keep '*embed*'
+    /// Leave the tensors that match as they are, as in --keep '*embed*'; in ONNX a node's name matches too
     #[arg(long, value_name = "GLOB")]
     keep: Vec<String>,
     /// Use another scheme for the tensors that match, as in --set 'lm_head.*=blockwise8'
     #[arg(long, value_name = "GLOB=SCHEME", value_parser = assignment)]
     set: Vec<Assignment>,
-    /// Take a GGUF file or a bitsandbytes checkpoint that is quantized already, though the errors add up
+    /// Take a model that is quantized already: in GGUF or by bitsandbytes, though the errors add up, or in ONNX for its other weights
     #[arg(long)]
     requantize: bool,
     /// A tokenizer in place of the model's: its file, a folder or an id
@@ -34,6 +34,12 @@ pub struct RecipeOptions {
     /// A chat template in Jinja, in place of the model's
     #[arg(long, value_name = "FILE")]
     chat_template: Option<PathBuf>,
+    /// For vectors: an id for each, to be stored with them, as a JSON array or one on each line
+    #[arg(long, value_name = "FILE")]
+    ids: Option<PathBuf>,
+    /// For GGUF and ONNX: write files of at most this size, such as 2GB or 512MiB, unless the model fits into one
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    split_size: Option<u64>,
     #[command(flatten)]
     gguf: GgufOptions,
     #[command(flatten)]
@@ -55,9 +61,6 @@ struct GgufOptions {
     /// Set a key, as in --metadata general.author=Ada; lists have commas, and no value removes the key
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     metadata: Vec<(String, String)>,
-    /// Write parts of at most this size, such as 2GB or 512MiB, unless the model fits into one file
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    split_size: Option<u64>,
 }
 
 impl GgufOptions {
@@ -74,9 +77,6 @@ impl GgufOptions {
         }
         for (key, value) in &self.metadata {
             recipe = recipe.metadata(key, value.as_str());
-        }
-        if let Some(bytes) = self.split_size {
-            recipe = recipe.split_size(bytes);
         }
         Ok(recipe)
     }
@@ -98,6 +98,7 @@ impl RecipeOptions {
             .files()
             .chain(self.gguf.imatrix.as_deref())
             .chain(self.chat_template.as_deref())
+            .chain(self.ids.as_deref())
             .collect()
     }
 
@@ -109,6 +110,13 @@ impl RecipeOptions {
         if let Some(path) = &self.chat_template {
             let bytes = read_at_most(path, ChatTemplate::MAX_BYTES)?;
             recipe = recipe.chat_template(ChatTemplate::from_file(&path.to_string_lossy(), &bytes)?);
+        }
+        if let Some(path) = &self.ids {
+            recipe =
+                recipe.ids(Ids::from_file(&path.to_string_lossy(), &read_at_most(path, Ids::MAX_BYTES)?)?);
+        }
+        if let Some(bytes) = self.split_size {
+            recipe = recipe.split_size(bytes);
         }
         recipe = self.gguf.apply(recipe)?;
         recipe = self.settings.apply(recipe)?;

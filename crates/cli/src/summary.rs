@@ -23,7 +23,8 @@ pub fn of_outcomes(outcomes: &[Outcome], shows_tensors: bool, is_written: bool) 
     let describe = |Outcome { scheme, output, report, .. }: &Outcome| {
         let title = if outcomes.len() > 1 && shows_tensors { format!("{scheme}:\n") } else { String::new() };
         let tensors = if shows_tensors { of_tensors(report) } else { String::new() };
-        let parts = report.files.iter().filter(|file| is_part(file));
+        let parts =
+            report.files.iter().filter(|file| is_part(file) || file.name.contains(Format::Onnx.extension()));
         let parts: String =
             parts.map(|part| format!("  {}: {}\n", printable(&part.name), DecimalBytes(part.size))).collect();
         title + &tensors + &of_report(report, is_written.then_some(Path::new(output))) + &parts
@@ -111,7 +112,7 @@ fn of_tensors(report: &Report) -> String {
 fn report_row(tensor: &TensorReport, is_one_of_several: bool) -> Vec<String> {
     let name = match &tensor.stored_as {
         Some(stored_as) if is_one_of_several => format!("{} as {stored_as}", tensor.name),
-        _ => tensor.name.clone(),
+        _ => with_node(&tensor.name, tensor.node.as_deref()),
     };
     let treatment = match (&tensor.scheme, &tensor.fallback) {
         (Some(scheme), Some(cause)) => format!("{scheme} (fallback: {cause})"),
@@ -130,6 +131,10 @@ fn report_row(tensor: &TensorReport, is_one_of_several: bool) -> Vec<String> {
         row.extend(error_cells(error));
     }
     row
+}
+
+fn with_node(name: &str, node: Option<&str>) -> String {
+    node.map_or_else(|| name.to_owned(), |node| format!("{name} in {node}"))
 }
 
 pub fn of_comparison(candidates: &[Candidate]) -> String {
@@ -195,7 +200,7 @@ fn inspection_row(tensor: &TensorInfo, is_gguf: bool) -> Vec<String> {
     // A `fewbits` file records the type that a tensor had. In GGUF, the type of its blocks is the only one.
     let blocks = tensor.scheme.as_deref().filter(|_| is_gguf);
     vec![
-        tensor.name.clone(),
+        with_node(&tensor.name, tensor.node.as_deref()),
         blocks.map_or_else(|| tensor.dtype.to_string(), str::to_uppercase),
         format!("{:?}", tensor.shape),
         tensor.scheme.as_deref().unwrap_or("-").to_owned(),

@@ -112,7 +112,7 @@ fn wrong_calls_exit_with_2() {
         ("--scheme blockwise8 --codebook unsorted.json", "ascend"),
         ("--set head", "a scheme"),
         ("--threads 0", "--threads"),
-        ("--format onnx", "fewbits"),
+        ("--format tflite", "fewbits"),
     ];
     for (options, cause) in cases {
         sandbox.fail(&format!("quantize m.safetensors -o q.safetensors {options}"), 2, cause);

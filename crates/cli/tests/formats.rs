@@ -91,7 +91,7 @@ fn an_output_never_hides_shards() {
 #[test]
 fn a_name_makes_no_false_promise_unnoticed() {
     let sandbox = sandbox();
-    sandbox.fail("quantize tiny -o x.onnx", 2, "promises ONNX, which fewbits does not write");
+    sandbox.fail("quantize tiny -o x.tflite", 2, "promises LiteRT, which fewbits does not write");
     let Outcome { status, stdout, stderr } = sandbox.run("quantize tiny -o x.gguf --format fewbits --json");
     assert_eq!((status, stderr.matches("promises GGUF").count()), (Some(0), 1), "{stderr}");
     assert!(stdout.contains("promises GGUF"));

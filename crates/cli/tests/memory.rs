@@ -5,9 +5,11 @@
 mod common;
 
 use std::env;
+use std::fs::File;
 
 use common::{Sandbox, wave};
 use fewbits_model::Format;
+use fewbits_tiny::onnx::Onnx;
 use fewbits_tiny::{Sizes, Tiny};
 use nix::sys::resource::{UsageWho, getrusage};
 
@@ -41,6 +43,19 @@ fn to_runtimes(sandbox: &Sandbox) {
     }
 }
 
+/// Of one matrix, whose blocks run across the order of its file.
+fn to_onnx(megabytes: usize) {
+    let sandbox = Sandbox::new();
+    let graph = Onnx::of_products(&[[3072, megabytes * 1_000_000 / (4 * 3072)]]);
+    sandbox.write("model.onnx", graph.bytes());
+    graph.write_data(&mut File::create(sandbox.path(Onnx::DATA)).unwrap()).unwrap();
+    for scheme in Format::Onnx.schemes() {
+        sandbox
+            .succeed(&format!("quantize model.onnx -o q.onnx --force --report --scheme {}", scheme.name()));
+    }
+    check_peak("one generated matrix in ONNX", 128);
+}
+
 /// `FEWBITS_GENERATED_MB` sets the generated models' size, and `FEWBITS_MODEL` adds the folder of a real one.
 #[test]
 fn jobs_stay_within_their_bounds() {
@@ -50,6 +65,7 @@ fn jobs_stay_within_their_bounds() {
     to_fewbits(&sandbox, "generated.safetensors", [].into_iter());
     check_peak("one generated tensor", 128);
     drop(sandbox);
+    to_onnx(megabytes);
 
     if let Some(folder) = env::var_os("FEWBITS_MODEL") {
         let sandbox = Sandbox::new();

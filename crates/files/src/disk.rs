@@ -8,7 +8,7 @@ use fewbits_model::{Opener, SourceFile};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Input, explicit};
-use crate::listing::{CONFIG, Listed, Listing, Sought};
+use crate::listing::{CONFIG, Listed, Listing, ONNX_FOLDER, Sought, only_adds};
 
 /// Takes a model's folder, or one of its files.
 pub fn list(path: &Path, sought: Sought) -> Result<Listing> {
@@ -33,7 +33,11 @@ fn list_folder(folder: &Path, sought: Sought) -> Result<Listing> {
 }
 
 fn list_around(path: &Path, metadata: &Metadata, sought: Sought) -> Result<Listing> {
-    let folder = path.parent().unwrap_or(path);
+    let mut folder = path.parent().unwrap_or(path);
+    // An export has its config and its tokenizer one folder up.
+    if is_graph(path) && folder.ends_with(ONNX_FOLDER) {
+        folder = folder.parent().unwrap_or(folder);
+    }
     // Its neighbours may be its shards and configs, but it can be read without them.
     let mut listed = files_in(folder).unwrap_or_default();
     let chosen = listed.iter().position(|neighbour| neighbour.input.path == path).unwrap_or_else(|| {
@@ -49,15 +53,21 @@ fn named_after(folder: &Path, listing: Listing) -> Listing {
     listing.with(|opener| opener.located_in(&whole_path.to_string_lossy()))
 }
 
-/// A folder's files, those of the subfolders that can belong to its model, and the config of any other subfolder.
+/// A folder's files, those of the subfolders that can belong to its model, and the config of any other subfolder. A
+/// graph's external data may lie in any subfolder.
 fn files_in(folder: &Path) -> Result<Vec<Listed>> {
     let entries = |folder: &Path| entries_of(folder).map_err(|cause| Error::cannot("list", folder, cause));
+    let paths = entries(folder)?;
+    let has_graph = paths.iter().any(|path| is_graph(path));
     let mut listed = Vec::new();
-    for path in entries(folder)? {
+    for path in paths {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
         if !path.is_dir() {
             listed.extend(file_at(path, false));
-        } else if path.file_name().is_some_and(|name| Opener::looks_into(&name.to_string_lossy())) {
-            listed.extend(entries(&path)?.into_iter().filter_map(|inner| file_at(inner, true)));
+        } else if Opener::looks_into(&name) {
+            listed.extend(entries(&path)?.into_iter().filter_map(|inner| file_at(inner, only_adds(&name))));
+        } else if has_graph {
+            listed.extend(entries(&path).into_iter().flatten().filter_map(|inner| file_at(inner, true)));
         } else {
             listed.extend(
                 [CONFIG, "adapter_config.json"]
@@ -67,6 +77,10 @@ fn files_in(folder: &Path) -> Result<Vec<Listed>> {
         }
     }
     Ok(listed)
+}
+
+fn is_graph(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx"))
 }
 
 fn entries_of(folder: &Path) -> io::Result<Vec<PathBuf>> {

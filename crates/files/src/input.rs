@@ -69,6 +69,21 @@ impl Input {
         ErrorKind::SourceChanged.because(message).at(&self.path)
     }
 
+    /// Fails if this file, which has data of `graph`, is a link to one in another folder. In Hugging Face's cache, both
+    /// are links into the same one.
+    pub fn check_beside(&self, graph: &Self) -> Result<()> {
+        let given = explicit(&graph.path);
+        let homes = [given.canonicalize().unwrap_or_default(), given];
+        if homes.iter().filter_map(|graph| graph.parent()).any(|folder| self.lies_under(folder)) {
+            return Ok(());
+        }
+        let name = self.path.display();
+        let message = format!(
+            "the external data {name} is a link out of the model's folder; put the file itself there"
+        );
+        Err(ErrorKind::Read.because(message).at(&self.path))
+    }
+
     /// Whether `place` is this file, under any name.
     pub fn is(&self, place: &Path) -> bool {
         // To compare them, both are opened, and opening a pipe can block.

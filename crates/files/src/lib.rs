@@ -69,7 +69,7 @@ pub use converter::{Converter, quantize};
 pub use error::{Error, ErrorKind, Result};
 pub use fewbits_model::{
     Accuracy, Adapter, Candidate, ChatTemplate, Dtype, Effort, Error as ModelError,
-    ErrorKind as ModelErrorKind, Format, Importance, Inspection, Outcome, OutputFile, Recipe, Report,
+    ErrorKind as ModelErrorKind, Format, Ids, Importance, Inspection, Outcome, OutputFile, Recipe, Report,
     Restore, Scheme, Setting, SettingKind, TensorInfo, TensorReport, parse_size, printable,
 };
 pub use fewbits_run::{Loss, Sample};

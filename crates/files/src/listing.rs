@@ -7,6 +7,7 @@ use crate::input::Input;
 use crate::reader::Files;
 
 pub const CONFIG: &str = "config.json";
+pub const ONNX_FOLDER: &str = "onnx";
 
 /// What is looked for among the files.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,6 +20,11 @@ pub enum Sought {
 pub struct Listing {
     pub files: Files,
     pub opener: Opener,
+}
+
+/// Whether the files of a subfolder can only add to a model in the folder above it. An export can also be the model.
+pub fn only_adds(subfolder: &str) -> bool {
+    Opener::looks_into(subfolder) && subfolder != ONNX_FOLDER
 }
 
 pub struct Listed {

@@ -132,7 +132,14 @@ impl Folder {
                 opener.feed(&bytes)?;
             }
             // The model holds its tokenizer, which is large, so it does not outlive this.
-            Ok((folder, prepare(&opener.finish()?)?))
+            let model = opener.finish()?;
+            for (graph, data) in model.external_data() {
+                if folder.repository.is_none() {
+                    folder.files.input(data).check_beside(folder.files.input(graph))?;
+                }
+                folder.used.insert(data);
+            }
+            Ok((folder, prepare(&model)?))
         };
         let sought = if formats.is_some() { Sought::Model } else { Sought::Tokenizer };
         match origin {

@@ -72,7 +72,7 @@ pub use job::{
 };
 pub use names::{ModelId, ModelLink, OutputName, parse_size};
 pub use open::Opener;
-pub use recipe::{ChatTemplate, Importance, Recipe, Restore, Sensitivities};
+pub use recipe::{ChatTemplate, Ids, Importance, Recipe, Restore, Sensitivities};
 pub use scheme::{Scheme, Setting, SettingKind};
 pub use set::{Outcome, PlanSet, Request};
 pub use source::{Model, SourceFile};

@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use fewbits_model::{
-    Format, Importance, Model, Opener, Plan, Recipe, Restore, Result, RunOptions, SourceFile,
+    Format, Ids, Importance, Model, Opener, Plan, Recipe, Restore, Result, RunOptions, Scheme, SourceFile,
 };
+use fewbits_tiny::onnx::{Onnx, field};
 use fewbits_tiny::{GgufFile, Sizes, Tiny, imatrix, weights};
 use serde_json::{Map, Value, json};
 
@@ -106,6 +107,62 @@ pub fn gguf_seeds() -> Vec<Vec<u8>> {
         model.clone().tensor("token_embd.weight", &[1, 32], 8, &[1; 34]).floats("norm", &[1], &[1.0]).bytes(),
         model.tensor("blk.0.ffn_down.weight", &[1, 256], 12, &[1; 144]).bytes(),
         imatrix(&[("w", &[1.0, 2.0])]),
+    ]
+}
+
+/// The input is the model, and also the file that any external data lies in.
+pub fn onnx(input: &[u8]) -> bool {
+    let listed = ["model.onnx", Onnx::DATA].map(|name| SourceFile::new(name, input.len() as u64));
+    let Ok(model) = Opener::folder(listed.into()).and_then(|opener| opener.read_from(&[input; 2])) else {
+        return false;
+    };
+    let _ = model.inspect();
+    let takes = |scheme: &Scheme| {
+        run(Plan::quantize(&model, &Recipe::new().scheme(scheme.name()).requantize(true)), &[input; 2])
+            .is_some()
+    };
+    Format::Onnx.schemes().filter(|scheme| takes(scheme)).count() > 0
+}
+
+pub fn onnx_seeds() -> Vec<Vec<u8>> {
+    let matrix = |graph: Onnx| graph.tensor("w", &[32, 16], &weights(1, 512));
+    let branch = |name: &str| {
+        let body = matrix(Onnx::default()).node("MatMul", &["x", "w"], "y", &[]);
+        field(5, [field(1, name), field(6, body.graph())].concat())
+    };
+    let choice = field(
+        1,
+        [field(1, "x"), field(2, "y"), field(4, "If"), branch("then_branch"), branch("else_branch")].concat(),
+    );
+    let tied =
+        matrix(Onnx::default()).node("Gather", &["w", "x"], "h", &[]).node("Transpose", &["w"], "t", &[]);
+    let graphs = [
+        Onnx::of_each_kind(26),
+        Onnx::default().with(&choice),
+        tied.node("MatMul", &["h", "t"], "y", &[]),
+        matrix(Onnx::default()).external("e", &[8, 8], Onnx::DATA).node(
+            "Gemm",
+            &["x", "w", "e"],
+            "y",
+            &[("transB", 1)],
+        ),
+    ];
+    graphs.iter().map(Onnx::bytes).collect()
+}
+
+pub fn npy(input: &[u8]) -> bool {
+    let has_ids = ["ids.txt", "ids.json"].map(|name| Ids::from_file(name, input).is_ok());
+    exercise(input, Format::Fewbits, input.len()) || has_ids.contains(&true)
+}
+
+pub fn npy_seeds() -> Vec<Vec<u8>> {
+    let array =
+        |descr, is_by_columns, shape| fewbits_tiny::onnx::npy(descr, is_by_columns, shape, &[0x3c; 256]);
+    vec![
+        array("<f4", false, "(2, 32)"),
+        array("<f8", true, "(4, 8)"),
+        array("<f2", false, "(128,)"),
+        b"[\"a\", 1]".to_vec(),
     ]
 }
 

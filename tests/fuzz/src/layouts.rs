@@ -8,8 +8,10 @@ use fewbits::embedding::Embedding;
 use fewbits::feedback::Feedback;
 use fewbits::gemm::{Activations, Gemm, WeightLayout, Weights};
 use fewbits::ggml::{BlockType, Ggml};
+use fewbits::nbits::NBits;
 use fewbits::rowwise::{Rounding, Rowwise};
-use fewbits::{Backend, Executor, Result};
+use fewbits::search::{Hit, Metric, Search};
+use fewbits::{Backend, Executor, Result, f16};
 
 pub fn seeds() -> Vec<Vec<u8>> {
     (1..4).map(|kind| vec![kind, 36, 3, 0, 1, 2, 3, 4]).collect()
@@ -162,5 +164,42 @@ pub fn affine(input: &[u8]) -> bool {
             Weights::new(layout, &packed, &of_weights)?,
         )?;
         Ok([plain, filled(rows * groups * outputs, |y| gemm.with_executor(executor).to_f32(y))?].concat())
+    })
+}
+
+pub fn nbits(input: &[u8]) -> bool {
+    everywhere(input, |[kind, columns, rows, extra], mut data, executor| {
+        let scheme = NBits::new(4 << (kind % 2), 16 << (kind / 2 % 6), columns)?.with_executor(executor);
+        let rows = rows % 4;
+        let scales = data.bytes(2 * rows * scheme.scales_len());
+        let scales: Vec<f16> = scales.as_chunks().0.iter().copied().map(f16::from_le_bytes).collect();
+        let (codes, zeros) =
+            (data.bytes(rows * scheme.codes_len() + extra / 255), data.bytes(rows * scheme.zeros_len()));
+        filled(rows * columns, |y| scheme.decode(&codes, &scales, &zeros, y))
+    })
+}
+
+pub fn search(input: &[u8]) -> bool {
+    everywhere(input, |[bits, columns, rows, count], mut data, executor| {
+        let query = data.floats(columns);
+        let packed;
+        let search = if bits % 4 == 0 {
+            let scheme = Feedback::new(1, columns)?.with_executor(executor);
+            packed = data.bytes(rows % 32 * scheme.column_len());
+            Search::of_one_bit(scheme, &packed)?
+        } else {
+            let scheme = Embedding::new(1 << (bits % 4), columns)?.with_executor(executor);
+            packed = data.bytes(rows % 32 * scheme.row_len());
+            Search::of_embedding(scheme, &packed)?
+        };
+        let (mut scratch, mut lengths) = (vec![0.0; search.scratch_len()], vec![0.0; search.rows()]);
+        let by_cosine = count >= 128;
+        if by_cosine {
+            search.lengths(&mut scratch, &mut lengths)?;
+        }
+        let metric = if by_cosine { Metric::Cosine(&lengths) } else { Metric::Dot };
+        let mut room = vec![Hit::default(); count % 8 + 1];
+        let hits = search.best(&query, metric, &mut scratch, &mut room)?;
+        Ok(hits.iter().flat_map(|hit| [hit.row as f32, hit.score as f32]).collect())
     })
 }

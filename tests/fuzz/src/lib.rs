@@ -17,10 +17,12 @@ pub struct Target {
 }
 
 /// Every target.
-pub static TARGETS: [Target; 15] = [
+pub static TARGETS: [Target; 19] = [
     Target { name: "safetensors", run: files::safetensors, seeds: files::safetensors_seeds },
     Target { name: "fewbits", run: files::safetensors, seeds: files::fewbits_seeds },
     Target { name: "gguf", run: files::gguf, seeds: files::gguf_seeds },
+    Target { name: "onnx", run: files::onnx, seeds: files::onnx_seeds },
+    Target { name: "npy", run: files::npy, seeds: files::npy_seeds },
     Target { name: "tokenizer", run: files::tokenizer, seeds: files::tokenizer_seeds },
     Target { name: "card", run: companions::card, seeds: companions::card_seeds },
     Target { name: "sentencepiece", run: companions::sentencepiece, seeds: companions::sentencepiece_seeds },
@@ -32,6 +34,8 @@ pub static TARGETS: [Target; 15] = [
     Target { name: "embedding", run: layouts::embedding, seeds: layouts::seeds },
     Target { name: "feedback", run: layouts::feedback, seeds: layouts::seeds },
     Target { name: "ggml", run: layouts::ggml, seeds: layouts::ggml_seeds },
+    Target { name: "nbits", run: layouts::nbits, seeds: layouts::seeds },
+    Target { name: "search", run: layouts::search, seeds: layouts::seeds },
     Target { name: "rowwise", run: layouts::rowwise, seeds: layouts::rowwise_seeds },
 ];
 

@@ -6,7 +6,7 @@
 //! | `parity-of-best VECTOR_FILE...` | the same for the best backend alone |
 //! | `bench ONLY MATRIX` | the kernels' rates, with one thread and with two |
 //! | `matrix MODEL` | the matrix for that |
-//! | `model FOLDER KIND COUNT` | nothing; it generates a model of about so many `megabytes`, `tensors`, `shards`, `tokens` or `wide layers` |
+//! | `model FOLDER KIND COUNT` | nothing; it generates a model of about so many `megabytes`, `tensors`, `shards`, `tokens`, `wide layers` or `megabytes in ONNX` |
 //! | `job PROGRAM ARGUMENT...` | the program's time and peak memory |
 
 use std::fs::{self, File};
@@ -17,6 +17,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use fewbits_harness::{bench, parity};
+use fewbits_tiny::onnx::Onnx;
 use fewbits_tiny::{Sizes, Tiny};
 use serde_json::{json, to_vec};
 
@@ -61,6 +62,9 @@ fn read(path: &str) -> Result<Vec<u8>> {
 /// Only the one thing grows. As in a family of real models, the tokenizer is otherwise the same.
 fn generate(folder: &Path, kind: &str, count: usize) -> Result<()> {
     const TENSORS_IN_A_LAYER: usize = 9;
+    if kind == "megabytes in ONNX" {
+        return generate_graph(folder, count);
+    }
     let thin = Sizes { layers: 1, hidden: 32, inner: 32, vocabulary: 2048, experts: 128 };
     let (sizes, shards) = match kind {
         // A layer of these sizes takes about 31 MB.
@@ -108,6 +112,17 @@ fn generate(folder: &Path, kind: &str, count: usize) -> Result<()> {
         weights.into_inner()?.sync_all()?;
     }
     Ok(fs::write(folder.join("model.safetensors.index.json"), to_vec(&json!({"weight_map": index}))?)?)
+}
+
+/// With the matrices of a model of 7 billion weights, whose layer takes 810 MB.
+fn generate_graph(folder: &Path, megabytes: usize) -> Result<()> {
+    let layer = [[4096, 4096], [4096, 4096], [4096, 4096], [4096, 4096], [4096, 16_512], [16_512, 4096]];
+    let graph = Onnx::of_products(&layer.repeat(megabytes.div_ceil(810)));
+    fs::create_dir_all(folder)?;
+    fs::write(folder.join("model.onnx"), graph.bytes())?;
+    let mut data = File::create(folder.join(Onnx::DATA))?;
+    graph.write_data(&mut data)?;
+    Ok(data.sync_all()?)
 }
 
 /// A child's peak starts at its parent's, so it takes a parent as small as this one.

@@ -2,6 +2,7 @@
 //! every byte is the same on every target.
 
 mod gguf;
+pub mod onnx;
 mod shapes;
 mod tensors;
 

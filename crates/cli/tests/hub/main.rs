@@ -9,6 +9,7 @@ mod adapters;
 mod cache;
 mod damage;
 mod names;
+mod onnx;
 mod patience;
 mod proxies;
 mod tokens;

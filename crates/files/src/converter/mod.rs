@@ -27,9 +27,9 @@ use crate::source::Source;
 
 /// Quantizes the model at `source` into the new file or folder `output`, on all cores.
 ///
-/// Unless the recipe names a [`Format`], the output's name chooses it: `*.gguf` is for llama.cpp,
+/// Unless the recipe names a [`Format`], the output's name chooses it: `*.gguf` is for llama.cpp, `*.onnx` for ONNX Runtime,
 /// `*.safetensors` is the format `fewbits`, and `*.zip` is a checkpoint for transformers in an archive. For that
-/// checkpoint as a folder, name [`Format::Transformers`].
+/// checkpoint as a folder, name [`Format::Transformers`], and for the folder that transformers.js loads, [`Format::Onnx`].
 ///
 /// Look at the report's [`warnings`](Report::warnings). A [`Converter`] has more options.
 ///
@@ -208,9 +208,9 @@ impl<'a> Converter<'a> {
         recipe: &Recipe,
         schemes: &[&'static Scheme],
     ) -> Result<Vec<Outcome>> {
-        let outputs = self.outputs(output, recipe, schemes)?;
+        let mut outputs = self.outputs(output, recipe, schemes)?;
         let origin = self.locate_for(source.as_ref(), &outputs.known()?)?;
-        let (mut source, planned) = self.plan_quantizing(&origin, &outputs)?;
+        let (mut source, planned) = self.plan_quantizing(&origin, &mut outputs)?;
         let announced = planned.outcomes();
         let (outcomes, drafts) = match planned {
             Planned::Plain(set) => {
@@ -253,9 +253,9 @@ impl<'a> Converter<'a> {
         recipe: &Recipe,
         schemes: &[&'static Scheme],
     ) -> Result<Vec<Outcome>> {
-        let outputs = self.outputs(output, recipe, schemes)?;
+        let mut outputs = self.outputs(output, recipe, schemes)?;
         let origin = self.locate(source.as_ref())?;
-        let (source, planned) = self.plan_quantizing(&origin, &outputs)?;
+        let (source, planned) = self.plan_quantizing(&origin, &mut outputs)?;
         let outcomes = planned.outcomes();
         if output.is_some() {
             self.destinations(&source, &outputs.planned(&outcomes)?)?;
@@ -311,18 +311,21 @@ impl<'a> Converter<'a> {
         recipe: &Recipe,
         schemes: &[&'static Scheme],
     ) -> Result<Vec<Candidate>> {
-        let mut schemes = schemes.to_vec();
-        if schemes.is_empty() {
-            schemes.extend(recipe.output_format().schemes());
-        }
         let format_of = |scheme: &&Scheme| recipe.clone().scheme(scheme.name()).output_format();
-        let formats: Vec<Format> = schemes.iter().map(format_of).collect();
+        let formats: Vec<Format> = if schemes.is_empty() {
+            vec![recipe.output_format()]
+        } else {
+            schemes.iter().map(format_of).collect()
+        };
         let origin = self.locate(source.as_ref())?;
         let recipe = match self.open_tokenizer()? {
             Some(donor) => recipe.clone().tokenizer(donor),
             None => recipe.clone(),
         };
-        let compare = |model: &Model| Comparison::new(model, &recipe, &schemes);
+        let compare = |model: &Model| match schemes {
+            [] => Comparison::new(model, &recipe, &Comparison::default_schemes(model, &recipe)),
+            named => Comparison::new(model, &recipe, named),
+        };
         let (mut source, comparison) =
             Source::open_merged(&origin, self.base.as_deref(), &formats, &mut self.observer, compare)?;
         self.observer.warn(comparison.warnings());
@@ -370,17 +373,22 @@ impl<'a> Converter<'a> {
         Ok(Some(donor))
     }
 
-    fn plan_quantizing(&mut self, origin: &Origin, outputs: &Outputs) -> Result<(Source, Planned)> {
+    /// Also suits `outputs` to the model.
+    fn plan_quantizing(&mut self, origin: &Origin, outputs: &mut Outputs) -> Result<(Source, Planned)> {
         let request = match self.open_tokenizer()? {
             Some(donor) => outputs.request.clone().amended(|recipe| recipe.tokenizer(donor))?,
             None => outputs.request.clone(),
         };
-        let plan = |model: &Model| match &self.sample {
-            Some(sample) => Ok(Planned::Calibrated(Calibration::new(model, &request, sample)?.into())),
-            None => request.plan(model).map(Planned::Plain),
+        let plan = |model: &Model| {
+            let planned = match &self.sample {
+                Some(sample) => Planned::Calibrated(Calibration::new(model, &request, sample)?.into()),
+                None => Planned::Plain(request.plan(model)?),
+            };
+            Ok((planned, outputs.request.suited_to(model)))
         };
-        let (source, planned) =
+        let (source, (planned, suited)) =
             Source::open_merged(origin, self.base.as_deref(), &[request.format()], &mut self.observer, plan)?;
+        outputs.request = suited;
         self.warn_of(&planned.outcomes(), &[]);
         Ok((source, planned))
     }

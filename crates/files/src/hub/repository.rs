@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use fewbits_model::{Extent, ModelLink, Opener, SourceFile};
+use fewbits_model::{Extent, ModelLink, SourceFile};
 use sha2::{Digest, Sha256};
 
 use super::api::{Api, Commit};
@@ -12,7 +12,7 @@ use super::download;
 use super::entry::Entry;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::Input;
-use crate::listing::{Listed, Listing, Sought};
+use crate::listing::{Listed, Listing, Sought, only_adds};
 use crate::observer::Observer;
 use crate::reader::Files;
 
@@ -87,8 +87,7 @@ impl Repository {
                 input: Input::expected(place.clone()),
                 described: SourceFile::new(format!("{}/{}", self.link.id(), file.path), file.size),
                 // Module 0 of sentence-transformers is the model itself.
-                is_addition: subfolder
-                    .is_some_and(|name| Opener::looks_into(name) && !name.starts_with("0_")),
+                is_addition: subfolder.is_some_and(|name| only_adds(name) && !name.starts_with("0_")),
             })
         };
         self.entries.iter().filter_map(listed).collect()

@@ -18,7 +18,7 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum ErrorKind {
     /// A scheme, format or option is unknown, out of range, or does not go with the others.
     InvalidOption,
-    /// There is no safetensors or GGUF file among those given.
+    /// There is no safetensors, GGUF or ONNX file among those given.
     NoModel,
     /// The files hold several models.
     AmbiguousSource,
@@ -54,6 +54,8 @@ pub enum ErrorKind {
     Corrupt,
     /// The caller did not follow the protocol of an [`Opener`](crate::Opener) or a [`Job`](crate::Job).
     Misuse,
+    /// The model needs a feature that this crate was built without.
+    LeftOut,
 }
 
 /// Why a model could not be read, planned or converted. Its text is safe to print.

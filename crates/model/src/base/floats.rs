@@ -1,6 +1,7 @@
 //! The three float types that the kernels read, chosen at run time.
 
 use std::mem::discriminant;
+use std::ops::Range;
 
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
@@ -100,6 +101,14 @@ impl<'a> Floats<'a> {
     pub fn len(self) -> usize {
         let values = self;
         with_slice!(values => values.len())
+    }
+
+    pub fn slice(self, range: Range<usize>) -> Self {
+        match self {
+            Self::F32(values) => Self::F32(&values[range]),
+            Self::F16(values) => Self::F16(&values[range]),
+            Self::BF16(values) => Self::BF16(&values[range]),
+        }
     }
 
     pub fn get(self, index: usize) -> f32 {

@@ -16,12 +16,14 @@ pub enum Format {
     Gguf,
     /// A folder for `from_pretrained`, with bitsandbytes.
     Transformers,
+    /// A file for ONNX Runtime, or a folder for transformers.js. It is made from ONNX.
+    Onnx,
 }
 
 impl Format {
     /// Every format.
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::Fewbits, Self::Gguf, Self::Transformers].into_iter()
+        [Self::Fewbits, Self::Gguf, Self::Transformers, Self::Onnx].into_iter()
     }
 
     /// The format that an output's file name calls for.
@@ -46,6 +48,7 @@ impl Format {
             Self::Fewbits => "fewbits",
             Self::Gguf => "gguf",
             Self::Transformers => "transformers",
+            Self::Onnx => "onnx",
         }
     }
 
@@ -55,6 +58,7 @@ impl Format {
             Self::Fewbits => "A safetensors file that fewbits decodes, from any model",
             Self::Gguf => "A file for llama.cpp and the programs built on it",
             Self::Transformers => "A checkpoint that transformers loads with bitsandbytes",
+            Self::Onnx => "A model for transformers.js and ONNX Runtime, from one in ONNX",
         }
     }
 
@@ -64,10 +68,11 @@ impl Format {
             Self::Fewbits => ".safetensors",
             Self::Gguf => ".gguf",
             Self::Transformers => ".zip",
+            Self::Onnx => ".onnx",
         }
     }
 
-    /// Whether its output is several files.
+    /// Whether its output is always a folder. That of ONNX is one unless its name ends in `.onnx`.
     pub fn is_folder(self) -> bool {
         self == Self::Transformers
     }
@@ -77,6 +82,7 @@ impl Format {
         match self {
             Self::Fewbits | Self::Transformers => "nf4",
             Self::Gguf => "q4_k_m",
+            Self::Onnx => "nbits8",
         }
     }
 }

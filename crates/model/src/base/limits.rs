@@ -17,6 +17,11 @@ pub(crate) const MAX_JSON_VALUES: u64 = 1 << 24;
 pub(crate) const MAX_TREE_VALUES: u64 = 1 << 20;
 pub(super) const MAX_JSON_DEPTH: u64 = 64;
 
+/// Of an ONNX graph: its nodes, attributes and tensors; their plain fields; and how deep they nest, three for each branch.
+pub(crate) const MAX_ONNX_MESSAGES: u64 = 1 << 20;
+pub(crate) const MAX_ONNX_FIELDS: u64 = 1 << 23;
+pub(crate) const MAX_ONNX_DEPTH: u64 = 64;
+
 /// The values that must be in memory at once to be reordered: a matrix to transpose, or a head.
 const MAX_HELD_VALUES: u64 = 1 << 26;
 

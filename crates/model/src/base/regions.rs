@@ -8,6 +8,8 @@ use super::place::{Extent, Place};
 pub(crate) struct Regions {
     extents: Vec<Extent>,
     buffers: Vec<Buffer>,
+    /// The indices of the buffers that were given, which are too large to keep.
+    given: Vec<usize>,
 }
 
 impl Regions {
@@ -29,6 +31,14 @@ impl Regions {
         }
     }
 
+    /// Adds a whole buffer, without copying it.
+    pub fn give(&mut self, place: Place, buffer: Buffer) {
+        let index = self.extents.len();
+        self.extents.push(place.extent(buffer.view::<u8>().len()));
+        self.buffers.insert(index, buffer);
+        self.given.push(index);
+    }
+
     pub fn len(&self) -> usize {
         self.extents.len()
     }
@@ -43,5 +53,8 @@ impl Regions {
 
     pub fn clear(&mut self) {
         self.extents.clear();
+        while let Some(index) = self.given.pop() {
+            self.buffers.remove(index);
+        }
     }
 }

@@ -14,7 +14,7 @@ pub struct Report {
     pub input_bytes: u64,
     /// The size of the output.
     pub output_bytes: u64,
-    /// The files of an output that is a folder, or the parts of one that is split; else empty.
+    /// The files of an output that is a folder, or the parts of one that is split, or ONNX with its external data; else empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<OutputFile>,
     /// The output's tensor data over all weights, kept ones too.
@@ -26,7 +26,7 @@ pub struct Report {
     pub calibration: Option<Effort>,
     /// What the user should know, though it stops nothing.
     pub warnings: Vec<String>,
-    /// By name, or for GGUF in the order of the file.
+    /// By name, or for GGUF and ONNX in the order of the file.
     pub tensors: Vec<TensorReport>,
 }
 
@@ -65,6 +65,9 @@ pub struct TensorReport {
     pub name: String,
     /// Its name in the output, if that is another.
     pub stored_as: Option<String>,
+    /// In ONNX, the name of the first node that computes with it. Patterns match that too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
     /// Its type when it is not quantized.
     pub dtype: Dtype,
     /// Its shape when it is not quantized.
@@ -145,6 +148,7 @@ impl TensorReport {
             scheme: None,
             kept: None,
             stored_as: None,
+            node: None,
             fallback: None,
             input_bytes,
             output_bytes,

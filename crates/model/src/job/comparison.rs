@@ -14,6 +14,7 @@ use crate::base::{Accuracy, Format, Place, Report, Result, RunOptions};
 use crate::format;
 use crate::recipe::Recipe;
 use crate::scheme::Scheme;
+use crate::source::onnx::Constant;
 use crate::source::{Model, Weight};
 use crate::task::{Output, Schedule};
 
@@ -82,13 +83,15 @@ impl Comparison {
     /// As for [`Plan::quantize`].
     pub fn sampled(model: &Model, recipe: &Recipe, schemes: &[&'static Scheme], values: u64) -> Result<Self> {
         let model = &*recipe.applied_to(model);
-        let recipes: Vec<Recipe> =
-            schemes.iter().map(|scheme| recipe.clone().scheme(scheme.name())).collect();
+        let with_scheme =
+            |scheme: &&Scheme| format::with_defaults(recipe.clone().scheme(scheme.name()), model);
+        let recipes: Vec<Recipe> = schemes.iter().map(with_scheme).collect();
         // All schemes share one view of the weights. It leaves F64 alone if one of their formats does, as ours does.
         let has_own_format =
             recipes.is_empty() || recipes.iter().any(|recipe| recipe.output_format() == Format::Fewbits);
+        let for_runtimes = recipes.first().map_or(Format::Gguf, Recipe::output_format);
         let weights =
-            format::weights_for(if has_own_format { Format::Fewbits } else { Format::Gguf }, model, recipe)?;
+            format::weights_for(if has_own_format { Format::Fewbits } else { for_runtimes }, model, recipe)?;
 
         let filled = weights.tensors.values().filter(|weight| weight.source_bytes() > 0);
         let by_place: BTreeMap<Place, &Weight<'_>> = filled.map(|weight| (weight.place(), weight)).collect();
@@ -102,7 +105,8 @@ impl Comparison {
             // The patterns are the same for every scheme. A format's own warnings are about a file that is not written.
             let lines = schedule.report.tensors.iter();
             let reported = lines.flat_map(|line| [&line.name, line.stored_as.as_ref().unwrap_or(&line.name)]);
-            warnings = rules.warnings(weights.names().chain(reported.map(String::as_str)));
+            let of_graphs = model.graphs.iter().flat_map(|graph| &graph.constants).flat_map(Constant::names);
+            warnings = rules.warnings(weights.names().chain(reported.map(String::as_str)).chain(of_graphs));
             candidates.push(Candidate::unmeasured(scheme, &schedule.report));
             // Also a tensor whose blocks are only copied has its share of a sample.
             let quantized = schedule.report.tensors.iter().filter(|line| line.scheme.is_some());
@@ -132,6 +136,11 @@ impl Comparison {
         let (treatments, owners) = trials(&weights, encodings, sample.as_ref());
         let schedule = Schedule::new(&weights, treatments, Output::default(), warnings).in_source_order();
         Ok(Self { plan: Plan::new(schedule), candidates, owners })
+    }
+
+    /// The schemes to try where the user names none: all of the format that `recipe` has for this model.
+    pub fn default_schemes(model: &Model, recipe: &Recipe) -> Vec<&'static Scheme> {
+        format::with_defaults(recipe.clone(), model).output_format().schemes().collect()
     }
 
     /// What the user should know.

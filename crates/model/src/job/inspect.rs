@@ -18,7 +18,7 @@ use crate::source::{Model, SourceFile, Weights};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Inspection {
-    /// `safetensors`, `fewbits` or `gguf`.
+    /// `safetensors`, `fewbits`, `gguf`, `onnx` or `npy`.
     pub format: &'static str,
     /// The version of the `fewbits` format.
     pub format_version: Option<u32>,
@@ -53,6 +53,9 @@ pub struct Inspection {
 pub struct TensorInfo {
     /// Its name.
     pub name: String,
+    /// In ONNX, that of the first node that computes with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
     /// Its type when it is not quantized.
     pub dtype: Dtype,
     /// Its shape when it is not quantized.
@@ -75,21 +78,33 @@ impl Model {
     pub fn inspect(&self) -> Result<Inspection> {
         let weights = Weights::as_stored(self);
         let Contents { format, version, metadata, tensors } = format::contents_of(&weights)?;
-        let tensors: Vec<TensorInfo> =
-            tensors.into_iter().map(|(name, content)| describe(name, &content)).collect();
+        let constants = self.graphs.iter().flat_map(|graph| &graph.constants);
+        let nodes: BTreeMap<_, _> =
+            constants.map(|constant| (constant.name.as_str(), constant.node_name())).collect();
+        let describe = |(name, content)| match nodes.get(name) {
+            // A runtime decodes it, so that we cannot is no problem.
+            Some(node) => {
+                TensorInfo { node: node.map(str::to_owned), problem: None, ..describe(name, &content) }
+            }
+            None => describe(name, &content),
+        };
+        let tensors: Vec<TensorInfo> = tensors.into_iter().map(describe).collect();
         let count: f64 = tensors.iter().map(|tensor| weight_count(&tensor.shape)).sum();
         let model_type = || Some(self.json::<Value>(CONFIG).ok()??["model_type"].as_str()?.to_owned());
         Ok(Inspection {
-            format: format.map_or("safetensors", Format::name),
+            format: format.map_or(if self.array.is_some() { "npy" } else { "safetensors" }, Format::name),
             format_version: version,
             architecture: metadata.get(ARCHITECTURE_KEY).cloned().or_else(model_type),
             gives: family::gives(self),
             default_preset: format::default_preset(self),
             adapter: self.adapter(),
-            files: self.shards.iter().map(|&shard| self.files[shard].clone()).collect(),
+            files: self.weight_files().into_iter().map(|file| self.files[file].clone()).collect(),
             bytes: self.size(),
             weights: count as u64,
-            bits_per_weight: bits_per_weight(tensors.iter().map(|tensor| tensor.bytes).sum(), count),
+            bits_per_weight: bits_per_weight(
+                tensors.iter().map(|tensor| tensor.bytes).fold(0, u64::saturating_add),
+                count,
+            ),
             metadata,
             warnings: self.warnings.clone(),
             tensors,
@@ -105,6 +120,7 @@ fn describe(name: &str, content: &Content<'_>) -> TensorInfo {
     let failure = quantized.and_then(|quantized| quantized.decoded.as_ref().err());
     TensorInfo {
         name: name.to_owned(),
+        node: None,
         dtype: content.dtype(),
         shape: content.shape().to_vec(),
         scheme: quantized.map(|quantized| quantized.scheme.clone()),

@@ -9,7 +9,7 @@ use crate::recipe::Recipe;
 const PLACEHOLDER: &str = "{scheme}";
 
 /// The endings of formats that we do not write, and whose they are. `.bin` promises nothing.
-const FOREIGN_ENDINGS: [(&str, &str); 16] = [
+const FOREIGN_ENDINGS: [(&str, &str); 15] = [
     (".ckpt", "PyTorch"),
     (".ggml", "GGML"),
     (".gz", "gzip"),
@@ -20,7 +20,6 @@ const FOREIGN_ENDINGS: [(&str, &str); 16] = [
     (".mlpackage", "Core ML"),
     (".npy", "NumPy"),
     (".npz", "NumPy"),
-    (".onnx", "ONNX"),
     (".pb", "TensorFlow"),
     (".pt", "PyTorch"),
     (".pth", "PyTorch"),
@@ -37,7 +36,7 @@ const FOREIGN_ENDINGS: [(&str, &str); 16] = [
 /// let name = OutputName::new("small.GGUF");
 /// assert_eq!(name.complete(Recipe::new()).output_format(), Format::Gguf);
 /// assert!(OutputName::new("checkpoint.zip").is_archive());
-/// assert!(OutputName::new("small.onnx").check(&Recipe::new()).is_err());
+/// assert!(OutputName::new("small.tflite").check(&Recipe::new()).is_err());
 /// assert!(OutputName::new("small.bin").require(Recipe::new()).is_err());
 /// ```
 #[derive(Clone, Debug)]
@@ -84,9 +83,18 @@ impl OutputName {
     /// Settles a recipe's format. The recipe's own goes first, then that of this name, then that of its scheme.
     #[must_use]
     pub fn complete(&self, recipe: Recipe) -> Recipe {
-        match recipe.named_format().or(self.format) {
+        match recipe.named_format().or_else(|| self.format_for(&recipe)) {
             Some(format) => recipe.format(format),
             None => recipe,
+        }
+    }
+
+    /// An archive holds a checkpoint, unless only ONNX has the recipe's scheme.
+    fn format_for(&self, recipe: &Recipe) -> Option<Format> {
+        if self.is_archive && recipe.output_format() == Format::Onnx {
+            Some(Format::Onnx)
+        } else {
+            self.format
         }
     }
 
@@ -99,7 +107,7 @@ impl OutputName {
     pub fn check(&self, recipe: &Recipe) -> Result<Option<String>> {
         let name = &self.text;
         match (recipe.named_format(), self.promise()) {
-            (Some(format), Some(promise)) if self.format != Some(format) => Ok(Some(format!(
+            (Some(format), Some(promise)) if self.format_for(recipe) != Some(format) => Ok(Some(format!(
                 "the name \"{name}\" promises {promise}, but the output has the format {format}, as asked"
             ))),
             (None, _) if self.foreign.is_some() => Err(self.no_format()),
@@ -120,7 +128,8 @@ impl OutputName {
     /// # Errors
     /// If neither the recipe nor this name tells a format.
     pub fn require(&self, recipe: Recipe) -> Result<Recipe> {
-        let format = recipe.named_format().or(self.format).ok_or_else(|| self.no_format())?;
+        let format =
+            recipe.named_format().or_else(|| self.format_for(&recipe)).ok_or_else(|| self.no_format())?;
         Ok(recipe.format(format))
     }
 
@@ -158,6 +167,10 @@ impl OutputName {
         is_known.then(|| self.text.replace(PLACEHOLDER, scheme.unwrap_or_default()))
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
     pub(crate) fn tells_schemes_apart(&self) -> bool {
         self.text.is_empty() || self.text.contains(PLACEHOLDER)
     }
@@ -168,6 +181,7 @@ impl OutputName {
             Some(Format::Fewbits) => Some("safetensors"),
             Some(Format::Gguf) => Some("GGUF"),
             Some(Format::Transformers) => Some("a zip archive"),
+            Some(Format::Onnx) => Some("ONNX"),
             None => self.foreign,
         }
     }
@@ -179,7 +193,7 @@ impl OutputName {
             None => format!("no format goes with the name \"{name}\""),
         };
         ErrorKind::InvalidOption.because(format!(
-            "{cause}; end it in .gguf, .safetensors or .zip, or name a format, such as transformers for a folder"
+            "{cause}; end it in .gguf, .onnx, .safetensors or .zip, or name a format, such as transformers or onnx for a folder"
         ))
     }
 }
@@ -256,7 +270,8 @@ mod tests {
         let unnamed = Recipe::new();
         let gguf = Recipe::new().format(Format::Gguf);
         for (name, recipe, expected) in [
-            ("x.ONNX", &unnamed, "error: the name \"x.ONNX\" promises ONNX, which fewbits does not write"),
+            ("x.H5", &unnamed, "error: the name \"x.H5\" promises HDF5, which fewbits does not write"),
+            ("x.zip", &Recipe::new().format(Format::Onnx), "passes"),
             ("x.onnx", &gguf, "warning: the name \"x.onnx\" promises ONNX, but"),
             ("x.zip", &gguf, "warning: the name \"x.zip\" promises a zip archive, but"),
             ("x.ggfu", &unnamed, "warning: the name \"x.ggfu\" tells no format"),

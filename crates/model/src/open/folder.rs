@@ -193,7 +193,7 @@ pub(super) fn split(path: &str) -> (&str, &str) {
     path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
 }
 
-fn depth(path: &str) -> usize {
+pub(super) fn depth(path: &str) -> usize {
     path.matches('/').count()
 }
 
@@ -220,7 +220,7 @@ pub(super) fn is_index(name: &str) -> bool {
 }
 
 /// Hidden files do not count: macOS leaves a `._` twin beside each file on a foreign disk.
-fn has_suffix(name: &str, suffix: &str) -> bool {
+pub(super) fn has_suffix(name: &str, suffix: &str) -> bool {
     !name.starts_with('.') && name.to_ascii_lowercase().ends_with(suffix)
 }
 
@@ -244,7 +244,7 @@ fn no_model<'a>(files: impl Iterator<Item = &'a SourceFile>) -> Error {
             ErrorKind::NoModel.because("there are no files here; choose a model's folder")
         }
         None => ErrorKind::NoModel.because(format!(
-            "there is no .safetensors or .gguf file among {}; download the model's safetensors weights",
+            "there is no .safetensors or .gguf file, and no ONNX model, among {}; download the model's safetensors weights",
             list(names)
         )),
     }
@@ -273,7 +273,7 @@ fn checkpoints<'a>(names: &[&'a str]) -> Vec<&'a str> {
     folders
 }
 
-fn ambiguous<'a>(names: impl IntoIterator<Item = &'a str>) -> Error {
+pub(super) fn ambiguous<'a>(names: impl IntoIterator<Item = &'a str>) -> Error {
     ErrorKind::AmbiguousSource
         .because(format!("there are several models here: {}; choose one of them", list(names)))
 }

@@ -1,13 +1,16 @@
 //! Adds what a file's header says to a model.
 
 use std::collections::btree_map::Entry;
+use std::sync::Arc;
 
 use super::folder::split;
 use crate::base::limits::{self, MAX_TENSORS};
-use crate::base::{Dtype, ErrorKind, Place, Result};
+use crate::base::{Dtype, ErrorKind, Float, Place, Result};
 use crate::container::gguf::{self, Descriptor, Kind, PART_COUNT_KEY, PART_NUMBER_KEY};
+use crate::container::npy;
 use crate::container::safetensors::{self, PREFIX_BYTES};
-use crate::source::{Model, Tensor};
+use crate::source::{Derived, LONE_TENSOR, Model, Tensor};
+use crate::values::{Doubles, SharedValues, Stored, Transpose};
 
 pub(super) fn add_shard(model: &mut Model, file: usize, json: &[u8]) -> Result<()> {
     let header = safetensors::parse_header(json, model.files[file].size)?;
@@ -69,6 +72,32 @@ pub(super) fn add_gguf(model: &mut Model, shard: usize, header: gguf::Header) ->
             model.tensors.len()
         ))),
     }
+}
+
+/// `start` has the header.
+pub(super) fn add_array(model: &mut Model, file: usize, start: &[u8]) -> Result<()> {
+    let npy::Header { dtype, shape, is_by_columns, data } = npy::parse_header(start, model.files[file].size)?;
+    let array = Place { file, offset: data.start };
+    let mut stored_shape = shape.clone();
+    if is_by_columns {
+        stored_shape.reverse();
+    }
+    let mut values: SharedValues = match Float::of(dtype) {
+        Some(float) => Arc::new(Stored { array, float, shape: stored_shape }),
+        None => Arc::new(Doubles { array, shape: stored_shape }),
+    };
+    if is_by_columns {
+        let by_rows = (shape.len() == 2).then(|| Transpose::of(values).ok()).flatten();
+        let message = "this array lies column by column, and is too large to be turned; save `numpy.ascontiguousarray` of it";
+        values = by_rows.ok_or_else(|| ErrorKind::TooLarge.because(message))?;
+    }
+
+    let tensor = Tensor { dtype, blocks: None, shape, place: array, size: data.end - data.start };
+    let is_converted = (is_by_columns || dtype == Dtype::F64) && tensor.size > 0;
+    let derived = is_converted
+        .then(|| (LONE_TENSOR.to_owned(), Derived { tensor: tensor.clone(), values: Some(values) }));
+    model.array = Some(derived.into_iter().collect());
+    add_tensor(model, LONE_TENSOR.to_owned(), tensor)
 }
 
 /// A part must be the one that its name says.

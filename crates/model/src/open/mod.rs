@@ -3,6 +3,7 @@
 mod folder;
 mod headers;
 mod index;
+mod onnx;
 mod opener;
 mod tie;
 mod tokenizer;

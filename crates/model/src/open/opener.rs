@@ -6,13 +6,16 @@ use std::sync::Arc;
 use super::folder::{Folder, Start, is_gguf, is_index, shard_number, split};
 use super::headers;
 use super::index::Index;
+use super::onnx::{self, GraphReader};
 use super::tie::Tie;
 use super::tokenizer;
 use crate::base::limits::MAX_HEADER_BYTES;
 use crate::base::{ErrorKind, Extent, Format, Result, list};
 use crate::container::gguf::{self, Parsed};
+use crate::container::npy;
+use crate::container::onnx::may_be_onnx;
 use crate::container::safetensors::{PREFIX_BYTES, header_length};
-use crate::source::file_names::{ADAPTER_CONFIG, CARD, CONFIG, is_own_subfolder};
+use crate::source::file_names::{ADAPTER_CONFIG, CARD, CONFIG, ONNX_FOLDER, is_own_subfolder};
 use crate::source::{Card, Model, SourceFile, bitsandbytes, choose_companions, model_name};
 
 /// A GGUF header does not say how long it is, so it is read in pieces that double from this size.
@@ -20,8 +23,8 @@ const FIRST_GGUF_BYTES: u64 = 1 << 20;
 
 /// Opens a model: while it [`wants`](Self::wants) bytes, read them and [`feed`](Self::feed) them to it,
 /// then [`finish`](Self::finish). Every header is checked before any tensor is read. The only tensors that it reads are
-/// a head and an embedding that the config ties and that are both stored, and the few bytes in which bitsandbytes keeps
-/// each weight's shape.
+/// a head and an embedding that the config ties and that are both stored, the few bytes in which bitsandbytes keeps
+/// each weight's shape, and in ONNX a few values of weights that may be copies of each other.
 ///
 /// ```
 /// use fewbits_model::{Opener, SourceFile};
@@ -57,6 +60,9 @@ pub struct Opener {
     states: BTreeMap<String, Vec<u8>>,
     /// For one that lies beside its base's weights. It is read last.
     adapter: Option<Box<Self>>,
+    /// The ONNX files of a folder that has the model in another form too.
+    export: Option<Result<Vec<usize>>>,
+    graph: Option<Box<GraphReader>>,
 }
 
 /// What is read next.
@@ -66,6 +72,8 @@ enum State {
     Length { shard: usize },
     Header { shard: usize, length: u64 },
     Gguf { shard: usize, end: u64 },
+    Graph { shard: usize },
+    Array,
     Companions,
     States,
     Tie,
@@ -76,10 +84,20 @@ impl Opener {
     /// only file or set of numbered shards, in safetensors or else in GGUF. The order of `files` does not matter. A LoRA
     /// adapter beside those weights is merged into them, and one on its own opens as an [adapter](Model::adapter).
     ///
+    /// Its ONNX files, such as `onnx/model.onnx`, are the model if it has no other, or is opened [for](Self::only_for) ONNX.
+    ///
     /// # Errors
     /// If they hold no model, several, or only some shards of one.
     pub fn folder(files: Vec<SourceFile>) -> Result<Self> {
-        let folder = Folder::outermost(&files)?;
+        let export = onnx::find_graphs(&files);
+        let folder = match (Folder::outermost(&files), export.clone()) {
+            (Err(error), Some(graphs)) if error.kind() == ErrorKind::NoModel => {
+                let graphs = graphs?;
+                let folder = onnx::folder_of(&files, graphs[0])?;
+                return Self::new(files, folder, Start::Shards(graphs), false);
+            }
+            (folder, _) => folder?,
+        };
         let start = folder.start()?;
         let warning = folder.is_below_some(&files).then(|| {
             format!(
@@ -89,11 +107,11 @@ impl Opener {
         });
         let mut opener = Self::new(files, folder, start, true)?;
         opener.model.warnings.extend(warning);
-        Ok(opener)
+        Ok(Self { export, ..opener })
     }
 
-    /// Opens `files[chosen]`: a safetensors or GGUF file of any name, or an index of shards. The other files may
-    /// hold its shards and its configs, and the further parts of a GGUF model whose first part it is.
+    /// Opens `files[chosen]`: a safetensors, GGUF, ONNX or `.npy` file of any name, or an index of shards. The other files may
+    /// hold its shards, its external data and its configs, and the further parts of a GGUF model whose first part it is.
     ///
     /// # Errors
     /// If there is no such file, or it is an index and too large.
@@ -134,17 +152,23 @@ impl Opener {
         Ok(opener)
     }
 
-    /// Whether the files of a subfolder can belong to the model above it, as those of `additional_chat_templates` and
-    /// of `1_Pooling` do. A caller that lists a folder adds them, and of any other subfolder only its `config.json`.
+    /// Whether the files of a subfolder can belong to the model above it, as those of `onnx`, `additional_chat_templates` and
+    /// `1_Pooling` do. A caller that lists a folder adds them, and of any other subfolder only its `config.json`.
     pub fn looks_into(subfolder: &str) -> bool {
-        is_own_subfolder(subfolder)
+        is_own_subfolder(subfolder) || subfolder == ONNX_FOLDER
     }
 
     /// Reads only the configs and tokenizers that these formats need, in place of those of all formats. The model
     /// can then be inspected and dequantized, but quantized to these formats only. With none, it reads just the
     /// config, for the sake of [`Model::inspect`].
     #[must_use]
-    pub fn only_for(self, formats: &[Format]) -> Self {
+    pub fn only_for(mut self, formats: &[Format]) -> Self {
+        let is_for_onnx = formats.contains(&Format::Onnx) && !formats.contains(&Format::Gguf);
+        if is_for_onnx && let Some(Ok(graphs)) = &self.export {
+            self.model = Model::unread(self.model.files, graphs.clone(), self.model.name);
+            self.state = State::Length { shard: 0 };
+            self.takes_whole_folder = false;
+        }
         Self { formats: formats.to_vec(), ..self }
     }
 
@@ -188,6 +212,8 @@ impl Opener {
             unread_states: Vec::new(),
             states: BTreeMap::new(),
             adapter: None,
+            export: None,
+            graph: None,
         })
     }
 
@@ -199,6 +225,8 @@ impl Opener {
             State::Length { shard } => (shards[shard], 0..files[shards[shard]].size.min(PREFIX_BYTES)),
             State::Header { shard, length } => (shards[shard], PREFIX_BYTES..PREFIX_BYTES + length),
             State::Gguf { shard, end } => (shards[shard], self.gguf_start.len() as u64..end),
+            State::Graph { .. } => return self.graph.as_ref()?.wants(),
+            State::Array => (shards[0], 0..files[shards[0]].size.min(npy::START_BYTES)),
             State::Companions => {
                 let file = companions[self.unread.last()?].file;
                 (file, 0..files[file].size)
@@ -236,10 +264,16 @@ impl Opener {
             State::Length { shard } if bytes.starts_with(gguf::MAGIC) => self.take_gguf(shard, bytes),
             State::Length { .. } if self.model.gguf.is_some() => Err(ErrorKind::ForeignFile
                 .because("this is no GGUF file, as the first part is; download it again")),
-            State::Length { shard } => {
-                let SourceFile { name, size } = &self.model.files[file];
-                Ok(State::Header { shard, length: header_length(name, bytes, *size)? })
+            State::Length { .. } if bytes.starts_with(npy::MAGIC) && self.model.shards.len() == 1 => {
+                Ok(State::Array)
             }
+            State::Length { shard } => self.take_start(shard, bytes),
+            State::Graph { shard } => {
+                self.graph =
+                    self.graph.take().expect("these bytes were wanted").feed(bytes, &mut self.model)?;
+                if self.graph.is_some() { Ok(self.state) } else { self.shard_or_companions(shard + 1) }
+            }
+            State::Array => headers::add_array(&mut self.model, file, bytes).map(|()| State::Companions),
             State::Header { shard, .. } => {
                 headers::add_shard(&mut self.model, file, bytes)?;
                 self.shard_or_companions(shard + 1)
@@ -266,9 +300,32 @@ impl Opener {
         }
     }
 
+    /// Tells safetensors from ONNX, which has no mark of its own.
+    fn take_start(&mut self, shard: usize, start: &[u8]) -> Result<State> {
+        let file = self.model.shards[shard];
+        let SourceFile { name, size } = &self.model.files[file];
+        let length = header_length(name, start, *size);
+        let is_onnx = length.is_err() && may_be_onnx(start, onnx::is_onnx(split(name).1));
+        if shard > 0 && is_onnx != self.model.is_onnx() && (is_onnx || length.is_ok()) {
+            return Err(
+                ErrorKind::ForeignFile.because("it is of another format than the first of the model's files")
+            );
+        }
+        if !is_onnx {
+            return Ok(State::Header { shard, length: length? });
+        }
+        self.folder = onnx::folder_of(&self.model.files, file)?;
+        self.graph = Some(GraphReader::new(&self.model, file)?);
+        Ok(State::Graph { shard })
+    }
+
     fn shard_or_companions(&mut self, shard: usize) -> Result<State> {
         if shard < self.model.shards.len() {
             return Ok(State::Length { shard });
+        }
+        // ONNX becomes nothing else.
+        if self.model.is_onnx() && !self.formats.is_empty() {
+            self.formats = vec![Format::Onnx];
         }
         self.read_companions(&self.folder.files().clone(), &self.formats.clone())
     }
@@ -286,7 +343,7 @@ impl Opener {
             return Ok(State::Companions);
         }
         // To list a model's tensors takes nothing more.
-        if self.formats.is_empty() {
+        if self.formats.is_empty() || self.model.is_onnx() {
             return Ok(State::Tie);
         }
         self.unread_states = bitsandbytes::states_to_read(&self.model);
@@ -346,6 +403,9 @@ impl Opener {
         if self.wants().is_some() {
             return Err(ErrorKind::Misuse.because("the opener still wants bytes"));
         }
+        if let Some(Err(error)) = self.export.clone().filter(|_| self.formats == [Format::Onnx]) {
+            return Err(error);
+        }
         let beside = self.adapter_beside();
         let Self { mut model, folder, takes_whole_folder, index, tie, adapter, .. } = self;
         // A map that was filled in order has its nodes half empty, and one that is collected has them full.
@@ -379,7 +439,7 @@ impl Opener {
 
 /// A config can name the file that transformers is to load.
 fn other_weights_warning(model: &Model, folder: &Folder, opened: usize) -> Option<String> {
-    let config = model.config(CONFIG).ok()?;
+    let config = model.config(CONFIG).ok().filter(|_| !model.is_onnx())?;
     let named = config.text("transformers_weights").ok()??;
     (folder.get(named) != Some(opened)).then(|| {
         format!(

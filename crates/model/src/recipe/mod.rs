@@ -1,5 +1,6 @@
 //! What the user asks for, and the [`Rules`] that it is checked into.
 
+mod ids;
 mod importance;
 mod options;
 mod patterns;
@@ -9,8 +10,10 @@ mod rules;
 mod sensitivities;
 mod template;
 
+pub use ids::Ids;
 pub(crate) use importance::Columns;
 pub use importance::Importance;
+pub(crate) use options::OnnxOutput;
 pub(crate) use options::{FormatOptions, Given};
 pub(crate) use patterns::Patterns;
 pub use request::Recipe;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::ids::Ids;
 use super::importance::Importance;
 use super::sensitivities::Sensitivities;
 use super::template::ChatTemplate;
@@ -26,6 +27,19 @@ pub(crate) struct FormatOptions {
     pub metadata: Vec<(String, Given)>,
     pub chat_template: Option<ChatTemplate>,
     pub tokenizer: Option<Arc<Model>>,
+    pub ids: Option<Ids>,
+    /// The output's name sets it.
+    pub onnx_output: OnnxOutput,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum OnnxOutput {
+    /// A file for one graph, and a folder for several.
+    #[default]
+    Unnamed,
+    /// With its name, after which those of its external data are called.
+    File(String),
+    Folder,
 }
 
 /// A key's value, before its type is known.
@@ -56,7 +70,6 @@ impl FormatOptions {
             ("imatrix", self.importance.is_some()),
             ("size", self.size.is_some()),
             ("calibrate", self.is_calibrated),
-            ("split-size", self.split_size.is_some()),
             ("metadata", !self.metadata.is_empty()),
         ];
         let for_runtimes =
@@ -67,7 +80,13 @@ impl FormatOptions {
             return Err(invalid(option, "it only goes with the format gguf"));
         }
         if let Some(option) = first_given(&for_runtimes).filter(|_| format == Format::Fewbits) {
-            return Err(invalid(option, "it only goes with the formats gguf and transformers"));
+            return Err(invalid(option, "it only goes with the formats gguf, transformers and onnx"));
+        }
+        if self.split_size.is_some() && !matches!(format, Format::Gguf | Format::Onnx) {
+            return Err(invalid("split-size", "it only goes with the formats gguf and onnx"));
+        }
+        if self.ids.is_some() && format != Format::Fewbits {
+            return Err(invalid("ids", "it only goes with the format fewbits"));
         }
 
         let is_name = |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_graphic());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::ids::Ids;
 use super::importance::Importance;
 use super::options::FormatOptions;
 use super::sensitivities::Sensitivities;
@@ -25,7 +26,7 @@ use crate::source::Model;
 /// ```
 ///
 /// A pattern matches a whole tensor name: `*` stands for any text, `?` for one character, and `[0-3]`
-/// for one of a set.
+/// for one of a set. In ONNX it may also match the name of a node that uses the tensor.
 #[derive(Clone, Debug, Default)]
 pub struct Recipe {
     format: Option<Format>,
@@ -43,7 +44,7 @@ impl Recipe {
         Self::default()
     }
 
-    /// The output's format. Without one, it is the first that takes the scheme.
+    /// The output's format. Without one, it is ONNX for a model in ONNX, and else the first that takes the scheme.
     #[must_use]
     pub fn format(self, format: Format) -> Self {
         Self { format: Some(format), ..self }
@@ -98,6 +99,7 @@ impl Recipe {
     }
 
     /// Whether to take a GGUF file that is quantized already, or a checkpoint of bitsandbytes, so that the errors add up.
+    /// Of such a model in ONNX, only the weights that are still floats are quantized.
     #[must_use]
     pub fn requantize(mut self, allowed: bool) -> Self {
         self.options.requantize = allowed;
@@ -126,7 +128,7 @@ impl Recipe {
         self
     }
 
-    /// For GGUF: writes the model in parts of at most so many bytes, unless it fits into one file.
+    /// For GGUF and ONNX: writes the model in files of at most so many bytes, unless it fits into one.
     #[must_use]
     pub fn split_size(mut self, bytes: u64) -> Self {
         self.options.split_size = Some(bytes);
@@ -141,18 +143,25 @@ impl Recipe {
         self
     }
 
-    /// For GGUF and transformers: takes the place of all chat templates of the source.
+    /// For all formats but `fewbits`: takes the place of all chat templates of the source.
     #[must_use]
     pub fn chat_template(mut self, template: ChatTemplate) -> Self {
         self.options.chat_template = Some(template);
         self
     }
 
-    /// For GGUF and transformers: takes the tokenizer of this model, and its chat templates if it has any. One without
+    /// For all formats but `fewbits`: takes the tokenizer of this model, and its chat templates if it has any. One without
     /// weights comes from [`Opener::tokenizer`](crate::Opener::tokenizer).
     #[must_use]
     pub fn tokenizer(mut self, donor: Model) -> Self {
         self.options.tokenizer = Some(Arc::new(donor));
+        self
+    }
+
+    /// For the format `fewbits` and a source with one matrix: stores an id with each of its rows.
+    #[must_use]
+    pub fn ids(mut self, ids: Ids) -> Self {
+        self.options.ids = Some(ids);
         self
     }
 

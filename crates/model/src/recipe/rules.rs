@@ -1,5 +1,6 @@
 //! A recipe that has been checked, and answers for each tensor.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::options::FormatOptions;
@@ -28,6 +29,12 @@ impl Choice {
     /// Only for the schemes of GGUF.
     pub fn preset(&self) -> Preset {
         self.scheme.definition.preset().expect("GGUF only takes presets")
+    }
+
+    /// The same scheme, with this as its only setting.
+    pub fn with_block_size(&self, size: u64) -> Result<Self> {
+        let given = BTreeMap::from([("block-size".to_owned(), size.into())]);
+        Ok(Self { scheme: self.scheme, method: self.scheme.definition.method(&check_settings(&given)?)? })
     }
 
     /// Built from what a file will record, which proves that a reader can build it too.

@@ -103,7 +103,7 @@ pub(crate) fn row_length(shape: &[u64]) -> u64 {
 }
 
 /// For a scheme that needs whole rows: their length, or why it cannot take them.
-pub(super) fn checked_row_length(shape: &[u64]) -> Result<u64, String> {
+pub(crate) fn checked_row_length(shape: &[u64]) -> Result<u64, String> {
     match row_length(shape) {
         0 => Err("its rows are empty".to_owned()),
         length @ ..=MAX_ROW_LENGTH => Ok(length),

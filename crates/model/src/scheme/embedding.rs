@@ -8,10 +8,13 @@ use super::records::{RecordScheme, RowChunk};
 use super::setting::Settings;
 use crate::base::{Floats, Result, with_slice};
 
+/// The default for a NumPy array, which is mostly vectors to search.
+pub(crate) const FOR_VECTORS: &str = "embedding4";
+
 pub(super) const SCHEMES: &[Scheme] = &[
-    scheme("embedding2", "2 bits, in rows that can be looked up one by one", &Bits(2)),
-    scheme("embedding4", "4 bits, in rows that can be looked up one by one", &Bits(4)),
-    scheme("embedding8", "8 bits, in rows that can be looked up one by one", &Bits(8)),
+    scheme("embedding2", "2 bits, in rows that can be looked up and searched as they are", &Bits(2)),
+    scheme("embedding4", "4 bits, in rows that can be looked up and searched as they are", &Bits(4)),
+    scheme("embedding8", "8 bits, in rows that can be looked up and searched as they are", &Bits(8)),
 ];
 
 const fn scheme(name: &'static str, summary: &'static str, definition: &'static Bits) -> Scheme {

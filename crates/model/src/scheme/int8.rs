@@ -16,7 +16,7 @@ use crate::base::{Buffer, Dtype, Error, Floats, Result, RunOptions, with_slice};
 pub(super) const SCHEMES: &[Scheme] = &[Scheme {
     name: "int8",
     origin: "bitsandbytes",
-    summary: "8 bits with a scale for each row, as LLM.int8 multiplies them",
+    summary: "8 bits with a scale for each output, which are multiplied as integers",
     settings: &[],
     definition: &LlmInt8,
 }];

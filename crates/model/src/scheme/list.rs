@@ -6,20 +6,22 @@ use serde_json::Value;
 
 use super::definition::Scheme;
 use super::setting::{Setting, Settings};
-use super::{affine, blockwise, embedding, fake, feedback, int8, presets, rowwise};
+use super::{affine, blockwise, embedding, fake, feedback, int8, nbits, presets, rowwise};
 use crate::base::{ErrorKind, Format, Result};
 
 /// In groups, each with the formats that take it.
 const SCHEMES: &[(&[Scheme], &[Format])] = &[
-    (blockwise::FOUR_BITS, &[Format::Fewbits, Format::Transformers]),
+    (blockwise::NF4, &[Format::Fewbits, Format::Transformers, Format::Onnx]),
+    (blockwise::FP4, &[Format::Fewbits, Format::Transformers]),
     (blockwise::EIGHT_BITS, &[Format::Fewbits]),
-    (int8::SCHEMES, &[Format::Transformers]),
+    (int8::SCHEMES, &[Format::Transformers, Format::Onnx]),
     (rowwise::SCHEMES, &[Format::Fewbits]),
     (embedding::SCHEMES, &[Format::Fewbits]),
     (affine::SCHEMES, &[Format::Fewbits]),
     (feedback::SCHEMES, &[Format::Fewbits]),
     (fake::SCHEMES, &[Format::Fewbits]),
     (presets::SCHEMES, &[Format::Gguf]),
+    (nbits::SCHEMES, &[Format::Onnx]),
 ];
 
 impl Format {
@@ -80,8 +82,8 @@ impl Setting {
         let names: Vec<_> = owners.map(Scheme::name).collect();
         let stem = |name: &'static str| name.trim_end_matches(char::is_numeric);
         let series = names.chunk_by(|a, b| stem(a) == stem(b)).map(|series| match series {
-            [first, .., last] => format!("{first} to {last}"),
-            _ => series.concat(),
+            [first, _, .., last] => format!("{first} to {last}"),
+            _ => series.join(", "),
         });
         series.collect::<Vec<_>>().join(", ")
     }

@@ -45,7 +45,7 @@ fn of_file(model: &Model) -> Option<&str> {
     (!common.contains(&stem)).then_some(stem)
 }
 
-fn last_part(path: &str) -> &str {
+pub(super) fn last_part(path: &str) -> &str {
     split_path(path.trim_end_matches(['/', '\\'])).1
 }
 

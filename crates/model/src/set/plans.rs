@@ -3,9 +3,9 @@
 use fewbits::Distortion;
 use serde::Serialize;
 
-use super::{naming, usage};
+use super::naming;
+use super::usage::Usage;
 use crate::base::{Format, Report, Result, RunOptions};
-use crate::family;
 use crate::job::{Job, Plan, Slot, Steps};
 use crate::source::Model;
 
@@ -13,7 +13,7 @@ use crate::source::Model;
 /// reading of the source.
 pub struct PlanSet {
     format: Format,
-    gives: Option<&'static str>,
+    usage: Usage,
     /// About the name, which no plan knows.
     warning: Option<String>,
     plans: Vec<Plan>,
@@ -37,8 +37,14 @@ pub struct Outcome {
 }
 
 impl PlanSet {
-    pub(super) fn new(format: Format, model: &Model, warning: Option<String>) -> Self {
-        Self { format, gives: family::gives(model), warning, plans: Vec::new(), labels: Vec::new() }
+    pub(super) fn new(format: Format, has_folders: bool, model: &Model, warning: Option<String>) -> Self {
+        Self {
+            format,
+            usage: Usage::of(format, has_folders, model),
+            warning,
+            plans: Vec::new(),
+            labels: Vec::new(),
+        }
     }
 
     pub(super) fn push(&mut self, scheme: String, path: String, plan: Plan) {
@@ -78,11 +84,14 @@ impl PlanSet {
     fn labelled(&self, reports: Vec<Report>) -> Vec<Outcome> {
         let outcome = |(mut report, (scheme, path)): (Report, &(String, String))| {
             report.warnings.splice(..0, self.warning.clone());
-            let output =
-                if self.format.is_folder() { path.clone() } else { naming::name_parts(path, &mut report) };
+            let output = if self.format == Format::Gguf {
+                naming::name_parts(path, &mut report)
+            } else {
+                path.clone()
+            };
             Outcome {
                 scheme: scheme.clone(),
-                usage: usage::lines(self.format, &output, &report, self.gives),
+                usage: self.usage.lines(scheme, &output, &report),
                 output,
                 report,
             }

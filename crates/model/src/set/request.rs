@@ -6,7 +6,7 @@ use crate::base::{ErrorKind, Format, Result, size_of_at_least};
 use crate::format;
 use crate::job::Plan;
 use crate::names::OutputName;
-use crate::recipe::Recipe;
+use crate::recipe::{OnnxOutput, Recipe};
 use crate::scheme::Scheme;
 use crate::source::Model;
 
@@ -29,6 +29,10 @@ pub struct Request {
     schemes: Vec<&'static Scheme>,
     name: OutputName,
     is_zipped: bool,
+    /// Whether an ONNX model comes with its config and its tokenizer.
+    is_packaged: bool,
+    /// Whether the format was only guessed, so that a model in ONNX overrules it.
+    is_format_open: bool,
     /// That the name promises another format.
     warning: Option<String>,
 }
@@ -57,6 +61,7 @@ impl Request {
         let narrowest = schemes.iter().min_by_key(|scheme| scheme.formats().len());
         let given = narrowest.map_or_else(|| recipe.clone(), |scheme| recipe.clone().scheme(scheme.name()));
         let warning = name.check(&given)?;
+        let is_format_open = given.named_format().is_none() && (name.is_empty() || name.is_archive());
         let recipe = name.complete(given);
         let format = recipe.output_format();
         let request = Self {
@@ -64,6 +69,8 @@ impl Request {
             schemes: schemes.to_vec(),
             name: name.clone(),
             is_zipped: name.is_archive(),
+            is_packaged: !name.is_empty() && name.format() != Some(Format::Onnx),
+            is_format_open,
             warning,
         };
         for recipe in request.recipes() {
@@ -76,6 +83,22 @@ impl Request {
     #[must_use]
     pub fn zipped(self) -> Self {
         Self { is_zipped: true, ..self }
+    }
+
+    /// Has ONNX without a name become the folder that transformers.js loads, and not a lone file.
+    #[must_use]
+    pub fn packaged(self) -> Self {
+        Self { is_packaged: self.is_packaged || self.name.is_empty(), ..self }
+    }
+
+    /// What it comes to for this model, which can change its format and whether it writes folders.
+    #[must_use]
+    pub fn suited_to(&self, model: &Model) -> Self {
+        let mut suited = self.clone();
+        if model.is_onnx() && self.is_format_open {
+            suited.recipe = suited.recipe.format(Format::Onnx);
+        }
+        if model.graphs.len() > 1 { suited.packaged() } else { suited }
     }
 
     /// The same with more in its recipe, such as a tokenizer that had to be opened first.
@@ -106,7 +129,12 @@ impl Request {
 
     /// Whether each output is a folder.
     pub fn writes_folders(&self) -> bool {
-        self.format().is_folder() && !self.is_zipped
+        self.has_folders() && !self.is_zipped
+    }
+
+    /// Whether zipped or not.
+    fn has_folders(&self) -> bool {
+        self.format().is_folder() || self.format() == Format::Onnx && self.is_packaged
     }
 
     /// The outputs' paths as far as they can be told without the model: before any is split, and none if a name
@@ -123,19 +151,32 @@ impl Request {
     /// # Errors
     /// As for [`Plan::quantize`].
     pub fn plan(&self, model: &Model) -> Result<PlanSet> {
+        self.suited_to(model).plan_as_it_is(model)
+    }
+
+    fn plan_as_it_is(&self, model: &Model) -> Result<PlanSet> {
         let format = self.format();
         let model = &*self.recipe.applied_to(model);
         let weights = format::weights_for(format, model, &self.recipe)?;
-        let mut set = PlanSet::new(format, model, self.warning.clone());
+        let mut set = PlanSet::new(format, self.has_folders(), model, self.warning.clone());
         for recipe in self.recipes() {
-            let rules = format::rules_of(&format::with_default_scheme(recipe, model), &self.schemes)?;
+            let mut rules = format::rules_of(&format::with_defaults(recipe, model), &self.schemes)?;
             let scheme = self.size().map_or_else(|| rules.default.scheme.name().to_owned(), size_label);
-            let plan = Plan::new(format::quantize(&weights, &rules)?);
             let path = self.name.for_scheme(Some(&scheme)).unwrap_or_else(|| {
-                let extension = if self.writes_folders() { "" } else { format.extension() };
+                let extension = match (self.has_folders(), self.is_zipped) {
+                    (false, _) => format.extension(),
+                    (true, true) => ".zip",
+                    (true, false) => "",
+                };
                 format!("{}-{scheme}{extension}", naming::stem(model, self.recipe.given_name()))
             });
-            set.push(scheme, path, if format.is_folder() && self.is_zipped { plan.zipped() } else { plan });
+            rules.options.onnx_output = if self.has_folders() {
+                OnnxOutput::Folder
+            } else {
+                OnnxOutput::File(naming::last_part(&path).to_owned())
+            };
+            let plan = Plan::new(format::quantize(&weights, &rules)?);
+            set.push(scheme, path, if self.has_folders() && self.is_zipped { plan.zipped() } else { plan });
         }
         Ok(set)
     }

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use fewbits::blockwise::Codebook;
 use serde::Deserialize;
 
-use super::model::{Derived, Model, Tensor};
+use super::model::{Derived, Model};
+use super::tensor::Tensor;
 use crate::base::{Dtype, Error, ErrorKind, Extent, Result, element_count, parse_json};
 use crate::values::{Nesting, Packed, SharedValues, Transpose};
 

@@ -8,7 +8,8 @@ use super::damage::describe_damage;
 use super::file_names::{
     MERGES, MODULE_WEIGHTS, SENTENCEPIECE, TOKENIZER, VOCABULARY, WORD_LIST, is_companion, module_file,
 };
-use super::model::{Companion, Model, SourceFile};
+use super::model::{Companion, Model};
+use super::tensor::SourceFile;
 use crate::base::limits::{MAX_HEADER_BYTES, MAX_JSON_VALUES, MAX_TREE_VALUES};
 use crate::base::{Error, ErrorKind, Format, Result, check_json, parse_json};
 
@@ -52,7 +53,7 @@ pub(crate) fn choose_companions(
 fn is_spare(name: &str, folder: &BTreeMap<String, usize>, format: Format) -> bool {
     let [weights, pickle] = MODULE_WEIGHTS;
     if [VOCABULARY, MERGES, WORD_LIST].contains(&name) || SENTENCEPIECE.contains(&name) {
-        return format == Format::Gguf && folder.contains_key(TOKENIZER);
+        return format != Format::Transformers && folder.contains_key(TOKENIZER);
     }
     module_file(name) == Some(pickle) && folder.contains_key(&name.replace(pickle, weights))
 }

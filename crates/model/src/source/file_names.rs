@@ -18,6 +18,8 @@ pub(crate) const CARD: &str = "README.md";
 pub(super) const TEMPLATE: &str = "chat_template.jinja";
 pub(super) const PROCESSOR_TEMPLATE: &str = "chat_template.json";
 const TEMPLATE_FOLDER: &str = "additional_chat_templates";
+/// Where transformers.js looks for a model's graphs.
+pub(crate) const ONNX_FOLDER: &str = "onnx";
 pub(crate) const MODULES: &str = "modules.json";
 pub(crate) const EMBEDDER_CONFIG: &str = "config_sentence_transformers.json";
 pub(crate) const ENCODER_CONFIG: &str = "sentence_bert_config.json";
@@ -71,6 +73,11 @@ pub(crate) fn is_companion(name: &str, format: Format) -> bool {
     match format {
         Format::Fewbits => false,
         Format::Gguf => is_read,
+        Format::Onnx => {
+            (is_read || is_paper(name) || has_stem(name, SETTINGS))
+                && module_file(name).is_none()
+                && name != MODULES
+        }
         Format::Transformers => {
             is_read
                 || is_paper(name)

@@ -1,36 +1,23 @@
 //! What opening a model gives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Serialize};
-
 use super::card::Card;
+use super::onnx::Graph;
+use super::tensor::{SourceFile, Tensor};
 use crate::base::limits::{self, MAX_RANK};
 use crate::base::{Dtype, Error, ErrorKind, Place, Result};
-use crate::container::gguf::{self, TensorType};
+use crate::container::gguf;
+use crate::container::onnx::IS_BUILT_IN;
 use crate::container::safetensors::Metadata;
 use crate::values::SharedValues;
 
-/// A file that the caller can read. An [`Extent`](crate::Extent) names it by its place in the caller's list.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct SourceFile {
-    /// Its name, with `/` after each folder.
-    pub name: String,
-    /// Its size in bytes.
-    pub size: u64,
-}
+/// What a tensor is called that comes without a name.
+pub(crate) const LONE_TENSOR: &str = "values";
 
-impl SourceFile {
-    /// A file of `size` bytes.
-    pub fn new(name: impl Into<String>, size: u64) -> Self {
-        Self { name: name.into(), size }
-    }
-}
-
-/// The tensors of validated safetensors files or of a GGUF file, and the configs beside them.
+/// The tensors of validated files in safetensors, GGUF, ONNX or NumPy's format, and the configs beside them.
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) files: Vec<SourceFile>,
@@ -40,6 +27,10 @@ pub struct Model {
     pub(crate) metadata: Metadata,
     /// For a GGUF file, whose `metadata` is this as text.
     pub(crate) gguf: Option<gguf::Metadata>,
+    /// For ONNX, one for each shard. Otherwise there are none.
+    pub(crate) graphs: Vec<Arc<Graph>>,
+    /// For a NumPy array: its one weight, unless that is simply its tensor.
+    pub(crate) array: Option<BTreeMap<String, Derived>>,
     /// By their names within the model's folder. Copies of the model share them, as a tokenizer can take many megabytes.
     pub(crate) companions: Arc<BTreeMap<String, Companion>>,
     /// Without and with a pre-tokenizer given. They are slow to make, and every preset of a comparison needs them.
@@ -65,17 +56,6 @@ pub(crate) enum Likeness {
     Same,
     /// The job must check the rest.
     SameInSample,
-}
-
-/// A tensor as its file has it.
-#[derive(Clone, Debug)]
-pub(crate) struct Tensor {
-    /// F32 if it is in blocks.
-    pub dtype: Dtype,
-    pub blocks: Option<&'static TensorType>,
-    pub shape: Vec<u64>,
-    pub place: Place,
-    pub size: u64,
 }
 
 /// A weight that is not simply the tensor of its name.
@@ -129,6 +109,8 @@ impl Model {
             tensors: BTreeMap::new(),
             metadata: Metadata::new(),
             gguf: None,
+            graphs: Vec::new(),
+            array: None,
             companions: Arc::default(),
             tokenizer_keys: Default::default(),
             unpacked: Ok(BTreeMap::new()),
@@ -149,12 +131,29 @@ impl Model {
         };
         let tensor = Tensor { dtype, blocks: None, shape: shape.to_vec(), place: Place::start_of(0), size };
         let mut model = Self::unread(vec![SourceFile::new("input", size)], vec![0], String::new());
-        model.tensors.insert("values".to_owned(), tensor);
+        model.tensors.insert(LONE_TENSOR.to_owned(), tensor);
         Ok(model)
     }
 
+    pub(crate) fn is_onnx(&self) -> bool {
+        IS_BUILT_IN && !self.graphs.is_empty()
+    }
+
+    /// Each ONNX file with each file that has data of its tensors, by their places in the caller's list. Opening reads
+    /// none of the latter whole, and a job needs them.
+    pub fn external_data(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.graphs.iter().flat_map(|graph| graph.data_files.iter().map(|&data| (graph.file, data)))
+    }
+
+    /// The shards, and after them the files of their external data.
+    pub(crate) fn weight_files(&self) -> Vec<usize> {
+        let mut seen = BTreeSet::new();
+        let all = self.shards.iter().copied().chain(self.external_data().map(|(_, data)| data));
+        all.filter(|&file| seen.insert(file)).collect()
+    }
+
     pub(crate) fn size(&self) -> u64 {
-        self.shards.iter().map(|&shard| self.files[shard].size).sum()
+        self.weight_files().into_iter().map(|file| self.files[file].size).fold(0, u64::saturating_add)
     }
 
     /// For a fault of the model as a whole, which the first shard stands for.

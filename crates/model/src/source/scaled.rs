@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::bitsandbytes;
-use super::model::{Model, Tensor};
+use super::model::Model;
+use super::tensor::Tensor;
 use super::weights::Weights;
 use crate::base::{Dtype, Error, ErrorKind, Result, list};
 use crate::values::{Doubles, Fp8, Scales, SharedValues};
@@ -37,7 +38,10 @@ const RUNTIME_NAMES: [&str; 11] = [
 /// `doubles_too`, F64.
 pub(crate) fn weights_of(model: &Model, doubles_too: bool) -> Result<Weights<'_>> {
     let mut weights = Weights::as_stored(model);
-    if model.gguf.is_some() {
+    if let Some(converted) = &model.array {
+        weights.overlay(converted);
+    }
+    if model.gguf.is_some() || model.is_onnx() || model.array.is_some() {
         return Ok(weights);
     }
     let mut scaled_names = Vec::new();

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::model::{Derived, Model, Tensor};
+use super::model::{Derived, Model};
+use super::tensor::Tensor;
 use crate::base::{Dtype, Error, ErrorKind, Float, Place, Result, TensorReport, element_count};
 use crate::container::gguf::TensorType;
 use crate::scheme::Storage;

@@ -8,6 +8,7 @@ use fewbits::{Distortion, Executor};
 use super::chunk::{Chunk, Pass, Scratch};
 use super::concern::Concern;
 use super::faint::Faintness;
+use super::lines::Lines;
 use crate::base::{
     Buffer, Dtype, Error, ErrorKind, Floats, Place, Regions, Result, RunOptions, bits_per_weight, with_slice,
 };
@@ -49,6 +50,7 @@ pub(crate) enum Target {
     Bytes(Place),
     /// A part of one `f32`, as a JSON number that is filled up with spaces.
     Decimal(Place),
+    Lines(Lines),
 }
 
 /// A task's error if it was measured, or why its scheme cannot hold the values.
@@ -92,7 +94,8 @@ impl Encode {
     pub fn sample_near(self, near: u64, size: u64) -> Self {
         let count = self.least_sample(size);
         let row = row_length(self.values.shape());
-        let start = near.min(self.count - size.max(count).min(self.count)) / row * row;
+        let step = if self.codec.unit() == self.values.grain() { row.max(self.codec.unit()) } else { row };
+        let start = near.min(self.count - size.max(count).min(self.count)) / step * step;
         // To look is cheap, and the more values it sees, the nearer is their range to the tensor's.
         let surveyed =
             if self.has_one_range() { (SURVEYED_PER_SAMPLED * count).min(self.count - start) } else { count };
@@ -124,6 +127,8 @@ pub(crate) struct Encoding {
     parts: Vec<Part>,
     /// How many elements of each part are out.
     written: Vec<u64>,
+    /// For each part, what its target holds back.
+    held: Vec<Buffer>,
     pub measurement: Measurement,
     faintness: Faintness,
 }
@@ -135,6 +140,7 @@ impl Encoding {
         Self {
             encoder: task.method.encoder(&task.name, task.values.shape(), options),
             written: vec![0; parts.len()],
+            held: parts.iter().map(|_| Buffer::default()).collect(),
             measurement: Ok(measures.then(Distortion::default)),
             faintness: Faintness::new(task.method.has_f16_scales()),
             parts,
@@ -166,14 +172,18 @@ impl Encoding {
         if let Err(error) = outcome {
             return self.fail(error).map(|()| None);
         }
+        let is_done = chunk.range.end == self.task.count;
         match &self.task.purpose {
             Purpose::Store(targets) => {
                 for (index, elements) in elements.iter().enumerate() {
                     // Chunks can share elements, such as the tensor's table.
                     if elements.end > self.written[index] {
                         let offset = self.parts[index].bytes_of(elements).start;
-                        targets[index].write(offset, &encoded[index], output);
+                        targets[index].write(offset, &encoded[index], &mut self.held[index], output);
                         self.written[index] = elements.end;
+                    }
+                    if is_done && let Target::Lines(lines) = targets[index] {
+                        output.give(lines.start, std::mem::take(&mut self.held[index]));
                     }
                 }
             }
@@ -186,7 +196,6 @@ impl Encoding {
                 output.put(after, decoded.view());
             }
         }
-        let is_done = chunk.range.end == self.task.count;
         Ok((is_done && self.faintness.is_lost(self.bits_per_value())).then_some(Concern::Faint))
     }
 
@@ -247,8 +256,9 @@ impl Encoding {
 
 impl Target {
     /// `offset` is that of the bytes within their part.
-    fn write(self, offset: u64, part: &Buffer, output: &mut Regions) {
+    fn write(self, offset: u64, part: &Buffer, held: &mut Buffer, output: &mut Regions) {
         match self {
+            Self::Lines(lines) => lines.put(offset, part.view(), held),
             Self::Bytes(start) => output.put(start.plus(offset), part.view()),
             Self::Decimal(start) => {
                 let number = f64::from(part.view::<f32>()[0]);

@@ -1,4 +1,4 @@
-//! The three kinds of task, behind one face.
+//! The four kinds of task, behind one face.
 
 use std::ops::Range;
 
@@ -7,6 +7,7 @@ use super::concern::{Concern, NonFinite};
 use super::convert::Convert;
 use super::copy::CopyBytes;
 use super::encode::{Encode, Encoding, Measurement};
+use super::verify::Verify;
 use crate::base::{Float, Place, Regions, Result, RunOptions};
 use crate::scheme::whole_units;
 use crate::source::Weight;
@@ -18,6 +19,7 @@ pub(crate) enum Task {
     Copy(CopyBytes),
     Convert(Convert),
     Encode(Encode),
+    Verify(Box<Verify>),
 }
 
 impl Task {
@@ -46,6 +48,7 @@ impl Task {
             Self::Convert(convert) => convert.values.count(),
             Self::Encode(encode) if pass == Pass::Survey => encode.surveyed,
             Self::Encode(encode) => encode.count,
+            Self::Verify(verify) => verify.len(),
         }
     }
 
@@ -63,6 +66,7 @@ impl Task {
             Self::Copy(copy) => start + whole_units(size, copy.unit()),
             Self::Convert(convert) => start + whole_units(size, convert.values.grain()),
             Self::Encode(encode) => encode.chunk_end(start, size),
+            Self::Verify(verify) => verify.chunk_end(start, size),
         };
         Some(start..end.min(self.len(pass)))
     }
@@ -72,6 +76,7 @@ impl Task {
             Self::Copy(copy) => needs.add(copy.array, range.clone()),
             Self::Convert(convert) => convert.values.needs(range, needs),
             Self::Encode(encode) => encode.values.needs(range, needs),
+            Self::Verify(verify) => verify.needs(range, needs),
         }
     }
 
@@ -80,6 +85,7 @@ impl Task {
             Self::Copy(copy) => Worker::Copy(copy),
             Self::Convert(convert) => Worker::Convert(convert),
             Self::Encode(encode) => Worker::Encode(Box::new(Encoding::new(encode, options))),
+            Self::Verify(verify) => Worker::Verify(verify),
         }
     }
 }
@@ -89,6 +95,7 @@ pub(crate) enum Worker {
     Copy(CopyBytes),
     Convert(Convert),
     Encode(Box<Encoding>),
+    Verify(Box<Verify>),
 }
 
 impl Worker {
@@ -103,12 +110,13 @@ impl Worker {
             Self::Copy(copy) => copy.run(chunk, input, output),
             Self::Convert(convert) => convert.run(chunk, input, scratch, output),
             Self::Encode(encoding) => encoding.run(chunk, input, scratch, output),
+            Self::Verify(verify) => verify.run(chunk, input, scratch).map(|()| None),
         }
     }
 
     pub fn finish(self) -> Measurement {
         match self {
-            Self::Copy(_) | Self::Convert(_) => Ok(None),
+            Self::Copy(_) | Self::Convert(_) | Self::Verify(_) => Ok(None),
             Self::Encode(encoding) => encoding.measurement,
         }
     }

@@ -114,7 +114,7 @@ impl Schedule {
             Task::Encode(encode) => {
                 Some((&self.report.tensors[reading.tensor], reading.portion.source, encode))
             }
-            Task::Copy(_) | Task::Convert(_) => None,
+            Task::Copy(_) | Task::Convert(_) | Task::Verify(_) => None,
         })
     }
 }
@@ -126,11 +126,13 @@ impl Reading {
             task.needs(&(0..task.len(Pass::Survey)), &mut needs);
         }
         let source = portion.source;
+        // A strip of a matrix needs nothing of the array's start, but arrays of its own within it.
+        let start = needs.iter().find(|(array, _)| array.file == source.file && *array >= source);
         Self {
             tensor,
             portion,
             file_name: Arc::clone(&file_names[source.file]),
-            offset: source.offset + needs.of(source).map_or(0, |bytes| bytes.start),
+            offset: start.map_or(source.offset, |(array, bytes)| array.offset + bytes.start),
             source_bytes: needs.size(),
         }
     }

@@ -1,11 +1,12 @@
 //! The values of a tensor, however they come about.
 //!
 //! Whoever wants some of a tensor's floats asks its [`Values`] twice: which source bytes it `needs` for that range, and
-//! later, with those bytes at hand, to `read` it. Four kinds make floats of source bytes: [`Stored`], [`Fp8`] with
-//! its twin [`Doubles`], [`Packed`] and [`Decoded`]. A transform, such as [`Reorder`] or [`Transpose`], wraps any other values, and
+//! later, with those bytes at hand, to `read` it. Five kinds make floats of source bytes: [`Stored`], [`Fp8`] with
+//! its twin [`Doubles`], [`Packed`], [`Decoded`] and [`Bands`]. A transform, such as [`Reorder`] or [`Transpose`], wraps any other values, and
 //! passes both questions on to them. None keeps any state. A new transform is one file that implements [`Values`], as
 //! `mapped.rs` does, and a family applies it with `Module::then`.
 
+mod bands;
 mod decoded;
 mod doubles;
 mod factor;
@@ -23,6 +24,7 @@ mod sum;
 mod transpose;
 mod twin;
 
+pub(crate) use bands::Bands;
 pub(crate) use decoded::Decoded;
 pub(crate) use doubles::Doubles;
 pub(crate) use factor::Factor;

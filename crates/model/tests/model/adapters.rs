@@ -80,7 +80,10 @@ fn the_scale_is_that_of_the_first_pattern_in_the_file_that_matches_a_whole_name(
 #[test]
 fn the_bytes_do_not_depend_on_chunks_or_threads_in_any_format() {
     for base in ["llama", "qwen3_moe", "granitemoehybrid", "qwen3_5_text"].map(Tiny::new) {
-        for format in Format::all().filter(|&format| format != Format::Transformers || !base.has_experts()) {
+        for format in CHECKPOINT_FORMATS
+            .into_iter()
+            .filter(|&format| format != Format::Transformers || !base.has_experts())
+        {
             let recipe = Recipe::new().format(format);
             let run = |options| merged_with(&base.files(), &base.adapter(3), &recipe, options).unwrap().0;
             let whole = run(RunOptions::new());
@@ -103,7 +106,7 @@ fn an_adapter_alone_lists_its_tensors_and_names_its_base() {
     );
     assert_eq!(base_of(""), None);
     assert_eq!(opened(Value::Null).inspect().unwrap().tensors.len(), 14);
-    for format in Format::all() {
+    for format in CHECKPOINT_FORMATS {
         assert_fails(
             Plan::quantize(&opened(Value::Null), &Recipe::new().format(format)),
             NoModel,
@@ -228,7 +231,7 @@ fn a_checkpoint_of_bitsandbytes_is_taken_as_a_base_and_on_request() {
         let f32 = Recipe::new().scheme("f32");
         let merged = |base| merged_with(base, &llama().adapter(2), &f32, RunOptions::new()).unwrap().0;
         assert!(merged(&files) == merged(&plain));
-        for format in Format::all() {
+        for format in CHECKPOINT_FORMATS {
             let recipe = Recipe::new().format(format);
             assert_fails(Plan::quantize(&model, &recipe), AlreadyQuantized, &["bitsandbytes", "requantize"]);
             run(Plan::quantize(&model, &recipe.requantize(true))).unwrap();

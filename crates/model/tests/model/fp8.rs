@@ -1,6 +1,6 @@
 //! FP8 checkpoints, against the same values in F32.
 
-use fewbits_model::{Comparison, ErrorKind, Format, Preview, Recipe, Restore, RunOptions, Scheme};
+use fewbits_model::{Comparison, ErrorKind, Preview, Recipe, Restore, RunOptions, Scheme};
 use fewbits_tiny::{Sizes, Tiny};
 use safetensors::Dtype;
 use serde_json::json;
@@ -59,7 +59,7 @@ fn twins(model_type: &str, (ending, grid): (&str, Grid)) -> (Tiny, Tiny) {
 fn each_kind_of_scale_gives_the_bytes_of_the_floats_in_every_format() {
     for (grid, model_type) in GRIDS.into_iter().zip(["llama", "gpt2"].into_iter().cycle().skip(1)) {
         let (coded, plain) = twins(model_type, grid);
-        for recipe in Format::all().map(|format| Recipe::new().format(format).keep("*o_proj*")) {
+        for recipe in CHECKPOINT_FORMATS.map(|format| Recipe::new().format(format).keep("*o_proj*")) {
             let (output, report) =
                 convert_with(&coded, &recipe, RunOptions::new().chunk_values(1001)).unwrap();
             assert!(output == convert(&plain, &recipe).unwrap().0, "{} {recipe:?}", grid.0);

@@ -55,7 +55,7 @@ fn copies_of_the_weights_and_an_adapter_beside_them() {
     let mut ordinary = Tiny::new("llama");
     let others = "onnx/model.onnx onnx/config.json pytorch_model.bin consolidated.safetensors adapter_model.safetensors";
     ordinary.texts.extend(others.split(' ').map(|name| (name.to_owned(), "not read".to_owned())));
-    assert_same(&ordinary, &clean, &Vec::from_iter(Format::all()));
+    assert_same(&ordinary, &clean, &CHECKPOINT_FORMATS);
     assert_warns(&to_gguf(&ordinary).unwrap().1, r#"left out: "adapter_model.safetensors", "consolidated"#);
 }
 

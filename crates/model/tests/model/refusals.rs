@@ -1,6 +1,6 @@
 //! Models in forms that we do not read. Each is named, with the step to take.
 
-use fewbits_model::{ErrorKind, Format, Model, Opener, Recipe, Restore, SourceFile};
+use fewbits_model::{ErrorKind, Format, Opener, Recipe, Restore, SourceFile};
 use safetensors::Dtype::{self, *};
 
 use crate::support::*;
@@ -39,8 +39,11 @@ fn a_folder_without_weights_that_we_read_says_what_it_holds() {
     for (names, words) in [
         ("adapter_model.safetensors", "needs both"),
         ("adapter_config.json adapter_model.bin", "LoRA adapter"),
-        ("config.json onnx/model.onnx", "onnx/model.onnx: this is an ONNX model"),
-        ("config.json onnx/model.onnx pytorch_model-00001-of-00002.bin", "save_pretrained"),
+        (
+            "config.json onnx/model.onnx_data",
+            "onnx/model.onnx_data: this is the external data of an ONNX model",
+        ),
+        ("config.json pytorch_model-00001-of-00002.bin", "save_pretrained"),
         ("consolidated.00.PTH", "pickle"),
         ("config.json modules.json pytorch_model.bin 2_Dense/model.safetensors", "pickle"),
         ("m/pytorch_model.bin m/old/model.safetensors", "m/pytorch_model.bin: this is a PyTorch"),
@@ -58,22 +61,12 @@ fn a_folder_without_weights_that_we_read_says_what_it_holds() {
 }
 
 #[test]
-fn onnx_is_named_by_its_start_or_its_name() {
-    for (name, start) in [
-        ("m.safetensors", b"\x08\x08\x12\x07pytorch"),
-        ("m.onnx", b"\x08\x08\x42\x04\x0a\x00\x10\x11\x00\x00\x00"),
-    ] {
-        assert_fails(Model::from_bytes(name, start), ErrorKind::ForeignFile, &["ONNX", "safetensors files"]);
-    }
-}
-
-#[test]
 fn a_file_that_is_no_model_is_called_what_it_is() {
     let cases: [(&[u8], &str); 6] = [
         (b"\x89PNG\r\n\x1a\n", "a picture"),
         (b"\xff\xd8\xff\xe0\0\x10JF", "a picture"),
         (b"%PDF-1.7", "a PDF document"),
-        (b"\x93NUMPY\x01\0", "a NumPy array"),
+        (b"\x14\0\0\0ORTM", "ONNX Runtime's own format"),
         (b"\0\0\0\x20ftyp", "not a model"),
         (b"Dear all", "not a model"),
     ];

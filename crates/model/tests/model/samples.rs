@@ -101,7 +101,7 @@ fn one_tensor_goes_through_every_scheme_and_back() {
         let plan = Plan::quantize_tensor(Dtype::F32, shape, &Recipe::new().scheme(scheme))?;
         Ok(plan.run_in_memory(&[bytemuck::cast_slice(&values)], RunOptions::new())?.0)
     };
-    for scheme in Scheme::all() {
+    for scheme in Scheme::all().filter(|scheme| scheme.formats() != [Format::Onnx]) {
         let restored =
             dequantize(&pack(scheme.name(), &[2, 256]).unwrap(), &Restore::new().dtype(Dtype::F32)).unwrap();
         let agreement: f32 = data::<f32>(&restored, "values").iter().zip(&values).map(|(y, x)| x * y).sum();

@@ -104,6 +104,9 @@ pub fn to_gguf(model: &Tiny) -> Result<(Vec<u8>, Report)> {
     convert(model, &Recipe::new().scheme("q4_k_m"))
 }
 
+/// All but ONNX, which is not made from a checkpoint.
+pub const CHECKPOINT_FORMATS: [Format; 3] = [Format::Fewbits, Format::Gguf, Format::Transformers];
+
 pub const RUNTIME_FORMATS: [Format; 2] = [Format::Gguf, Format::Transformers];
 
 pub fn to_format(model: &Tiny, format: Format) -> Result<(Vec<u8>, Report)> {

@@ -8,7 +8,9 @@ mod feedback;
 mod files;
 mod ggml;
 mod models;
+mod onnx;
 mod rowwise;
+mod search;
 mod vectors;
 
 use bytemuck::NoUninit;
@@ -72,6 +74,8 @@ fn column(vector_files: &[(String, Vec<u8>)], threads: usize, executor: fewbits:
         dense::cases,
         files::cases,
         models::cases,
+        onnx::cases,
+        search::cases,
     ] {
         cases.extend(family(executor));
     }

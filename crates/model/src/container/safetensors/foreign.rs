@@ -2,16 +2,17 @@
 
 const PICKLE: &str = "this is a PyTorch checkpoint, a Python pickle, which is not read because it can run code; use the \
     model's safetensors files, or load it in transformers and call `save_pretrained`";
-const ONNX: &str =
-    "this is an ONNX model, which is not read; use the safetensors files that it was exported from";
+const NOT_ONNX: &str = "this does not start as an ONNX model does; download or export it again";
+const ONNX_DATA: &str =
+    "this is the external data of an ONNX model; choose the .onnx file that belongs to it";
 
 macro_rules! no_model {
     ($what:literal) => {
-        concat!("this is ", $what, "; choose a model's folder, or its .safetensors or .gguf file")
+        concat!("this is ", $what, "; choose a model's folder, or its .safetensors, .gguf or .onnx file")
     };
 }
 
-pub(super) const UNKNOWN: &str = no_model!("not a model: it is not a safetensors file, and not GGUF");
+pub(super) const UNKNOWN: &str = no_model!("not a model: it is not a safetensors file, and not GGUF or ONNX");
 const PICTURE: &str = no_model!("a picture, not a model");
 const OTHER_FRAMEWORK: &str =
     "these are weights of TensorFlow or Flax, which are not read; use the model's safetensors files";
@@ -20,7 +21,12 @@ const OTHER_FRAMEWORK: &str =
 pub(crate) fn describe_name(name: &str) -> Option<&'static str> {
     let name = name.to_ascii_lowercase();
     match name.rsplit_once('.')? {
-        (_, "onnx" | "onnx_data") => Some(ONNX),
+        (_, "onnx") => Some(NOT_ONNX),
+        (_, "onnx_data") => Some(ONNX_DATA),
+        (stem, "data") if stem.ends_with(".onnx") => Some(ONNX_DATA),
+        (_, "npz") => {
+            Some("this is an archive of NumPy arrays; save the one with the vectors by `numpy.save`")
+        }
         (_, "pt" | "pth" | "ckpt" | "pkl") => Some(PICKLE),
         (stem, "bin") if stem.contains("pytorch_model") => Some(PICKLE),
         (_, "h5" | "keras" | "msgpack" | "tflite") => Some(OTHER_FRAMEWORK),
@@ -41,14 +47,14 @@ pub(super) fn describe(start: &[u8]) -> Option<&'static str> {
              checkpoint use the safetensors files, which transformers writes with `save_pretrained`"
         }
         ([0x80, 2..=5, ..], _) => PICKLE,
-        // The version of the format, and then a field of text.
-        ([0x08, 3..=20, 0x12 | 0x1a | 0x22 | 0x3a, ..], _) => ONNX,
+        ([_, _, _, _, b'O', b'R', b'T', b'M', ..], _) => {
+            "this is a model in ONNX Runtime's own format, which is not read; use the .onnx file that it was made from"
+        }
         ([0x1f, 0x8b, 8, ..], _) => "this is a gzip archive; unpack it first",
         ([0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, 0xff, ..] | [b'G', b'I', b'F', b'8', ..], _) => PICTURE,
         ([b'%', b'P', b'D', b'F', ..], _) => no_model!("a PDF document, not a model"),
         ([0x93, b'N', b'U', b'M', b'P', b'Y', ..], _) => {
-            "this is a NumPy array, not a model; choose a model's folder, or save the array as a .safetensors file \
-             with `safetensors.numpy.save_file`"
+            "this is a NumPy array, which is only read by itself; choose it alone"
         }
         ([0x89, b'H', b'D', b'F', ..], _) => OTHER_FRAMEWORK,
         ([b'l', b'm', b'g', b'g', ..] | [b't', b'j', b'g', b'g', ..], _) => {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::record::{RECORD_PREFIX, Record, VERSION, VERSION_KEY, is_own};
+use super::record::{IDS_KEY, RECORD_PREFIX, Record, VERSION, VERSION_KEY, is_own};
 use crate::base::{Dtype, ErrorKind, Float, Result, list};
 use crate::container::safetensors::{Estimate, Layout, Shapes};
-use crate::recipe::{Choice, Rules};
+use crate::recipe::{Choice, Ids, Rules};
 use crate::scheme::{Codec, Part};
 use crate::source::{Model, Weight, Weights};
 use crate::task::{Encode, NonFinite, Output, Schedule, Target, Task, Treatment};
@@ -53,6 +53,10 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules, selection: Selectio
     refuse_too_many(weights, rules, selection)?;
     let mut metadata = weights.model.metadata.clone();
     metadata.insert(VERSION_KEY.to_owned(), VERSION.to_string());
+    if let Some(ids) = &rules.options.ids {
+        check_ids(weights, ids)?;
+        metadata.insert(IDS_KEY.to_owned(), ids.json().to_owned());
+    }
     let mut shapes: Shapes = weights.tensors.values().map(Weight::as_kept).collect();
 
     let mut decisions = Vec::new();
@@ -76,6 +80,20 @@ pub(crate) fn quantize(weights: &Weights<'_>, rules: &Rules, selection: Selectio
     let treatments = treatments.collect::<Result<_>>()?;
     let output = Output::file(layout.file_size, vec![layout.header]);
     Ok(Schedule::new(weights, treatments, output, warnings).in_source_order())
+}
+
+fn check_ids(weights: &Weights<'_>, ids: &Ids) -> Result<()> {
+    let matrices: Vec<_> = weights.tensors.values().filter(|weight| weight.shape.len() > 1).collect();
+    let cause = match matrices[..] {
+        [only] if only.shape[0] == ids.count() => return Ok(()),
+        [only] => format!(
+            "there are {} ids for {} vectors; give one for each, and no heading",
+            ids.count(),
+            only.shape[0]
+        ),
+        _ => format!("they name the rows of one matrix, and the source has {}", matrices.len()),
+    };
+    Err(ErrorKind::InvalidOption.because(format!("invalid option \"ids\": {cause}")))
 }
 
 /// Goes through the tensors as the plan will, and keeps nothing.

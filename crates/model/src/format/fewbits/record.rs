@@ -10,6 +10,8 @@ use crate::source::Model;
 
 pub(super) const VERSION: u32 = 1;
 pub(super) const VERSION_KEY: &str = "fewbits.version";
+/// It is not reserved, so the ids stay with the vectors when those are decoded.
+pub(super) const IDS_KEY: &str = "fewbits.ids";
 pub(super) const RECORD_PREFIX: &str = "fewbits.tensor.";
 
 /// The metadata of one quantized tensor. Only `parameters` depends on the scheme, so a tensor of an

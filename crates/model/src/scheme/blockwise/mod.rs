@@ -26,9 +26,9 @@ const FOUR_BIT_BLOCK_SIZE: u64 = 64;
 const FOUR_BIT_GROUP_SIZE: u64 = 256;
 const EIGHT_BIT_BLOCK_SIZE: u64 = 4096;
 
-const BLOCK_SIZE: Setting = Setting {
+pub(super) const BLOCK_SIZE: Setting = Setting {
     name: "block-size",
-    help: "Values that share one scale: 64 by default at 4 bits, and 4096 at 8 bits",
+    help: "Values that share one scale: by default 64 at 4 bits and 4096 at 8, and for nbits 32 and 128",
     kind: SettingKind::Integer,
 };
 const NESTED: Setting = Setting::flag("nested", "Quantize the scales too, from 32 bits each to about 8");
@@ -38,22 +38,21 @@ const CODEBOOK: Setting = Setting {
     kind: SettingKind::Table { common: &["dynamic", "linear", "fp8-e4m3", "fp8-e5m2", "quantile"] },
 };
 
-pub(super) const FOUR_BITS: &[Scheme] = &[
-    Scheme {
-        name: "nf4",
-        origin: "bitsandbytes",
-        summary: "4 bits, spaced for normally distributed weights",
-        settings: &[BLOCK_SIZE, NESTED],
-        definition: &Width::Four(Codebook::nf4),
-    },
-    Scheme {
-        name: "fp4",
-        origin: "bitsandbytes",
-        summary: "4 bits, spaced like a small float",
-        settings: &[BLOCK_SIZE, NESTED],
-        definition: &Width::Four(Codebook::fp4),
-    },
-];
+pub(super) const NF4: &[Scheme] = &[Scheme {
+    name: "nf4",
+    origin: "bitsandbytes",
+    summary: "4 bits, spaced for normally distributed weights",
+    settings: &[BLOCK_SIZE, NESTED],
+    definition: &Width::Four(Codebook::nf4),
+}];
+
+pub(super) const FP4: &[Scheme] = &[Scheme {
+    name: "fp4",
+    origin: "bitsandbytes",
+    summary: "4 bits, spaced like a small float",
+    settings: &[BLOCK_SIZE, NESTED],
+    definition: &Width::Four(Codebook::fp4),
+}];
 
 pub(super) const EIGHT_BITS: &[Scheme] = &[Scheme {
     name: "blockwise8",
