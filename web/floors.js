@@ -6,14 +6,15 @@ import { posix } from "node:path";
 
 /** Each floor maps its folders to their files. */
 const FLOORS = [
-  // Generated from `crate` and `decoders`.
+  // Generated from `crate`, `decoders` and `vectors`.
   {
     wasm: [
       "single/fewbits",
       "threads/fewbits",
-      "running-single/fewbits",
-      "running-threads/fewbits",
+      "full-single/fewbits",
+      "full-threads/fewbits",
       "decoders/fewbits",
+      "vectors/fewbits",
     ],
   },
   // What the package declares.
@@ -37,9 +38,13 @@ const FLOORS = [
     ],
   },
   // `fewbits/decode`, and what the engine's two sides say to each other.
-  { decode: ["types", "header", "parts", "schemes", "weights", "index"], protocol: ["limits", "messages"] },
-  // The engine's two sides.
   {
+    decode: ["types", "header", "parts", "schemes", "source", "weights", "index"],
+    protocol: ["limits", "messages"],
+  },
+  // The engine's two sides, and `fewbits/vectors`.
+  {
+    vectors: ["types", "packed", "load", "index"],
     caller: [
       "platform",
       "progress",
@@ -91,7 +96,9 @@ const FLOORS = [
       "store",
       "platform",
       "index",
+      "surroundings",
       "decode",
+      "vectors",
     ],
   },
   { ".": ["index"] },

@@ -23,7 +23,7 @@ const serviceWorker = {
 
 /** The engine's modules all have one name, and the service worker must tell them from llama.cpp's. */
 function assetFileNames({ originalFileNames: [path = ""] }) {
-  return `assets/${/wasm\/((running-)?(single|threads))\//.exec(path)?.[1] ?? "[name]"}-[hash][extname]`;
+  return `assets/${/wasm\/((full-)?(single|threads))\//.exec(path)?.[1] ?? "[name]"}-[hash][extname]`;
 }
 
 export default defineConfig({

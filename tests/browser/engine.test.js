@@ -101,7 +101,7 @@ test("bad input gives a code, and the engine goes on", async (t) => {
       engine.dequantize({ bytes: new Uint8Array(3) }),
       engine.quantizeModel(42),
       engine.quantizeModel(files, { scheme: "nf5" }),
-      engine.quantizeModel(files, { format: "onnx" }),
+      engine.quantizeModel(files, { format: "tflite" }),
       engine.quantizeModel(files, { blocksize: 64 }),
       engine.quantizeModel(files, { keep: "*" }),
       engine.quantizeModel(files, { output: "path" }),

@@ -116,12 +116,12 @@ test("the output can go straight to a picked file", async (t) => {
 test("a warning that only the job has is shown with its result", async (t) => {
   const pickOddName = () => {
     window.showSaveFilePicker = async () =>
-      (await navigator.storage.getDirectory()).getFileHandle("odd.onnx", { create: true });
+      (await navigator.storage.getDirectory()).getFileHandle("odd.tflite", { create: true });
   };
   const page = await openSite(t, browser, { prepare: (page) => page.addInitScript(pickOddName) });
   await drop(page, sample);
   await page.getByRole("button", { name: "Quantize to a file" }).click();
-  await page.locator("#result").getByLabel("Warnings").getByText("promises ONNX").waitFor();
+  await page.locator("#result").getByLabel("Warnings").getByText("promises LiteRT").waitFor();
 });
 
 test("the page takes the ids and links that the package does", async (t) => {

@@ -10,7 +10,7 @@ import { pointOf, settled } from "./page.js";
 const browser = await launch();
 after(browser.close);
 
-const hasLoadedRunner = (page) => page.server.requests.some((path) => /running-.*\.wasm$/.test(path));
+const hasLoadedRunner = (page) => page.server.requests.some((path) => /full-.*\.wasm$/.test(path));
 
 async function calibrate(page, size) {
   await page.fill("#size", size);

@@ -101,12 +101,12 @@ test("a name that promises a format we do not write is refused, and a doubtful o
   for (const call of ["plan", "quantizeModel"]) {
     const warningsFor = async (name, options) =>
       (await engine[call](llama, { ...options, output: place(name) })).warnings;
-    await assert.rejects(warningsFor("x.onnx"), { code: "invalid-option", message: /promises ONNX/ });
+    await assert.rejects(warningsFor("x.tflite"), { code: "invalid-option", message: /promises LiteRT/ });
     assert.match((await warningsFor("asked.onnx", { format: "fewbits" })).join(), /promises ONNX, but/);
     assert.match((await warningsFor("x.ggfu")).join(), /tells no format/);
     assert.deepEqual(await warningsFor("x.safetensors"), []);
   }
-  assert.ok(!existsSync(place("x.onnx")));
+  assert.ok(!existsSync(place("x.tflite")));
 });
 
 test("dequantizeModel writes safetensors, under any name that promises nothing else", async () => {

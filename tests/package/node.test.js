@@ -62,7 +62,7 @@ test("FP8 is read with its scales, and what we do not read is named", async () =
   for (const [source, code, message] of [
     [saveRaw("gptq.safetensors", { "a.qweight": empty, "a.g_idx": empty }), "already-quantized", /GPTQ/],
     [join(saveModel("lora/adapter_model.safetensors", { a: wave(64) }), ".."), "no-model", /LoRA/],
-    [save("model.onnx", "\b\b\x12\x07pytorch"), "foreign-file", /ONNX/],
+    [save("model.onnx", "\b\b\x12\x07pytorch"), "truncated", /no ONNX model/],
     [saveRaw("deep.safetensors", "[".repeat(1e6)), "too-large", /levels of JSON/],
     [saveRaw("long.safetensors", `{"a":{"shape":[${"1,".repeat(2 ** 24)}1]}}`), "too-large", /values/],
   ]) {

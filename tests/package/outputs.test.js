@@ -64,7 +64,7 @@ test("a bad output is found before any request", async (t) => {
     [place("absent/out.gguf"), {}, "write-failed"],
     [place(`${"long".repeat(100)}.gguf`), {}, "write-failed"],
     [emptyFolder("folder.gguf"), {}, "invalid-option"],
-    [place("out.onnx"), {}, "invalid-option"],
+    [place("out.tflite"), {}, "invalid-option"],
     [llama, checkpoint, "invalid-option"],
     [large, checkpoint, "invalid-option"],
     [place("dangling"), checkpoint, "invalid-option"],

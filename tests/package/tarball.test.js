@@ -12,7 +12,7 @@ import * as vite from "vite";
 import webpack from "webpack";
 
 import { launch } from "../support/browser.js";
-import { filesIn, fromCommand, place, sample, save } from "../support/models.js";
+import { fewbits, filesIn, fromCommand, place, sample, save } from "../support/models.js";
 import { ISOLATION, root, serve } from "../support/server.js";
 
 const browser = await launch();
@@ -21,6 +21,8 @@ after(browser.close);
 const tarball = filesIn(join(root, "dist")).find((path) => path.endsWith(".tgz"));
 const run = (program, args, cwd) => execFileSync(program, args, { cwd, encoding: "utf8", timeout: 120_000 });
 const tool = (name, args, cwd) => run(join(root, "node_modules/.bin", name), args, cwd);
+
+const gzippedSize = (paths) => paths.reduce((sum, path) => sum + gzipSync(readFileSync(path)).length, 0);
 
 const PROGRAM = `
   import { createEngine } from "fewbits";
@@ -141,10 +143,27 @@ test("the example app decodes without isolation, and is at most 30 kB gzipped", 
   run(process.execPath, ["make-weights.js", sample], folder);
   await vite.build({ root: folder, logLevel: "warn" });
   const assets = filesIn(join(folder, "dist/assets"));
-  const size = assets.reduce((sum, path) => sum + gzipSync(readFileSync(path)).length, 0);
+  const size = gzippedSize(assets);
   t.diagnostic(`${size} bytes`);
   assert.ok(size <= 30_000 && assets.some((path) => path.endsWith(".wasm")), `${size} bytes`);
   const server = await serve({ "/": join(folder, "dist") }, { isolated: false });
   t.after(server.close);
   assert.match(await visit(t, server.url, "output"), /^192 × 576, root mean square 0\.\d{4}$/);
+});
+
+test("`fewbits/vectors` searches without isolation, and adds at most 40 kB gzipped", async (t) => {
+  const folder = project("vectors");
+  const program = `
+    import { openVectors } from "fewbits/vectors";
+    const vectors = await openVectors("./rows.safetensors", { tensor: "model.layers.15.self_attn.k_proj.weight" });
+    document.body.textContent = [vectors.length, vectors.search(vectors.row(5))[0].index].join();`;
+  save("vectors/main.js", program);
+  await vite.build({ root: folder, logLevel: "warn" });
+  const size = gzippedSize(filesIn(join(folder, "dist/assets")));
+  t.diagnostic(`${size} bytes`);
+  assert.ok(size <= 40_000, `${size} bytes`);
+  fewbits("quantize", sample, "--scheme=embedding4", "-o", join(folder, "dist/rows.safetensors"));
+  const server = await serve({ "/": join(folder, "dist") }, { isolated: false });
+  t.after(server.close);
+  assert.equal(await visit(t, server.url), "192,5");
 });

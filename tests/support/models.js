@@ -194,3 +194,39 @@ export function saveImatrix(name, matrix, importance) {
   const data = Buffer.from(Float32Array.of(...importance, 1).buffer);
   return save(name, Buffer.concat([header, padding, data]));
 }
+
+/** The folder that has real models in ONNX under their ids, and the options of a test that needs them. */
+export const inOnnx = (id) => join(process.env.FEWBITS_MODELS, id);
+export const needsOnnx = { skip: !process.env.FEWBITS_MODELS && "the models in ONNX are not downloaded" };
+
+/** `values` as rows, as `numpy.save` writes them. */
+export function saveArray(name, values, columns) {
+  const header = `{'descr': '<f4', 'fortran_order': False, 'shape': (${values.length / columns}, ${columns}), }`;
+  const start = Buffer.from(`\x93NUMPY\x01\0\x76\0${header.padEnd(117)}\n`, "latin1");
+  return save(name, Buffer.concat([start, new Uint8Array(values.buffer)]));
+}
+
+/** A graph of one product, whose matrix is in the file at `location` if that is given. Only its protobuf is valid. */
+export function saveGraph(name, location) {
+  const varint = (value) => (value < 128 ? [value] : [(value & 127) | 128, ...varint(value >> 7)]);
+  const number = (tag, value) => Buffer.from([tag << 3, ...varint(value)]);
+  const field = (tag, ...parts) => {
+    const contents = Buffer.concat(parts.map((part) => Buffer.from(part)));
+    return Buffer.concat([Buffer.from([(tag << 3) | 2, ...varint(contents.length)]), contents]);
+  };
+  const data = wave(64 * 64).buffer;
+  if (location) save(join(dirname(name), location), Buffer.from(data));
+  const stored = location
+    ? [field(13, field(1, "location"), field(2, location)), number(14, 1)]
+    : [field(9, data)];
+  const matrix = field(5, number(1, 64), number(1, 64), number(2, 1), field(8, "w"), ...stored);
+  const node = field(
+    1,
+    field(1, "x"),
+    field(1, "w"),
+    field(2, "y"),
+    field(3, "/dense/MatMul"),
+    field(4, "MatMul"),
+  );
+  return save(name, Buffer.concat([number(1, 8), field(7, node, matrix), field(8, number(2, 17))]));
+}

@@ -29,7 +29,7 @@ self.onfetch = (event) => {
     event.respondWith(answer(url).then(isolated));
 };
 
-/** The page asks once its engine runs. The modules that run a model are large, and are kept once they have been used. */
+/** The page asks once its engine runs. The full modules are large, and are kept once they have been used. */
 self.onmessage = (event) => {
   const isWanted = (url: string): boolean => !url.endsWith(".wasm") || /\/(single|threads)-[^/]*$/.test(url);
   event.waitUntil(Promise.all(urls.filter(isWanted).map(answer)).then(forgetOthers));

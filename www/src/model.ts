@@ -57,11 +57,11 @@ export async function fromDrop(items: DataTransferItem[]): Promise<Chosen> {
 /** The cache has the data in `blobs`, under its hash, and the names as links in `snapshots`. */
 function isCacheWithoutLinks(paths: string[]): boolean {
   const hasBlobs = paths.some((path) => /(^|\/)blobs\/[\da-f]{40,}$/.test(path));
-  return hasBlobs && !paths.some((path) => /\.(safetensors|gguf)$/i.test(path));
+  return hasBlobs && !paths.some((path) => /\.(safetensors|gguf|onnx)$/i.test(path));
 }
 
 function withoutExtension(name: string): string {
-  return name.replace(/\.(safetensors(\.index\.json)?|gguf)$/i, "");
+  return name.replace(/\.(safetensors(\.index\.json)?|gguf|onnx|npy)$/i, "");
 }
 
 async function dropped(item: DataTransferItem): Promise<File[]> {

@@ -13,9 +13,14 @@ export const PURPOSES: Record<FormatName, { title: string; detail: string; noun:
     detail: "A bitsandbytes checkpoint, as a zip",
     noun: "a checkpoint for transformers",
   },
+  onnx: {
+    title: "Run it in transformers.js",
+    detail: "ONNX for a web app, also for ONNX Runtime",
+    noun: "an ONNX model",
+  },
   fewbits: {
     title: "Smaller weights for my own JavaScript",
-    detail: "A file that fewbits/decode opens",
+    detail: "A file to decode, or vectors to search",
     noun: "a file for JavaScript",
   },
 };

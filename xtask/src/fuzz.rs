@@ -8,7 +8,7 @@ use crate::setup::{self, Rust};
 use crate::shell::{announce, root};
 use crate::table;
 
-const TARGETS: &str = "safetensors,fewbits,gguf,tokenizer,card,sentencepiece,adapter,bitsandbytes,network,affine,blockwise,embedding,feedback,ggml,rowwise";
+const TARGETS: &str = "safetensors,fewbits,gguf,onnx,npy,tokenizer,card,sentencepiece,adapter,bitsandbytes,network,affine,blockwise,embedding,feedback,ggml,nbits,search,rowwise";
 
 /// An input has at most 4 kB, or 32 kB where it is a whole model, so each of these is a fault.
 const GUARDS: [&str; 3] = ["-timeout=10", "-malloc_limit_mb=64", "-print_final_stats=1"];
@@ -45,7 +45,11 @@ pub fn run(rust: &Rust, options: &Options) -> Result<()> {
             .arg(&corpus)
             .arg("--")
             .args(GUARDS)
-            .arg(if target == "network" { "-max_len=32768" } else { "-max_len=4096" })
+            .arg(if ["network", "onnx"].contains(&target.as_str()) {
+                "-max_len=32768"
+            } else {
+                "-max_len=4096"
+            })
             .arg("-dict=tests/fuzz/words.dict")
             .arg(format!("-max_total_time={}", options.seconds));
         let output = fuzz.output().context("cannot start cargo-fuzz")?;

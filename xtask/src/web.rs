@@ -32,10 +32,10 @@ pub fn build_modules(rust: &Rust) -> Result<()> {
     let folder = root().join("web/src/wasm");
     let editions = [
         Edition { prefix: "", for_cargo: &["--features=small"], has_all_memory: false },
-        Edition { prefix: "running-", for_cargo: &["--features=small,running"], has_all_memory: true },
+        Edition { prefix: "full-", for_cargo: &["--features=small,full"], has_all_memory: true },
     ];
     wasm::build(rust, "fewbits-web", &editions, &folder)?;
-    wasm::build_decoders(rust, &folder)
+    wasm::build_small_modules(rust, &folder)
 }
 
 /// The modules must have been built.

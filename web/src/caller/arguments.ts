@@ -46,3 +46,11 @@ export function toWatchers({ signal, onProgress }: Watchers): Watchers {
   }
   return { signal, onProgress };
 }
+
+/** As JSON. The model crate checks each of them. */
+export function toIds(ids: unknown): string {
+  if (!Array.isArray(ids) || ids.some((id) => typeof id === "bigint")) {
+    throw invalid("the ids must be an array of strings or numbers");
+  }
+  return JSON.stringify(ids);
+}

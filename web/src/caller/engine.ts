@@ -28,7 +28,7 @@ const MAX_THREADS = 64;
 
 type ModelCallOptions = api.SourceOptions &
   Watchers &
-  Pick<api.ModelOptions, "base" | "imatrix" | "tokenizer" | "chatTemplate">;
+  Pick<api.ModelOptions, "base" | "imatrix" | "tokenizer" | "chatTemplate" | "ids">;
 
 type Written = api.Report & Partial<api.Kept>;
 
@@ -209,7 +209,7 @@ class WorkerEngine implements api.Engine {
   ): { request: Reading & Own; watchers: Watchers } {
     return fromArguments(() => {
       const { signal, onProgress, revision, token, endpoint, ...others } = checkOptions(options);
-      const { base, imatrix, tokenizer, chatTemplate, ...rest } = others;
+      const { base, imatrix, tokenizer, chatTemplate, ids, ...rest } = others;
       const places = {
         revision,
         token,
@@ -218,6 +218,7 @@ class WorkerEngine implements api.Engine {
         imatrix,
         tokenizer,
         chatTemplate,
+        ids,
         ...ownPlaces?.(options),
       };
       const request = { ...toReading(this.#platform, source, places), ...toRequest(rest as Rest<Options>) };

@@ -13,7 +13,7 @@ import type {
   TensorOptions,
 } from "../types/options.js";
 import type { SchemeInfo } from "../types/results.js";
-import { optionalText, toShape } from "./arguments.js";
+import { optionalText, toIds, toShape } from "./arguments.js";
 import { copied } from "./arrays.js";
 
 /** What only a job's recipe has. */
@@ -25,14 +25,14 @@ interface OfJob {
 
 /** Whatever is not listed here is a scheme's setting, so that a misspelt option is an error. */
 export function toRecipe(options: ModelOptions & CompareOptions, ofJob: OfJob = {}): string {
-  const { format, scheme, schemes, name, preTokenizer, requantize, keep, ...others } = options;
+  const { format, scheme, schemes, name, preTokenizer, requantize, keep, zip, ...others } = options;
   const { set = {}, metadata = {}, splitSize, ...rest } = others;
   const settings = given(rest).map(([key, value]): [string, unknown] => [
     kebabCase(key),
     value instanceof Float32Array ? Array.from(value) : value,
   ]);
   return JSON.stringify({
-    ...{ format, scheme, schemes, name, preTokenizer, requantize, keep },
+    ...{ format, scheme, schemes, name, preTokenizer, requantize, keep, zip },
     ...ofJob,
     set: toPairs(set, "set must be an object or a Map, from patterns to schemes"),
     metadata: toPairs(metadata, "metadata must be an object, from keys to values"),
@@ -129,7 +129,7 @@ export function toTensorRequest(
   values: Float32Array | Uint16Array,
   options: TensorOptions,
 ): Request<"quantize"> {
-  const { dtype = "f32", shape: givenShape, ...rest } = options;
+  const { dtype = "f32", shape: givenShape, ids, ...rest } = options;
   const Expected = dtype === "f32" ? Float32Array : Uint16Array;
   if (!(values instanceof Expected)) {
     throw invalid('the values must be a Float32Array, or a Uint16Array with the dtype "f16" or "bf16"');
@@ -142,6 +142,7 @@ export function toTensorRequest(
     data: copied(values),
     dtype: optionalText(dtype, "dtype")?.toUpperCase() ?? "",
     shape,
+    ids: ids === undefined ? undefined : toIds(ids),
     recipe: toRecipe(rest),
   };
 }

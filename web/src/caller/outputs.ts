@@ -22,7 +22,8 @@ export async function quantizeInto(
   const write: Write<Outcome[]> = (destinations) => call("quantizeModel", { ...request, destinations });
   const count = Array.isArray(scheme) ? Math.max(scheme.length, 1) : 1;
   // To plan takes a moment, so it is done twice only where nothing else tells the files.
-  const needsPlan = splitSize !== undefined || (Boolean(output) && form.paths.length < count);
+  const mayBeSplit = splitSize !== undefined || (form.format === "onnx" && !form.isFolder);
+  const needsPlan = mayBeSplit || (Boolean(output) && form.paths.length < count);
   const planned = needsPlan
     ? (await call("plan", request)).flatMap((outcome) => pathsOf(outcome, form))
     : undefined;

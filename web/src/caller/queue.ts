@@ -23,6 +23,8 @@ export class Queue {
   readonly #bridges: Partial<Record<WorkerKind, Bridge>> = {};
   /** The first worker, until a call of either kind takes it. */
   #spare: Bridge | undefined;
+  /** Once a source has been ONNX, jobs get a full module. */
+  #readsOnnx = false;
   /** Settles when every call so far has. */
   #idle: Promise<unknown> = Promise.resolve();
 
@@ -48,8 +50,15 @@ export class Queue {
     const call: Call = async (name, request) => {
       const kind = workerFor(name, request);
       if (kind === "runs") return this.#run(name, request, { signal, onProgress });
-      const bridge = await this.#bridgeFor(kind);
-      return bridge.call(name, request, { signal, onProgress });
+      const attempt = async () => (await this.#bridgeFor(kind)).call(name, request, { signal, onProgress });
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!needsFullModule(error)) throw error;
+        this.#bridges.jobs?.end(CLOSED);
+        this.#readsOnnx = true;
+        return attempt();
+      }
     };
     const earlier = this.#idle;
     const result = unlessAborted(earlier, signal).then(() => work(call));
@@ -90,13 +99,18 @@ export class Queue {
     this.#spare = undefined;
     // A crash fails the call that it happened in, and not those after it.
     if (!bridge || bridge.ended) {
-      const again = await start(this.#platform, this.started.threads);
+      const again = await start(this.#platform, this.started.threads, kind === "jobs" && this.#readsOnnx);
       this.started = { ...again, fallback: again.fallback ?? this.started.fallback };
       bridge = again.bridge;
     }
     this.#bridges[kind] = bridge;
     return bridge;
   }
+}
+
+/** A module says so as it opens a source, before it has written anything. Callers never see this code. */
+function needsFullModule(error: unknown): boolean {
+  return error instanceof FewbitsError && (error.code as string) === "left-out";
 }
 
 async function unlessAborted(waiting: Promise<unknown>, signal: AbortSignal): Promise<void> {

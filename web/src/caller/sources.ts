@@ -4,7 +4,7 @@ import { invalid } from "../errors.js";
 import type { Hub } from "../io/gateway.js";
 import { type Entry, type Reading, type Whereabouts, notAFile } from "../protocol/messages.js";
 import type { ModelOptions, Source, SourceFile, SourceOptions } from "../types/options.js";
-import { optionalText } from "./arguments.js";
+import { optionalText, toIds } from "./arguments.js";
 import type { Platform } from "./platform.js";
 
 /** What a call reads beside its source. */
@@ -44,7 +44,7 @@ export function toReading(platform: Platform, source: Source, options: Places): 
     };
   };
 
-  const { tokenizer, chatTemplate, text, evaluated } = options;
+  const { tokenizer, chatTemplate, ids, text, evaluated } = options;
   // No path or URL has the marks of Jinja in it.
   const template =
     typeof chatTemplate === "string" && /\{[{%]/.test(chatTemplate) ? new Blob([chatTemplate]) : chatTemplate;
@@ -55,6 +55,12 @@ export function toReading(platform: Platform, source: Source, options: Places): 
     base: options.base === undefined ? undefined : toWhereabouts(options.base),
     tokenizer: tokenizer === undefined ? undefined : toWhereabouts(tokenizer, undefined, "tokenizer.json"),
     chatTemplate: template === undefined ? undefined : toEntry(template, "the chat template"),
+    ids:
+      ids === undefined
+        ? undefined
+        : Array.isArray(ids)
+          ? toEntry(new Blob([toIds(ids)]), "ids.json")
+          : toEntry(ids, "ids"),
     imatrix: options.imatrix === undefined ? undefined : toEntry(options.imatrix, "imatrix"),
     text: sample === undefined ? undefined : toEntry(sample, "the text"),
     evaluated: evaluated === undefined ? undefined : toWhereabouts(evaluated),

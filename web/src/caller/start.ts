@@ -11,26 +11,26 @@ export interface Started extends Capabilities {
   fallback: string | undefined;
 }
 
-export async function start(platform: Platform, threads: number, runsModels = false): Promise<Started> {
+export async function start(platform: Platform, threads: number, isFull = false): Promise<Started> {
   const obstacle = threads > 1 ? platform.obstacle() : undefined;
-  if (threads === 1 || obstacle) return withThreads(platform, 1, runsModels, obstacle);
+  if (threads === 1 || obstacle) return withThreads(platform, 1, isFull, obstacle);
   try {
-    return await withThreads(platform, threads, runsModels);
+    return await withThreads(platform, threads, isFull);
   } catch (error) {
-    return withThreads(platform, 1, runsModels, `threads did not start: ${messageOf(error)}`);
+    return withThreads(platform, 1, isFull, `threads did not start: ${messageOf(error)}`);
   }
 }
 
 async function withThreads(
   platform: Platform,
   threads: number,
-  runsModels: boolean,
+  isFull: boolean,
   fallback?: string,
 ): Promise<Started> {
   let bridge: Bridge | undefined;
   try {
     bridge = new Bridge(platform);
-    const capabilities = await bridge.call("start", { threads, runsModels });
+    const capabilities = await bridge.call("start", { threads, isFull });
     return { ...capabilities, bridge, threads, fallback };
   } catch (error) {
     const failure = {

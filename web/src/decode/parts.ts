@@ -21,6 +21,7 @@ const ARRAYS = {
 };
 
 type Dtype = keyof typeof ARRAYS;
+type Length = number | ((length: number) => boolean);
 type ArrayOf<Type extends Dtype> = InstanceType<(typeof ARRAYS)[Type]>;
 
 export function isReadable(dtype: string): dtype is Dtype {
@@ -49,20 +50,20 @@ export class Parts {
   }
 
   /** The part with this role, which must have `length` elements, or a number of them that passes this test. */
-  async read<Type extends Dtype>(
-    role: string,
-    dtype: Type,
-    length: number | ((length: number) => boolean),
-  ): Promise<ArrayOf<Type>> {
+  find(role: string, dtype: Dtype, length: Length): Stored {
     const part = this.#stored.get(this.record.parts[role] ?? "");
-    const Values = ARRAYS[dtype];
     const fits = (actual: number): boolean =>
       typeof length === "number" ? actual === length : length(actual);
-    if (part?.dtype !== dtype || !fits(part.size / Values.BYTES_PER_ELEMENT)) {
+    if (part?.dtype !== dtype || !fits(part.size / ARRAYS[dtype].BYTES_PER_ELEMENT)) {
       throw this.corrupt(`its part "${role}" is missing, or has the wrong type or size`);
     }
-    const bytes = await readPart(this.#file, part.offset, part.size);
-    return new Values(bytes.buffer) as ArrayOf<Type>;
+    return part;
+  }
+
+  async read<Type extends Dtype>(role: string, dtype: Type, length: Length): Promise<ArrayOf<Type>> {
+    const { offset, size } = this.find(role, dtype, length);
+    const bytes = await readPart(this.#file, offset, size);
+    return new ARRAYS[dtype](bytes.buffer) as ArrayOf<Type>;
   }
 
   /** Its parameters, if it has no others than these. */

@@ -6,6 +6,8 @@ export interface Readable {
   read(offset: number, target: Uint8Array): Promise<void> | void;
   /** Called before a job. Gives a function for after it, which fails if the file has changed. */
   watch?(): Promise<() => Promise<void>> | (() => Promise<void>);
+  /** For the external data of an ONNX graph. Fails if this is a link out of that graph's folder. */
+  checkBeside?(graph: Readable): Promise<void>;
   /** Lets go of streams and handles. It can be read again afterwards. */
   close?(): void;
 }

@@ -1,8 +1,8 @@
 // A source file on disk.
 
 import type { BigIntStats } from "node:fs";
-import { type FileHandle, open, stat } from "node:fs/promises";
-import { sep } from "node:path";
+import { type FileHandle, open, realpath, stat } from "node:fs/promises";
+import { dirname, join, sep } from "node:path";
 
 import { changed, inFile, readFailed } from "../errors.js";
 import type { Readable } from "../io/readable.js";
@@ -56,6 +56,19 @@ export class DiskFile implements Readable {
       // Afterwards, so that it covers these bytes. A change also explains a failure best.
       await this.#check();
     }
+  }
+
+  /** In Hugging Face's cache, both are links into the same folder. */
+  async checkBeside({ name }: Readable): Promise<void> {
+    const real = (path: string): Promise<string> =>
+      realpath(path).catch((error: unknown) => {
+        throw readFailed(path, error);
+      });
+    const own = await real(this.path);
+    const homes = [await real(dirname(name)), dirname(await real(name))];
+    if (homes.some((folder) => own.startsWith(join(folder, sep)))) return;
+    const cause = "this external data is a link out of the model's folder; put the file itself there";
+    throw inFile(this.name, "read-failed", cause);
   }
 
   watch(): () => Promise<void> {

@@ -1,14 +1,16 @@
 // Lists the files on disk among which a model is to be found.
 
 import { readdir, realpath, stat } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, normalize } from "node:path";
 
 import { readFailed } from "../errors.js";
 import type { Listing } from "../io/listing.js";
 import type { LooksInto } from "../worker/host.js";
+import { DiskFile } from "./files.js";
 
 const CONFIGS = ["config.json", "adapter_config.json"];
-import { DiskFile } from "./files.js";
+
+const isGraph = (path: string): boolean => /\.onnx$/i.test(path);
 
 /** A folder's files, or a file with its neighbours, which may be its shards and configs. */
 export async function list(path: string, looksInto: LooksInto): Promise<Listing> {
@@ -25,11 +27,13 @@ async function listFolder(folder: string, looksInto: LooksInto): Promise<Listing
 
 async function listAround(path: string, looksInto: LooksInto): Promise<Listing> {
   const file = await DiskFile.at(path);
-  const folder = dirname(path);
+  // An export has its config and its tokenizer one folder up.
+  const folder = isGraph(path) && basename(dirname(path)) === "onnx" ? dirname(dirname(path)) : dirname(path);
   // It can be read without its neighbours.
-  const paths = await pathsIn(folder).catch(() => []);
-  const others = paths.filter((other) => other !== path);
-  return { files: [file, ...(await filesAt(others, looksInto))], chosen: 0, folder: await realpath(folder) };
+  const files = await filesAt(await pathsIn(folder).catch(() => []), looksInto);
+  const chosen = files.findIndex((other) => other.path === normalize(path));
+  const listing = chosen < 0 ? { files: [file, ...files], chosen: 0 } : { files, chosen };
+  return { ...listing, folder: await realpath(folder) };
 }
 
 async function pathsIn(folder: string): Promise<string[]> {
@@ -39,9 +43,11 @@ async function pathsIn(folder: string): Promise<string[]> {
 
 /** Of a subfolder that is not the model's own, the config is enough to tell that it holds another model. */
 async function filesAt(paths: string[], looksInto: LooksInto): Promise<DiskFile[]> {
+  // A graph's external data may lie in any.
+  const hasGraph = paths.some(isGraph);
   const within = async (folder: string): Promise<DiskFile[]> =>
     readable(
-      looksInto(basename(folder))
+      hasGraph || looksInto(basename(folder))
         ? await pathsIn(folder).catch(() => [])
         : CONFIGS.map((name) => join(folder, name)),
     );

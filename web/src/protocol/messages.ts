@@ -43,6 +43,7 @@ export interface Reading extends Whereabouts {
   tokenizer: Whereabouts | undefined;
   imatrix: Entry | undefined;
   chatTemplate: Entry | undefined;
+  ids: Entry | undefined;
   /** What a model is run on. */
   text: Entry | undefined;
   /** A GGUF file that is compared with the source. */
@@ -96,7 +97,7 @@ export interface PoolStart {
   module: WebAssembly.Module;
   memory: WebAssembly.Memory;
   receiver: number;
-  runsModels: boolean;
+  isFull: boolean;
 }
 
 export interface Recipe {
@@ -140,9 +141,11 @@ interface Handle {
 
 /** What each call takes and gives. */
 export interface Calls extends StatefulCalls {
-  start(request: { threads: number; runsModels: boolean }): Capabilities;
+  start(request: { threads: number; isFull: boolean }): Capabilities;
 
-  quantize(request: Data & Recipe & { dtype: string; shape: number[] }): Data & { report: Report };
+  quantize(
+    request: Data & Recipe & { dtype: string; shape: number[]; ids: string | undefined },
+  ): Data & { report: Report };
   dequantize(request: Data): Data;
 
   parseLink(request: { text: string; endpoint: string }): ModelLink | null;

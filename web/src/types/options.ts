@@ -1,7 +1,7 @@
 import type { Progress } from "./progress.js";
 
 /**
- * One safetensors or GGUF file, the files of a model's folder in any order, a model id such as `owner/name` or
+ * One safetensors, GGUF, ONNX or `.npy` file, the files of a model's folder in any order, a model id such as `owner/name` or
  * `gpt2`, or a link to a model or its file on the hub.
  * In Node, a path may also be a folder or a shard index, and goes before an id of the same name.
  */
@@ -19,11 +19,14 @@ export type Output = { readonly kind: "file"; readonly name: string } | string;
 /** For several files. In a browser a `FileSystemDirectoryHandle`, and in Node a path with `{scheme}` in it. */
 export type SetOutput = Output | { readonly kind: "directory"; readonly name: string };
 
-/** The output of `transformers` is a folder. It arrives as a zip archive, except at a path that does not end in `.zip`. */
-export type FormatName = "fewbits" | "gguf" | "transformers";
+/**
+ * The output of `transformers` is a folder, and so is that of `onnx` under a name that does not end in `.onnx`. A folder
+ * arrives as a zip archive, except at a path that does not end in `.zip`.
+ */
+export type FormatName = "fewbits" | "gguf" | "transformers" | "onnx";
 
 /** A scheme of any format. */
-export type SchemeName = FewbitsSchemeName | GgufSchemeName | "int8";
+export type SchemeName = FewbitsSchemeName | GgufSchemeName | "int8" | "nbits4" | "nbits8";
 
 /** The presets of llama.cpp, and `q5_1_s` for encoders. `q3_k`, `q4_k` and `q5_k` stand for those with `_m`. */
 export type GgufSchemeName =
@@ -51,7 +54,7 @@ export type FewbitsSchemeName =
   | `fake${2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14 | 15 | 16}`;
 
 export interface SchemeOptions {
-  /** Values that share one scale: 64 by default at 4 bits, and 4096 at 8 bits. */
+  /** Values that share one scale: by default 64 at 4 bits and 4096 at 8, and for `nbits` 32 and 128. */
   blockSize?: number | undefined;
   /** Quantize the scales too. */
   nested?: boolean | undefined;
@@ -78,6 +81,8 @@ export interface TensorOptions extends SchemeOptions {
   shape?: readonly number[] | undefined;
   /** What the bits of a `Uint16Array` mean. */
   dtype?: "f32" | "f16" | "bf16" | undefined;
+  /** A text or a whole number for each row, which `fewbits/vectors` gives with what it finds. */
+  ids?: readonly (string | number)[] | undefined;
   /** Cancels the call, which then rejects with the signal's reason. */
   signal?: AbortSignal | undefined;
 }
@@ -94,9 +99,9 @@ export interface SourceOptions {
 }
 
 export interface ModelOptions extends SchemeOptions, SourceOptions {
-  /** By default the one that the output's name calls for, or else the first that takes the scheme. */
+  /** By default the one that the output's name calls for, `onnx` for a source in ONNX, or else the first that takes the scheme. */
   format?: FormatName | undefined;
-  /** By default the model's `defaultPreset` for GGUF, which for most is `q4_k_m`, and else `nf4`. */
+  /** By default the model's `defaultPreset` for GGUF, which for most is `q4_k_m`; `nbits8` for ONNX; `embedding4` for `.npy`; else `nf4`. */
   scheme?: SchemeName | undefined;
   /** The model that a source which is a LoRA adapter is merged into. By default, the one that its config names. */
   base?: Source | undefined;
@@ -108,15 +113,19 @@ export interface ModelOptions extends SchemeOptions, SourceOptions {
   preTokenizer?: string | undefined;
   /** For GGUF: keys to set. One keeps the type that it has, and an empty value removes it. */
   metadata?: Readonly<Record<string, string | number | boolean | readonly string[]>> | undefined;
-  /** For GGUF: write parts of at most so many bytes, or of a size such as `"2GB"`, unless the model fits into one. */
+  /** For GGUF and ONNX: write files of at most so many bytes, or of a size such as `"2GB"`, unless the model fits into one. */
   splitSize?: number | string | undefined;
   /** A tokenizer in place of the model's: its file or files, a folder or an id. */
   tokenizer?: Source | undefined;
   /** A chat template in Jinja in place of the model's: its file, or its text. */
   chatTemplate?: SourceFile | undefined;
-  /** Take a GGUF file or a bitsandbytes checkpoint that is quantized already, though the errors add up. */
+  /** For ONNX without an `output`: an archive of the folder that transformers.js loads, in place of the one file. */
+  zip?: boolean | undefined;
+  /** For vectors: a text or a whole number for each, or a file with a JSON array of them or one on each line. */
+  ids?: readonly (string | number)[] | SourceFile | undefined;
+  /** Take a model that is quantized already: in GGUF or by bitsandbytes, though the errors add up, or in ONNX for its other weights. */
   requantize?: boolean | undefined;
-  /** Patterns, such as `*embed*`, of tensors to leave as they are. */
+  /** Patterns, such as `*embed*`, of tensors to leave as they are. In ONNX a node's name matches too. */
   keep?: readonly string[] | undefined;
   /** Other schemes for the tensors that match. Of several patterns that match, the last counts. */
   set?: Readonly<Record<string, SchemeName>> | ReadonlyMap<string, SchemeName> | undefined;

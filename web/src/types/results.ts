@@ -10,7 +10,7 @@ export interface PackedTensor {
 export interface Report {
   inputBytes: number;
   outputBytes: number;
-  /** The files of an output that is a folder, or the parts of one that is split. */
+  /** The files of an output that is a folder, the parts of one that is split, or ONNX with its external data. */
   files?: { name: string; size: number }[];
   /** Over all tensors, kept ones too. */
   bitsPerWeight: number;
@@ -82,6 +82,8 @@ export interface TensorReport {
   name: string;
   /** Its name in the output, if that is another. */
   storedAs: string | null;
+  /** In ONNX, the name of the first node that computes with it. */
+  node?: string;
   /** As safetensors names it, such as `BF16`. */
   dtype: string;
   shape: number[];
@@ -105,7 +107,7 @@ export interface Accuracy {
 }
 
 export interface Inspection {
-  format: "safetensors" | "fewbits" | "gguf";
+  format: "safetensors" | "fewbits" | "gguf" | "onnx" | "npy";
   /** Of a `fewbits` file. */
   formatVersion: number | null;
   /** The `model_type` of its config, or what a GGUF file says. */
@@ -140,6 +142,8 @@ export interface Adapter {
 
 export interface TensorInfo {
   name: string;
+  /** In ONNX, that of the first node that computes with it. */
+  node?: string;
   dtype: string;
   shape: number[];
   /** If it is quantized. A file may hold one that this release does not know. */

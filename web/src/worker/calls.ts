@@ -30,12 +30,13 @@ export const calls: Handlers<Exclude<keyof Calls, "start">> = {
   quantize(context, request) {
     const { Plan, Recipe } = context.wasm;
     const tensor = JSON.stringify({ dtype: request.dtype, shape: request.shape });
-    return using(new Recipe(request.recipe), async (recipe) =>
-      withPlan(Plan.forTensor(tensor, recipe), async (plan, report) => {
+    return using(new Recipe(request.recipe), async (recipe) => {
+      if (request.ids !== undefined) recipe.setIds("ids.json", new TextEncoder().encode(request.ids));
+      return withPlan(Plan.forTensor(tensor, recipe), async (plan, report) => {
         const data = await runInMemory(context, plan, Input.of(request.data), report.outputBytes);
         return { report, data };
-      }),
-    );
+      });
+    });
   },
 
   async dequantize(context, request) {

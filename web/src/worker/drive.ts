@@ -16,7 +16,16 @@ type Driven = Pick<Job, "advance" | "run" | "progress" | "free">;
 
 /** Reads the headers, and the configs that `formats` need. */
 export async function open(context: Context, input: Input, formats: FormatName[] = []): Promise<Model> {
-  return new context.wasm.Model(await feed(context, input, { formats, isTokenizer: false }));
+  const model = new context.wasm.Model(await feed(context, input, { formats, isTokenizer: false }));
+  try {
+    for (const [graph, data] of JSON.parse(model.externalData()) as [number, number][]) {
+      const graphFile = input.file(graph);
+      await input.file(data).checkBeside?.(graphFile);
+    }
+  } catch (error) {
+    freeAndThrow(model, error);
+  }
+  return model;
 }
 
 /** Gives an opener that has all the bytes that it wants. */

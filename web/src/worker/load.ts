@@ -1,8 +1,8 @@
 // Loads one of the WebAssembly modules, and starts a threaded one's pool.
 
 import type { PoolStart, Request } from "../protocol/messages.js";
-import * as runningSingle from "../wasm/running-single/fewbits.js";
-import * as runningThreaded from "../wasm/running-threads/fewbits.js";
+import * as fullSingle from "../wasm/full-single/fewbits.js";
+import * as fullThreaded from "../wasm/full-threads/fewbits.js";
 import * as single from "../wasm/single/fewbits.js";
 import * as threaded from "../wasm/threads/fewbits.js";
 
@@ -22,8 +22,8 @@ export type Bindings = Pick<
   | "Recipe"
 >;
 
-/** Those of the two that can run a model. They are larger, and are fetched only for that. */
-export type RunningBindings = Pick<typeof runningSingle, "Calibration" | "evaluate" | "exercise" | "Sample">;
+/** Those of the two full modules, which also read ONNX. They are larger, and are fetched only when needed. */
+export type RunningBindings = Pick<typeof fullSingle, "Calibration" | "evaluate" | "exercise" | "Sample">;
 
 export interface Runtime {
   wasm: Bindings;
@@ -47,25 +47,23 @@ interface PoolParts {
 /** The threads use the builder's channel, which would be freed with it. */
 const alive: unknown[] = [];
 
-export async function load(loader: Loader, { threads, runsModels }: Request<"start">): Promise<Runtime> {
-  const bytes = await loader.readModule?.(
-    (runsModels ? "running-" : "") + (threads === 1 ? "single" : "threads"),
-  );
+export async function load(loader: Loader, { threads, isFull }: Request<"start">): Promise<Runtime> {
+  const bytes = await loader.readModule?.((isFull ? "full-" : "") + (threads === 1 ? "single" : "threads"));
   const given = bytes && { module_or_path: bytes };
   if (threads === 1) {
-    const wasm = runsModels ? runningSingle : single;
+    const wasm = isFull ? fullSingle : single;
     const { memory } = await wasm.default(given);
-    return { wasm, running: runsModels ? runningSingle : undefined, memory };
+    return { wasm, running: isFull ? fullSingle : undefined, memory };
   }
 
-  const wasm = runsModels ? runningThreaded : threaded;
+  const wasm = isFull ? fullThreaded : threaded;
   await wasm.default(given);
   // The xtask replaces the script behind this, so that it gives these parts and starts nothing.
   const { module, memory, builder } = (await wasm.initThreadPool(threads)) as PoolParts;
-  const poolThread = { module, memory, receiver: builder.receiver(), runsModels };
+  const poolThread = { module, memory, receiver: builder.receiver(), isFull };
   for (let thread = 0; thread < threads; thread++) loader.send({ poolThread }, []);
   alive.push(builder);
   // Waits until every thread runs.
   builder.build();
-  return { wasm, running: runsModels ? runningThreaded : undefined, memory };
+  return { wasm, running: isFull ? fullThreaded : undefined, memory };
 }

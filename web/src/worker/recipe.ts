@@ -15,6 +15,7 @@ export async function addFiles(context: Context, reading: Reading, recipe: Recip
   const options = [
     [reading.imatrix, Recipe.imatrixBytes(), "setImatrix"],
     [reading.chatTemplate, Recipe.chatTemplateBytes(), "setChatTemplate"],
+    [reading.ids, Recipe.idsBytes(), "setIds"],
   ] as const;
   const used: Readable[] = [];
   for (const [entry, limit, setter] of options) {

@@ -8,7 +8,7 @@ import type { Output } from "../io/output.js";
 import { readPart } from "../io/readable.js";
 import type { Running } from "../protocol/messages.js";
 import type { Loss, Outcome } from "../types/results.js";
-import type { Calibration, Sample, Session } from "../wasm/running-single/fewbits.js";
+import type { Calibration, Sample, Session } from "../wasm/full-single/fewbits.js";
 import type { Model, Recipe } from "../wasm/single/fewbits.js";
 import type { Context } from "./context.js";
 import { drive } from "./drive.js";

@@ -66,6 +66,43 @@ export function GgufFields({
   );
 }
 
+export function OnnxFields({ purpose }: { purpose: Purpose }): VNode {
+  return (
+    <>
+      <Field
+        label="As a zip"
+        help="With the config and the tokenizer, in the folder that transformers.js loads"
+      >
+        <input
+          type="checkbox"
+          id="zip"
+          checked={purpose.recipe.extras.zip ?? false}
+          onChange={({ currentTarget }) => {
+            purpose.setExtras({ zip: currentTarget.checked });
+          }}
+        />
+      </Field>
+      <Field label="Largest file" help="Such as 25MB, for a host that limits them">
+        <input type="text" id="split-size" placeholder="one file" {...text(purpose, "splitSize")} />
+      </Field>
+    </>
+  );
+}
+
+export function VectorFields({ purpose }: { purpose: Purpose }): VNode {
+  return (
+    <FileField
+      id="ids"
+      label="Ids"
+      help="For vectors: an id for each, as a JSON array or one on each line"
+      files={[purpose.recipe.extras.ids]}
+      onChange={([ids]) => {
+        purpose.setExtras({ ids });
+      }}
+    />
+  );
+}
+
 function FurtherSchemes({ purpose }: { purpose: Purpose }): VNode {
   const { scheme: chosen, also } = purpose.recipe;
   return (

@@ -29,7 +29,9 @@ export function ModelPicker({ store }: { store: Store }): VNode {
         aria-label="Model"
       >
         {!compact && (
-          <p class="invitation">Drop a model’s or an adapter’s folder, or a .safetensors or .gguf file</p>
+          <p class="invitation">
+            Drop a model’s or an adapter’s folder, or a .safetensors, .gguf, .onnx or .npy file
+          </p>
         )}
         <div class="row">
           <FileButton id="files" onFiles={openFiles}>

@@ -18,7 +18,8 @@ export function ModelSummary({ name, inspection }: { name: string; inspection: I
     Architecture: architecture?.slice(0, 40),
     Tensors: tensors.length.toLocaleString("en"),
     "Main type": mainType?.slice(0, 40),
-    Format: files.length > 1 && !inspection.adapter ? counted(files.length, "shard") : format,
+    Format:
+      files.length > 1 && !inspection.adapter && format !== "onnx" ? counted(files.length, "shard") : format,
   };
   return (
     <section class="card" aria-labelledby="model-name">

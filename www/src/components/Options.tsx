@@ -5,7 +5,7 @@ import { words } from "../format.js";
 import type { Purpose } from "../state/purpose.js";
 import { chosenScheme, describe, settingsOf } from "../state/recipe.js";
 import { Field } from "./Field.js";
-import { GgufFields, TokenizerFields } from "./FormatFields.js";
+import { GgufFields, OnnxFields, TokenizerFields, VectorFields } from "./FormatFields.js";
 import { SettingControl } from "./SettingControl.js";
 
 /** The fields are made from what the engine lists, and it is the engine that checks their values. */
@@ -50,7 +50,8 @@ export function Options({ engine, purpose }: { engine: Engine; purpose: Purpose 
         </Field>
       ))}
       {format.name === "gguf" && <GgufFields purpose={purpose} preTokenizers={engine.preTokenizers} />}
-      {format.name !== "fewbits" && <TokenizerFields purpose={purpose} />}
+      {format.name === "onnx" && <OnnxFields purpose={purpose} />}
+      {format.name === "fewbits" ? <VectorFields purpose={purpose} /> : <TokenizerFields purpose={purpose} />}
       <Field label="Requantize" help="Take a model that is quantized already, though the errors add up">
         <input
           type="checkbox"

@@ -30,7 +30,10 @@ export function TensorRow({ purpose, row }: { purpose: Purpose; row: Row }): VNo
         ) : (
           name
         )}
-        {(id !== name || !matches(name, purpose.view.filter)) && <small> as {storedAs}</small>}
+        {storedAs !== null && (id !== name || !matches(name, purpose.view.filter)) && (
+          <small> as {storedAs}</small>
+        )}
+        {row.node && <small> in {row.node}</small>}
       </td>
       <td>{shape.join(" × ")}</td>
       <td title={isPlanned ? (fallback ?? undefined) : undefined}>

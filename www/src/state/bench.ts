@@ -10,7 +10,7 @@ import { defaultRecipe } from "./recipe.js";
 import type { Subject } from "./subject.js";
 
 /** In the order in which they are offered. */
-const FORMATS: FormatName[] = ["gguf", "transformers", "fewbits"];
+const FORMATS: FormatName[] = ["gguf", "transformers", "onnx", "fewbits"];
 
 export class Bench {
   readonly purposes: Purpose[];
@@ -21,6 +21,8 @@ export class Bench {
 
   /** The purpose that would have been chosen for the user, had the model allowed it. */
   readonly passedOver = computed(() => {
+    // These have one purpose, so the others need no excuse.
+    if (["onnx", "npy"].includes(this.inspection.format)) return undefined;
     const [first] = this.purposes;
     return this.#choice.value?.isUsers || this.purpose === first ? undefined : first;
   });
@@ -78,7 +80,10 @@ export class Bench {
   #chooseFirst(): void {
     const isOpen = ({ plan }: Purpose): boolean =>
       plan.value.value !== undefined || mayPass(plan.value.error);
-    const purpose = this.purposes.find(isOpen) ?? this.purposes[0];
+    const own = this.purposes.find(
+      ({ format }) => format.name === "onnx" && this.inspection.format === "onnx",
+    );
+    const purpose = own ?? this.purposes.find(isOpen) ?? this.purposes[0];
     this.#choice.value = purpose && { purpose, isUsers: false };
   }
 }

@@ -54,7 +54,7 @@ export class Trials {
     for (const candidate of await this.#subject.compare(recipe, schemes, signal)) {
       const own = { ...recipe, scheme: candidate.scheme };
       // A comparison counts a folder's files, and the page gives an archive of them.
-      const isArchive = this.#format.extension === ".zip";
+      const isArchive = this.#format.extension === ".zip" || own.extras.zip === true;
       const [{ outputBytes } = candidate] = isArchive ? await this.#subject.plan(own, signal) : [];
       this.#known.set(keyOf(own), { ...candidate, outputBytes });
     }

@@ -27,6 +27,9 @@ export interface Extras {
   name?: string;
   preTokenizer?: string;
   requantize?: boolean;
+  /** Whether ONNX comes with its config and its tokenizer. */
+  zip?: boolean;
+  ids?: File | undefined;
 }
 
 export interface Recipe {
@@ -43,8 +46,10 @@ export interface Recipe {
 }
 
 export function defaultRecipe({ name, defaultScheme }: FormatInfo, model: Inspection): Recipe {
-  const scheme = name === "gguf" ? model.defaultPreset : defaultScheme;
-  return { format: name, scheme, also: [], settings: new Map(), extras: {}, overrides: new Map() };
+  const isForVectors = name === "fewbits" && model.format === "npy";
+  const scheme = name === "gguf" ? model.defaultPreset : isForVectors ? "embedding4" : defaultScheme;
+  const extras = { zip: name === "onnx" && model.architecture !== null };
+  return { format: name, scheme, also: [], settings: new Map(), extras, overrides: new Map() };
 }
 
 export function settingsOf({ settings, scheme }: Recipe): Settings {
@@ -145,7 +150,7 @@ export function encodingKeyOf(recipe: Recipe): string {
 /** Such as "nf4, block size 128, 2 overrides". */
 export function describe(recipe: Recipe): string {
   const { imatrix, name, preTokenizer, requantize, ...others } = givenExtras(recipe.extras);
-  const { chatTemplate, tokenizer, metadata, splitSize, size, calibrate, calibrationText } = others;
+  const { chatTemplate, tokenizer, metadata, splitSize, size, calibrate, calibrationText, zip, ids } = others;
   const settings = givenSettings(recipe).map(([name, setting]) => describeSetting(name, setting));
   const overrides = [...recipe.overrides].map(([tensor, override]) => `${tensor}: ${override}`);
   const parts = [
@@ -160,6 +165,8 @@ export function describe(recipe: Recipe): string {
     metadata && counted(metadata.length, "key"),
     splitSize && `parts of at most ${splitSize}`,
     requantize && "requantized",
+    zip && "as a zip",
+    ids && `ids from ${ids.name}`,
     ...(overrides.length > 2 ? [counted(overrides.length, "override")] : overrides),
   ];
   return parts.filter(Boolean).join(", ");
@@ -190,6 +197,8 @@ function givenExtras(extras: Extras) {
     name: given(extras.name),
     preTokenizer: given(extras.preTokenizer),
     requantize: extras.requantize ?? false,
+    zip: extras.zip ? true : undefined,
+    ids: extras.ids,
   };
 }
 

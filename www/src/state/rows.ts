@@ -81,6 +81,6 @@ export function inView(rows: Row[], { filter, column, sign }: View): Row[] {
     return typeof a === "number" && typeof b === "number" ? a - b : collator.compare(String(a), String(b));
   };
   return rows
-    .filter(({ name, storedAs }) => matches(name, filter) || matches(storedAs, filter))
+    .filter(({ name, storedAs, node = null }) => [name, storedAs, node].some((each) => matches(each, filter)))
     .sort((first, second) => sign * compare(first, second));
 }

@@ -3,6 +3,7 @@
 mod calibration;
 mod chart;
 mod jobs;
+mod onnx;
 mod rates;
 mod targets;
 
@@ -33,6 +34,9 @@ pub struct Options {
     /// In place of all else, time calibrated jobs, which takes a quarter of an hour
     #[arg(long, exclusive = true)]
     calibration: bool,
+    /// In place of all else, time ONNX and the search of vectors, and measure what they lose
+    #[arg(long, exclusive = true)]
+    onnx: bool,
     /// Print every timing as JSON, in place of the tables
     #[arg(long)]
     json: bool,
@@ -49,7 +53,7 @@ struct Results {
 
 pub fn run(rust: &Rust, options: &Options) -> Result<()> {
     // Whole jobs need only the native harness.
-    if !options.jobs && !options.calibration {
+    if !options.jobs && !options.calibration && !options.onnx {
         Harness::build_modules(rust)?;
     }
     rust.build_programs()?;
@@ -57,6 +61,9 @@ pub fn run(rust: &Rust, options: &Options) -> Result<()> {
     let model = SMOLLM2.folder()?;
     if options.calibration {
         return calibration::run(rust, &harness, &Peers::set_up()?, &model);
+    }
+    if options.onnx {
+        return onnx::run(rust, &harness, &Peers::set_up()?);
     }
     let matrix = rust.target_dir.join("matrix.f32");
     fs::write(

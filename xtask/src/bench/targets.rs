@@ -61,7 +61,7 @@ fn verdict(holds: bool) -> String {
 }
 
 /// The target, what was measured, and the verdict.
-fn at_least(rate: Option<f64>, goal: Option<(f64, Base)>) -> [String; 3] {
+pub fn at_least(rate: Option<f64>, goal: Option<(f64, Base)>) -> [String; 3] {
     let Some((rate, (factor, (name, base)))) = rate.zip(goal) else {
         return ["", "", "skipped"].map(String::from);
     };

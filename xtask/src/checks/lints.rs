@@ -29,10 +29,14 @@ pub fn native(Context { rust, .. }: &Context) -> Result<()> {
 }
 
 pub fn wasm(Context { rust, .. }: &Context) -> Result<()> {
-    Module::Single.cargo(rust, "clippy", "fewbits-decoders").args(DENY_WARNINGS).run()?;
+    Module::Single
+        .cargo(rust, "clippy", "fewbits-decoders")
+        .arg("--package=fewbits-vectors")
+        .args(DENY_WARNINGS)
+        .run()?;
     // The harness depends on every crate that goes into the engine, and with threads they only have more code.
     let mut threads = Module::Threads.cargo(rust, "clippy", "fewbits-harness");
-    threads.args(["--package=fewbits-web", "--features=fewbits-web/running"]).args(DENY_WARNINGS).run()
+    threads.args(["--package=fewbits-web", "--features=fewbits-web/full"]).args(DENY_WARNINGS).run()
 }
 
 /// A program without `std` fails to build if any dependency wants `std` or an allocator.

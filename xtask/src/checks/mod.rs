@@ -137,7 +137,7 @@ mod tests {
         assert_eq!(chosen(&[Part::Model], false), ["Rust tests"]);
         assert_eq!(
             chosen(&[Part::Interop], false),
-            ["Python tools", "peers", "SmolLM2", "native programs", "interop tests"]
+            ["Python tools", "peers", "SmolLM2", "ONNX models", "native programs", "interop tests"]
         );
     }
 }

@@ -98,6 +98,13 @@ pub const STEPS: &[Step] = &[
         work: |_| install("SmolLM2", SMOLLM2.folder()),
     },
     Step {
+        name: "ONNX models",
+        lane: Lane::Downloads,
+        needs: &["peers"],
+        parts: &[],
+        work: |_| install("the models in ONNX", setup::models_in_onnx()),
+    },
+    Step {
         name: "native programs",
         lane: Lane::Native,
         needs: &[],
@@ -135,14 +142,14 @@ pub const STEPS: &[Step] = &[
     Step {
         name: "browser tests",
         lane: Lane::Tests,
-        needs: &["tarball and site", "native programs", "Chromium", "Firefox", "SmolLM2"],
+        needs: &["tarball and site", "native programs", "Chromium", "Firefox", "SmolLM2", "ONNX models"],
         parts: &[App],
         work: suites::browser,
     },
     Step {
         name: "interop tests",
         lane: Lane::Tests,
-        needs: &["native programs", "Python tools", "peers", "SmolLM2"],
+        needs: &["native programs", "Python tools", "peers", "SmolLM2", "ONNX models"],
         parts: &[Interop],
         work: suites::interop,
     },

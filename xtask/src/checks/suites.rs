@@ -68,6 +68,7 @@ pub fn interop(Context { rust, options }: &Context) -> Result<()> {
     let Some(peers) = peers else { return Ok(()) };
     let mut pytest = peers.python();
     give_model(&mut pytest)?;
+    give_onnx(&mut pytest)?;
     pytest.env("FEWBITS", rust.program("fewbits")).envs(PEERS_WITH_ONE_THREAD).args(["-m", "pytest"]);
     if !options.full {
         pytest.args(["-m", "not slow"]);
@@ -83,6 +84,7 @@ pub fn browser(Context { rust, options }: &Context) -> Result<()> {
     let mut tests = tests_of_folder(rust, "tests/browser")?;
     give_browsers(&mut tests)?;
     give_model(&mut tests)?;
+    give_onnx(&mut tests)?;
     if let Some(folder) = setup::optional("the tests on a real embedding model", MINILM.folder())? {
         tests.env("FEWBITS_EMBEDDER", folder);
     }
@@ -168,6 +170,13 @@ fn give_browsers(tests: &mut Command) -> Result<()> {
 fn give_model(tests: &mut Command) -> Result<()> {
     if let Some(folder) = setup::optional("the tests on a real model", SMOLLM2.folder())? {
         tests.env("FEWBITS_MODEL", folder);
+    }
+    Ok(())
+}
+
+fn give_onnx(tests: &mut Command) -> Result<()> {
+    if let Some(folder) = setup::optional("the tests on real models in ONNX", setup::models_in_onnx())? {
+        tests.env("FEWBITS_MODELS", folder);
     }
     Ok(())
 }

@@ -10,12 +10,15 @@ use super::once;
 use super::python::python;
 use crate::shell::{Run, announce, command, toolchain};
 
-const PYTHON_PACKAGES: [&str; 10] = [
+const PYTHON_PACKAGES: [&str; 13] = [
     "torch==2.16.0",
     "bitsandbytes==0.50.2",
     "transformers==5.27.1",
     "peft==0.22.0",
     "gguf==0.19.0",
+    "onnx==1.24.0",
+    "onnxruntime==1.32.0",
+    "onnx-ir",
     "accelerate",
     "numpy",
     "sentencepiece",

@@ -24,10 +24,15 @@ const CONDA_PACKAGES: [&str; 4] = [
 const RUSTUP_PATIENCE: Duration = Duration::from_secs(240);
 
 /// All that is built for this machine, always together: cargo settles features for each call, and another choice of
-/// packages would have it compile their dependencies again. The two crates for WebAssembly have no native tests, and the
+/// packages would have it compile their dependencies again. The three crates for WebAssembly have no native tests, and the
 /// xtask has been built already.
-pub const NATIVE_PACKAGES: [&str; 4] =
-    ["--workspace", "--exclude=fewbits-web", "--exclude=fewbits-decoders", "--exclude=xtask"];
+pub const NATIVE_PACKAGES: [&str; 5] = [
+    "--workspace",
+    "--exclude=fewbits-web",
+    "--exclude=fewbits-decoders",
+    "--exclude=fewbits-vectors",
+    "--exclude=xtask",
+];
 
 /// Goes with any other choice of packages: see `xtask/features`.
 pub const SAME_FEATURES: &str = "--package=fewbits-features";

@@ -31,8 +31,9 @@ const SIZE_FLAGS: &str = "-Zunstable-options -Cpanic=immediate-abort -Cpasses=sl
 /// For the engine: a standard library that is built with those flags, and with atomics where there are threads.
 const REBUILD_STD: [&str; 2] = ["-Zbuild-std=std,panic_abort", "-Zbuild-std-features=optimize_for_size"];
 
-/// For `fewbits/decode`, which must stay under 30 kB: there the core is built for size too, and panics have no places.
-const DECODER_SETTINGS: [&str; 3] = [
+/// For `fewbits/decode` and `fewbits/vectors`, which must stay under 30 and 40 kB: there the core is built for size too,
+/// and panics have no places.
+const SMALL_SETTINGS: [&str; 3] = [
     "--config=profile.web.opt-level='s'",
     "--config=profile.web.package.fewbits.opt-level='s'",
     "--config=profile.web.panic='abort'",
@@ -146,13 +147,20 @@ impl Edition<'_> {
     }
 }
 
-/// Writes `decoders/fewbits.js` and its module into `folder`.
-pub fn build_decoders(rust: &Rust, folder: &Path) -> Result<()> {
-    const PACKAGE: &str = "fewbits-decoders";
-    announce(format_args!("Building {PACKAGE} for WebAssembly"));
+/// Writes `decoders/fewbits.js`, `vectors/fewbits.js` and their modules into `folder`.
+pub fn build_small_modules(rust: &Rust, folder: &Path) -> Result<()> {
     let flags = format!("{} -Zlocation-detail=none", Module::Single.flags());
-    Module::Single.cargo(rust, "build", PACKAGE).env("RUSTFLAGS", flags).args(DECODER_SETTINGS).prepare()?;
-    bind(&Module::Single.built(rust, PACKAGE), &folder.join("decoders"))
+    for name in ["decoders", "vectors"] {
+        let package = format!("fewbits-{name}");
+        announce(format_args!("Building {package} for WebAssembly"));
+        Module::Single
+            .cargo(rust, "build", &package)
+            .env("RUSTFLAGS", &flags)
+            .args(SMALL_SETTINGS)
+            .prepare()?;
+        bind(&Module::Single.built(rust, &package), &folder.join(name))?;
+    }
+    Ok(())
 }
 
 fn bind(module: &Path, output: &Path) -> Result<()> {
