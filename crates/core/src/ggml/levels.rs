@@ -17,11 +17,12 @@ pub(super) enum Levels {
 /// ggml's `kvalues_iq4nl`, which are closer near zero.
 const UNEVEN: [i8; 16] = [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113];
 
-const UNEVEN_LEVELS: [f32; 16] = each!(i in 16 => UNEVEN[i] as f32);
-const UNEVEN_CODES: [f32; 16] = each!(i in 16 => i as f32);
+/// The level after each.
+const NEXT_UNEVEN: [i8; 16] = each!(i in 16 => UNEVEN[if i < 15 { i + 1 } else { i }]);
 
-/// Halfway from each level to the one before.
-const MIDPOINTS: [f32; 16] = each!(i in 16 => (UNEVEN_LEVELS[i.saturating_sub(1)] + UNEVEN_LEVELS[i]) / 2.0);
+/// With this slope and intercept, the point halfway from level `k` to the next rounds to `k`, or lies past the ends.
+const TO_GAP: [f32; 2] = [1.0 / 14.0, 7.375];
+const LAST_GAP: f32 = 14.0;
 
 /// Added to a signed byte, it gives the unsigned one that vectors can widen and narrow.
 const BYTE_BIAS: i32 = 128;
@@ -40,7 +41,7 @@ impl Levels {
             Self::Centered { bits } => -(1 << (bits - 1)) as f32,
             Self::FromZero { .. } => 0.0,
             Self::Bytes => i8::MIN as f32,
-            Self::Uneven => UNEVEN_LEVELS[0],
+            Self::Uneven => UNEVEN[0] as f32,
         }
     }
 
@@ -51,7 +52,7 @@ impl Levels {
             Self::Centered { bits } => ((1 << (bits - 1)) - 1) as f32,
             Self::FromZero { bits } => ((1 << bits) - 1) as f32,
             Self::Bytes => i8::MAX as f32,
-            Self::Uneven => UNEVEN_LEVELS[15],
+            Self::Uneven => UNEVEN[15] as f32,
         }
     }
 
@@ -70,7 +71,11 @@ impl Levels {
                 let outwards = x.if_less(lanes.splat(0.0), lanes.splat(-half), lanes.splat(half));
                 lanes.store_bytes(x + outwards, BYTE_BIAS, codes);
             }
-            Self::Uneven => lanes.store_bytes(at_nearest_uneven(lanes, x, &UNEVEN_CODES), 0, codes),
+            Self::Uneven => {
+                let (gap, [below, above]) = uneven_neighbours(lanes, x);
+                let code = lanes.round(gap);
+                lanes.store_bytes((x + x).if_less(below + above, code, code + lanes.splat(1.0)), 0, codes);
+            }
         }
     }
 
@@ -88,15 +93,39 @@ impl Levels {
 /// The uneven level nearest to each lane.
 #[inline(always)]
 pub(super) fn nearest_uneven<L: Lanes>(lanes: L, x: L::F) -> L::F {
-    at_nearest_uneven(lanes, x, &UNEVEN_LEVELS)
+    let (_, [below, above]) = uneven_neighbours(lanes, x);
+    (x + x).if_less(below + above, below, above)
 }
 
-/// The entry of `results` that stands where the nearest uneven level does.
+/// Two levels in a row, of which one is the nearest to `x`, and a number that rounds to the code of the first.
+///
+/// The levels are so nearly even that fifteen equal buckets each hold one point where the nearest level changes. So a
+/// value's bucket leaves two candidates, and one comparison takes the place of fifteen.
 #[inline(always)]
-fn at_nearest_uneven<L: Lanes>(lanes: L, x: L::F, results: &[f32; 16]) -> L::F {
-    let mut result = lanes.splat(results[0]);
-    for i in 1..16 {
-        result = x.if_less(lanes.splat(MIDPOINTS[i]), result, lanes.splat(results[i]));
+fn uneven_neighbours<L: Lanes>(lanes: L, x: L::F) -> (L::F, [L::F; 2]) {
+    let [slope, intercept] = TO_GAP;
+    let gap = lanes.clamp(x * lanes.splat(slope) + lanes.splat(intercept), 0.0, LAST_GAP);
+    (gap, [lanes.entry_nearest(&UNEVEN, gap), lanes.entry_nearest(&NEXT_UNEVEN, gap)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::One;
+
+    #[test]
+    fn a_bucket_leads_to_the_nearest_uneven_level_and_a_tie_to_the_upper() {
+        let quarters = (-600..600_i16).map(|count| f32::from(count) / 4.0);
+        for x in quarters.flat_map(|x| [x.next_down(), x, x.next_up()]).chain([f32::MIN, f32::MAX]) {
+            let is_passed = |pair: &&[i8]| x >= (f32::from(pair[0]) + f32::from(pair[1])) / 2.0;
+            let expected = UNEVEN.windows(2).filter(is_passed).count();
+            let mut code = [0];
+            Levels::Uneven.encode(One, x, &mut code);
+            assert_eq!(
+                (usize::from(code[0]), nearest_uneven(One, x)),
+                (expected, UNEVEN[expected].into()),
+                "{x}"
+            );
+        }
     }
-    result
 }

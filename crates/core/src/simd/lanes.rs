@@ -4,7 +4,7 @@
 
 use half::f16;
 
-use super::{Floats, LANES, ROUNDER, Simd, Writer};
+use super::{Floats, LANES, ROUNDER, Simd, Writer, round_small};
 use crate::Element;
 
 /// [`One`] or [`Sixteen`]. Loads and stores use the first `COUNT` elements of a slice.
@@ -25,6 +25,8 @@ pub(crate) trait Lanes: Copy {
     fn load_bytes(self, bytes: &[u8]) -> Self::F;
     /// `table[index]`, for indices below 16.
     fn look_up(self, table: &[u8; 16], indices: &[u8]) -> Self::F;
+    /// The entry whose index is nearest to each lane, for lanes from 0 to 15. The table should be a constant.
+    fn entry_nearest(self, table: &[i8; 16], index: Self::F) -> Self::F;
     /// Rounds towards zero and adds `bias`, which must give 0..=255.
     fn store_bytes(self, x: Self::F, bias: i32, bytes: &mut [u8]);
     /// Packs codes below 16 in pairs, the first in the low bits.
@@ -119,6 +121,10 @@ impl Lanes for One {
         table[usize::from(indices[0] & 15)].into()
     }
 
+    fn entry_nearest(self, table: &[i8; 16], index: f32) -> f32 {
+        table[(round_small(index) & 15) as usize].into()
+    }
+
     fn store_bytes(self, x: f32, bias: i32, bytes: &mut [u8]) {
         bytes[0] = (x as i32 + bias) as u8;
     }
@@ -199,6 +205,20 @@ impl<S: Simd> Lanes for Sixteen<S> {
     fn look_up(self, table: &[u8; 16], indices: &[u8]) -> S::F32 {
         let entries = self.0.lookup_u8(self.0.load_u8(table), self.0.load_u8(start(indices)));
         self.0.i32_to_f32(self.0.widen_u8(entries))
+    }
+
+    #[inline(always)]
+    fn entry_nearest(self, table: &[i8; 16], index: S::F32) -> S::F32 {
+        let Self(simd) = self;
+        if S::PERMUTES_32 {
+            // The sum has the whole number in its low bits, and the look-up reads no others.
+            let index = simd.to_bits(index + simd.splat(ROUNDER));
+            let floats = each!(i in 16 => f32::from(table[i]));
+            return simd.lookup_32(bytemuck::must_cast_ref(&[floats; 2]), index);
+        }
+        let biased = simd.offset_u8(simd.load_u8(bytemuck::must_cast_ref(table)), 128);
+        let entries = simd.lookup_u8(biased, simd.narrow(simd.round_small(index)));
+        simd.i32_to_f32(simd.widen_u8(entries)) - simd.splat(128.0)
     }
 
     #[inline(always)]
