@@ -40,7 +40,7 @@ pub use tables::Sign;
 
 use crate::error::{check_finite, check_length, check_parameter};
 use crate::simd::Writer;
-use crate::{Backend, Element, Error, Executor, Result};
+use crate::{Element, Error, Executor, Result};
 use buckets::Buckets;
 use decode::Decode;
 use encode::{Absmax, Encode};
@@ -95,7 +95,7 @@ impl<'a> Blockwise<'a> {
         self.check_lengths(values.len(), codes.len(), absmax.len())?;
         let work = Encode { scheme: self, buckets: None, values, codes, absmax };
         let use_buckets = self.codebook.bits() == 8
-            && self.executor.backend() != Backend::SCALAR
+            && self.executor.backend().gathers_well()
             && values.len() >= Buckets::BREAK_EVEN;
         let finite = if use_buckets { self.encode_with_buckets(work) } else { self.executor.run(work) };
         if finite { Ok(()) } else { check_finite(values) }

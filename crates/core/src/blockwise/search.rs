@@ -145,4 +145,10 @@ impl Search<LANES> for Bisection<8> {
     fn codes<S: Simd>(&self, simd: S, values: S::F32) -> [u8; LANES] {
         simd.to_array_u8(simd.narrow(self.ranks(simd, [values])[0]))
     }
+
+    #[inline(always)]
+    fn codes_of_four<S: Simd>(&self, simd: S, values: [S::F32; 4]) -> [[u8; LANES]; 4] {
+        let ranks = self.ranks(simd, values);
+        each!(i in 4 => simd.to_array_u8(simd.narrow(ranks[i])))
+    }
 }

@@ -76,6 +76,17 @@ impl Backend {
         }
     }
 
+    /// Whether one gather from memory is faster than a search of 256 entries in registers. On Intel's CPUs it is not.
+    pub(crate) fn gathers_well(self) -> bool {
+        match self.0 {
+            Level::Scalar => false,
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Level::Avx512(_) | Level::Vnni(_) => super::x86::is_amd(),
+            #[allow(unreachable_patterns, reason = "some targets have no vector backend")]
+            _ => true,
+        }
+    }
+
     pub(crate) fn run<K: Kernel>(self, kernel: K) -> K::Output {
         match self.0 {
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]

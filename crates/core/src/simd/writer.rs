@@ -99,8 +99,8 @@ impl<'a> Writer<'a> {
 /// It has only been measured on AMD's CPUs, and one core of Intel's servers is reported to stream slowly.
 #[inline]
 fn streaming_pays() -> bool {
-    #[cfg(all(target_arch = "x86_64", target_feature = "sse2", not(target_env = "sgx")))]
-    return core::arch::x86_64::__cpuid(0).ebx == u32::from_le_bytes(*b"Auth");
-    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2", not(target_env = "sgx"))))]
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    return super::x86::is_amd();
+    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
     false
 }

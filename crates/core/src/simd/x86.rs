@@ -1,6 +1,18 @@
 //! What AVX2 and AVX-512 share: tokens, streaming stores, and byte vectors, which fill one 128-bit register in both.
 
-use core::arch::x86_64::{__m128, _mm_sfence};
+use core::arch::x86_64::{__cpuid, __m128, _mm_sfence};
+use core::sync::atomic::{AtomicU32, Ordering};
+
+/// Whether AMD made this CPU. The answer is kept, because in a virtual machine asking takes many microseconds.
+pub(super) fn is_amd() -> bool {
+    const UNKNOWN: u32 = 0;
+    static MAKER: AtomicU32 = AtomicU32::new(UNKNOWN);
+    // An enclave may not ask.
+    if MAKER.load(Ordering::Relaxed) == UNKNOWN && !cfg!(target_env = "sgx") {
+        MAKER.store(__cpuid(0).ebx, Ordering::Relaxed);
+    }
+    MAKER.load(Ordering::Relaxed) == u32::from_le_bytes(*b"Auth")
+}
 
 /// Gives a token its only constructor, which checks for these features, and its entry point.
 macro_rules! token {
