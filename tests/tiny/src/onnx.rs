@@ -93,8 +93,14 @@ impl Onnx {
     pub fn external(mut self, name: &str, shape: &[usize], location: &str) -> Self {
         let entry = |key: &str, value: &str| field(13, [field(1, key), field(2, value)].concat());
         let offset = 4 * self.external.iter().sum::<usize>();
-        self.external.push(shape.iter().product());
-        let place = [entry("location", location), entry("offset", &offset.to_string()), number(14, 1)];
+        let count = shape.iter().product::<usize>();
+        self.external.push(count);
+        let place = [
+            entry("location", location),
+            entry("offset", &offset.to_string()),
+            entry("length", &(4 * count).to_string()),
+            number(14, 1),
+        ];
         self.with(&field(5, [head(name, shape), place.concat()].concat()))
     }
 

@@ -25,4 +25,4 @@ pub use cholesky::{cholesky, cholesky_scratch_len};
 pub use exp::exp;
 pub use matrix::Matrix;
 pub use product::{add_gram, add_product};
-pub use transpose::transpose;
+pub use transpose::{transpose, transpose_rows};

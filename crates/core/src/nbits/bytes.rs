@@ -4,9 +4,8 @@ use half::f16;
 
 use super::NBits;
 use crate::error::check_finite_from;
-use crate::extremes::Extremes;
 use crate::rows::{InRows, RowKernel};
-use crate::simd::{Floats, Kernel, Lanes, One, Simd, Sixteen};
+use crate::simd::{Floats, Lanes, One, Simd, Sixteen, ahead, padded};
 use crate::{Element, Error, Result};
 
 /// The code that stands for 0 at 8 bits.
@@ -42,11 +41,11 @@ pub(super) struct Encode<'a>(pub &'a NBits<'a>);
 type Row<'a, T> = (InRows<&'a [T]>, (InRows<&'a mut [u8]>, InRows<&'a mut [f16]>));
 
 impl Encode<'_> {
-    /// `extremes` are those of one of the blocks of the row `values`.
+    /// `peak` has the bits of the largest magnitude in one of the blocks of the row `values`.
     #[inline(always)]
-    fn scale<T: Element>(&self, row: usize, values: &[T], extremes: Option<(f32, f32)>) -> Result<f16> {
-        let scale = extremes.map(|(low, high)| scale_for(f32::max(high, -low) + 0.0));
-        if let Some(scale) = scale.filter(|scale| scale.is_finite()) {
+    fn scale<T: Element>(&self, row: usize, values: &[T], peak: i32) -> Result<f16> {
+        let scale = scale_for(f32::from_bits(peak.cast_unsigned()));
+        if scale.is_finite() {
             return Ok(scale);
         }
         check_finite_from(row * values.len(), values)?;
@@ -73,7 +72,9 @@ impl<'a, T: Element> RowKernel<Row<'a, T>> for Encode<'_> {
     fn scalar(&self, row: usize, (InRows(values, _), (codes, scales)): Row<'a, T>) -> Result<()> {
         let size = self.0.block_size;
         for ((block, codes), scale) in values.chunks(size).zip(codes.0.chunks_mut(size)).zip(scales.0) {
-            *scale = self.scale(row, values, Extremes(block).scalar())?;
+            // Bits order like the magnitudes, and NaN comes out on top.
+            let peak = block.iter().map(|x| x.widen().abs().to_bits().cast_signed()).fold(0, i32::max);
+            *scale = self.scale(row, values, peak)?;
             round_block(One, block, *scale, codes);
         }
         Ok(())
@@ -88,7 +89,16 @@ impl<'a, T: Element> RowKernel<Row<'a, T>> for Encode<'_> {
     ) -> Result<()> {
         let size = self.0.block_size;
         for ((block, codes), scale) in values.chunks(size).zip(codes.0.chunks_mut(size)).zip(scales.0) {
-            *scale = self.scale(row, values, Extremes(block).vector(simd))?;
+            let (vectors, rest) = block.as_chunks();
+            let mut peaks = simd.splat_i32(0);
+            for x in vectors {
+                simd.prefetch(ahead(x));
+                peaks = simd.max_i32(peaks, simd.magnitude_bits(T::load(simd, x)));
+            }
+            if !rest.is_empty() {
+                peaks = simd.max_i32(peaks, simd.magnitude_bits(T::load(simd, &padded(rest))));
+            }
+            *scale = self.scale(row, values, simd.reduce_max_i32(peaks))?;
             round_block(Sixteen(simd), block, *scale, codes);
         }
         Ok(())

@@ -140,6 +140,7 @@ impl Encode<'_> {
                 poison = poison + lanes.splat(self.load_end(start, column, &mut square[lane]));
                 continue;
             }
+            lanes.prefetch(self.values.ahead_of(start));
             for i in (0..LANES).step_by(L::COUNT) {
                 let x = self.values.load(lanes, start + i);
                 let x = if factors.is_empty() { x } else { x * lanes.load(&factors[column + i..]) };

@@ -1,5 +1,7 @@
 use fewbits::Executor;
-use fewbits::dense::{Matrix, add_gram, add_product, cholesky, cholesky_scratch_len, exp, transpose};
+use fewbits::dense::{
+    Matrix, add_gram, add_product, cholesky, cholesky_scratch_len, exp, transpose, transpose_rows,
+};
 use fewbits::ggml::{BlockType, Calibrated, Ggml};
 
 use crate::executors;
@@ -64,6 +66,20 @@ fn a_part_of_a_matrix_is_transposed() {
             turned.iter().enumerate().all(|(at, &value)| value == values[(3 + at % 35) * 50 + 5 + at / 35])
         );
     }
+}
+
+#[test]
+fn rows_that_lie_apart_are_transposed_in_any_number_of_bands() {
+    for (height, width) in [(1, 1), (16, 5000), (130, 777), (3000, 35), (40_000, 3)] {
+        let owned: Vec<_> = (0..height).map(|row| noise(row as u32, width)).collect();
+        let rows: Vec<&[f32]> = owned.iter().map(Vec::as_slice).collect();
+        for executor in all_executors() {
+            let mut turned = vec![0.0; height * width];
+            transpose_rows(&rows, &mut turned, executor).unwrap();
+            assert!(turned.iter().enumerate().all(|(at, &value)| value == rows[at % height][at / height]));
+        }
+    }
+    assert!(transpose_rows(&[&[1.0, 2.0], &[3.0]], &mut [0.0; 4], Executor::new()).is_err());
 }
 
 #[test]

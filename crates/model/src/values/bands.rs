@@ -11,7 +11,7 @@
 
 use std::ops::Range;
 
-use fewbits::dense::{Matrix, transpose};
+use fewbits::dense::transpose_rows;
 
 use super::interface::{Input, Room, Values};
 use super::needs::{Needs, bytes_of, cover, length};
@@ -62,21 +62,24 @@ impl Bands {
         together.into_iter().chain(apart)
     }
 
-    /// The band that has this value, row by row. It is copied to `buffer` only if need be.
-    fn band<'a>(&self, value: u64, input: &Input<'a>, buffer: &'a mut Buffer) -> &'a [f32] {
-        let pieces = self.spans(self.rows_of(&(value..value + 1)));
-        let mut pieces = pieces.map(|(array, bytes)| self.float.view(input.bytes(array, &bytes))).peekable();
-        if let Some(&Floats::F32(whole)) = pieces.peek().filter(|piece| piece.len() as u64 == self.grain()) {
-            return whole;
+    /// The rows of the band that has this value. They are copied to `buffer` only if need be.
+    fn band<'a>(&self, value: u64, input: &Input<'a>, buffer: &'a mut Buffer) -> Vec<&'a [f32]> {
+        let rows = self.rows_of(&(value..value + 1));
+        let width = self.width() as usize;
+        let is_ready = self.float == Float::F32 && length(&rows) == self.height as usize;
+        let pieces = self.spans(rows);
+        if is_ready {
+            let floats = |(array, bytes)| bytemuck::cast_slice::<u8, f32>(input.bytes(array, &bytes));
+            return pieces.flat_map(|span| floats(span).chunks(width)).collect();
         }
         let band = buffer.resize::<f32>(self.grain() as usize);
         let mut filled = 0;
-        for piece in pieces {
+        for piece in pieces.map(|(array, bytes)| self.float.view(input.bytes(array, &bytes))) {
             piece.widen_into(&mut band[filled..][..piece.len()]);
             filled += piece.len();
         }
         band[filled..].fill(0.0);
-        band
+        band.chunks(width).collect()
     }
 }
 
@@ -110,10 +113,10 @@ impl Values for Bands {
             let piece = start..(start + 1).next_multiple_of(self.grain()).min(whole.end);
             let first_column = (start % self.grain()) as usize / height;
             let columns = first_column..first_column + length(&piece) / height;
-            let band = Matrix::new(self.band(start, input, scratch), self.width() as usize)
-                .expect("its rows are whole");
+            let mut rows = self.band(start, input, scratch);
+            rows.iter_mut().for_each(|row| *row = &row[columns.clone()]);
             let target = &mut values[(start - whole.start) as usize..][..length(&piece)];
-            transpose(band.part(0..height, columns), target, input.executor).expect("the lengths agree");
+            transpose_rows(&rows, target, input.executor).expect("the lengths agree");
             start = piece.end;
         }
         Ok(Floats::F32(&values[(range.start - whole.start) as usize..][..length(range)]))
