@@ -14,7 +14,8 @@ const PYTHON_NUMBERS: [(&[u8], &[u8]); 2] = [(b"Infinity", b"1.7976931348623157e
 /// Parses a file with or without a byte order mark, and with Python's numbers.
 pub(crate) fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    serde_json::from_slice(&without_python_numbers(bytes))
+    // Few files have such a number, and to look for one takes half as long as to parse.
+    serde_json::from_slice(bytes).or_else(|_| serde_json::from_slice(&without_python_numbers(bytes)))
 }
 
 fn without_python_numbers(json: &[u8]) -> Cow<'_, [u8]> {

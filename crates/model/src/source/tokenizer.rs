@@ -155,5 +155,9 @@ fn missing(source: &Model) -> Error {
 }
 
 fn check(source: &Model, file: &str, json: &RawValue, what: &str, limit: u64) -> Result<()> {
+    // Its depth was checked with its file, and each value takes a byte.
+    if json.get().len() as u64 <= limit {
+        return Ok(());
+    }
     check_json(json.get().as_bytes(), what, limit).map_err(|error| source.blame_companion(file, error))
 }

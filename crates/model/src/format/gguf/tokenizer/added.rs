@@ -8,14 +8,12 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::named::{LISTED_KEY, Named};
+use super::pieces::Pieces;
 use super::splitter::SPACE;
 use super::style::Style;
 use crate::base::{Result, list};
 use crate::source::file_names::{ADDED_TOKENS, TOKENIZER_CONFIG, VOCABULARY};
 use crate::source::{AddedToken, Config, Model, Tokenizer, TokenizerKeys};
-
-/// The tokens of the vocabulary proper, with their ids.
-pub(super) type Pieces = BTreeMap<String, u32>;
 
 /// What the classes that are made of `vocab.json` give a role by default.
 const END_OF_TEXT: &str = "<|endoftext|>";
@@ -113,9 +111,9 @@ impl Added {
                 }
                 Some(_) => {}
                 // No text holds this mark, and llama.cpp would look for a space in its place.
-                None if content.contains(SPACE) && pieces.contains_key(content) => {}
+                None if content.contains(SPACE) && pieces.has(content) => {}
                 None => {
-                    let special = Some(is_marker || !pieces.contains_key(content));
+                    let special = Some(is_marker || !pieces.has(content));
                     self.push(AddedToken { id: self.id_for(content, pieces), special, ..token });
                 }
             }
@@ -133,7 +131,7 @@ impl Added {
 
     fn id_for(&self, content: &str, pieces: &Pieces) -> u32 {
         let known = self.places.get(content).map(|&place| self.tokens[place].id);
-        known.or(pieces.get(content).copied()).unwrap_or(self.next_id)
+        known.or(pieces.id(content)).unwrap_or(self.next_id)
     }
 
     fn push(&mut self, token: AddedToken) {
@@ -157,7 +155,7 @@ impl Added {
 /// Such as Gemma's runs of spaces. They are looked for with their marks, which no text has, so only merging makes them.
 fn is_only_a_piece(token: &AddedToken, pieces: &Pieces) -> bool {
     let is_literal = token.special != Some(true) && token.normalized != Some(true);
-    is_literal && token.content.contains(SPACE) && pieces.contains_key(&token.content)
+    is_literal && token.content.contains(SPACE) && pieces.has(&token.content)
 }
 
 /// By their ids. The older file counts only where the config has no list.
@@ -174,7 +172,7 @@ fn listed(model: &Model, settings: &Config<'_>) -> Result<Vec<AddedToken>> {
             tokens.push(AddedToken { id, ..token });
         }
     } else {
-        for (content, id) in model.json::<Pieces>(ADDED_TOKENS)?.unwrap_or_default() {
+        for (content, id) in model.json::<BTreeMap<String, u32>>(ADDED_TOKENS)?.unwrap_or_default() {
             tokens.push(AddedToken { id, content, ..AddedToken::default() });
         }
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{Error, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::vocabulary::Vocabulary;
@@ -37,8 +37,12 @@ impl Merges {
 
     /// With a space between the halves, so one inside a half takes its byte-level form.
     pub fn joined(&self) -> Value {
-        let half = |start, end| self.between(start, end).replace(' ', "\u{120}");
-        let join = |&[start, middle, end]: &[u32; 3]| half(start, middle) + " " + &half(middle, end);
+        let half = |start, end| match self.between(start, end) {
+            spaced if spaced.as_bytes().contains(&b' ') => Cow::from(spaced.replace(' ', "\u{120}")),
+            plain => Cow::from(plain),
+        };
+        let join =
+            |&[start, middle, end]: &[u32; 3]| [&half(start, middle), " ", &half(middle, end)].concat();
         Value::array(self.bounds.iter().map(join))
     }
 
@@ -67,29 +71,57 @@ impl<'de> Visitor<'de> for Merges {
     }
 
     fn visit_seq<List: SeqAccess<'de>>(mut self, mut list: List) -> Result<Self, List::Error> {
-        while let Some(merge) = list.next_element::<Merge<'_>>()? {
-            let (first, second) = match &merge {
-                Merge::Joined(text) => text.0.split_once(' ').ok_or_else(|| Error::custom(TWO_HALVES))?,
-                Merge::Pair([first, second]) => (&*first.0, &*second.0),
-            };
-            // A model's files are far shorter than 4 GiB.
-            let start = self.text.len();
-            self.text.extend([first, second]);
-            self.bounds.push([start, start + first.len(), self.text.len()].map(|bound| bound as u32));
-        }
+        while list.next_element_seed(Merge(&mut self))?.is_some() {}
         Ok(self)
     }
 }
 
-const TWO_HALVES: &str = "a merge must be two tokens with a space between";
+/// Adds one to the list: `["a", "b"]`, or in older files `"a b"`.
+struct Merge<'a>(&'a mut Merges);
 
-/// Older files have the first form.
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a merge must be \"a b\" or [\"a\", \"b\"]")]
-enum Merge<'a> {
-    Joined(#[serde(borrow)] Text<'a>),
-    Pair(#[serde(borrow)] [Text<'a>; 2]),
+impl Merge<'_> {
+    fn add(self, first: &str, second: &str) {
+        let Merges { text, bounds } = self.0;
+        // A model's files are far shorter than 4 GiB.
+        let start = text.len();
+        text.extend([first, second]);
+        bounds.push([start, start + first.len(), text.len()].map(|bound| bound as u32));
+    }
 }
+
+impl<'de> DeserializeSeed<'de> for Merge<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Merge<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "text or a list, since {FORMS}")
+    }
+
+    fn visit_str<E: Error>(self, joined: &str) -> Result<(), E> {
+        let (first, second) = joined.split_once(' ').ok_or_else(|| Error::custom(TWO_HALVES))?;
+        self.add(first, second);
+        Ok(())
+    }
+
+    fn visit_seq<List: SeqAccess<'de>>(self, mut list: List) -> Result<(), List::Error> {
+        let mut half = || list.next_element::<Text<'_>>();
+        let (Some(first), Some(second), None) = (half()?, half()?, half()?) else {
+            return Err(Error::custom(FORMS));
+        };
+        self.add(&first.0, &second.0);
+        Ok(())
+    }
+}
+
+const TWO_HALVES: &str = "a merge must be two tokens with a space between";
+const FORMS: &str = "a merge must be \"a b\" or [\"a\", \"b\"]";
 
 /// It is copied only if it has an escape.
 #[derive(Deserialize)]

@@ -3,9 +3,11 @@
 mod added;
 mod flags;
 mod frame;
+mod index;
 mod losses;
 mod merges;
 mod named;
+mod pieces;
 mod spaces;
 mod special;
 mod splitter;
@@ -66,8 +68,7 @@ pub(super) fn convert(checkpoint: &Checkpoint<'_>, rows: u64, is_named: bool) ->
     }
 
     let (pieces, scores) = vocabulary::pieces(&tokenizer, style).map_err(invalid)?;
-    let named =
-        Named::read(model, &settings, &class, |text| pieces.contains_key(text) || tokenizer.adds(text))?;
+    let named = Named::read(model, &settings, &class, |text| pieces.has(text) || tokenizer.adds(text))?;
     let added = Added::gather(model, &tokenizer, &settings, &named, &pieces)?;
     let added = added.fit(rows, style, &pieces, &mut keys);
     let vocabulary = Vocabulary::new(&tokenizer, pieces, &added, style, rows).map_err(invalid)?;

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use super::added::Pieces;
+use super::pieces::Pieces;
 use super::splitter::SPACE;
 use crate::container::gguf;
 use crate::source::{Tokenizer, TokenizerKeys};
@@ -13,7 +13,7 @@ use crate::source::{Tokenizer, TokenizerKeys};
 pub(super) fn pieces(tokenizer: &Tokenizer) -> serde_json::Result<(Pieces, Vec<Option<f32>>)> {
     let scored: Vec<(String, f32)> = serde_json::from_str(tokenizer.model.vocab.get())?;
     let scores = scored.iter().map(|&(_, score)| Some(score)).collect();
-    Ok((scored.into_iter().map(|(text, _)| text).zip(0..).collect(), scores))
+    Ok((Pieces::new(scored.into_iter().map(|(text, _)| text).zip(0..).collect()), scores))
 }
 
 /// Whether a step takes a run of spaces for one, or drops the spaces at an end of the text.

@@ -1,10 +1,10 @@
 //! The tokens by id.
 
-use super::added::Pieces;
+use super::index::Index;
+use super::pieces::Pieces;
 use super::splitter::SPACE;
 use super::style::Style;
 use super::unigram;
-use crate::base::crc32;
 use crate::container::gguf::Value;
 use crate::source::{AddedToken, Tokenizer};
 
@@ -36,8 +36,7 @@ enum Kind {
 /// One token for each row of the embedding, all different.
 pub(super) struct Vocabulary {
     tokens: Vec<(String, Kind)>,
-    /// Each token's checksum and id, by checksum and then by text, so that a search seldom compares texts.
-    sorted: Vec<(u32, u32)>,
+    index: Index,
 }
 
 impl Vocabulary {
@@ -48,17 +47,22 @@ impl Vocabulary {
         style: Style,
         rows: u64,
     ) -> Result<Self, String> {
-        let pieces = pieces.into_iter().map(|(text, id)| (id, Kind::Normal, text));
+        let piece_count = pieces.len();
+        let pieces = pieces.into_list().into_iter().map(|(text, id)| (id, Kind::Normal, text));
         let added = added.iter().map(|token| classify(token, style));
 
         let mut tokens = vec![(String::new(), Kind::Unused); rows as usize];
-        for (id, kind, text) in pieces.chain(added) {
+        for (place, (id, kind, text)) in pieces.chain(added).enumerate() {
             let Some(slot) = tokens.get_mut(id as usize) else {
                 return Err(format!(
                     "the token \"{text:.40}\" has the id {id}, but the token embedding has only {rows} rows; use this \
                      model's tokenizer, or resize the embedding"
                 ));
             };
+            // Which of two pieces keeps their id must not depend on their order in the file.
+            if place < piece_count && text < slot.0 {
+                continue;
+            }
             let kind = match style {
                 Style::Unigram if tokenizer.model.unk_id == Some(id) => Kind::Unknown,
                 _ if !style.has_byte_tokens() => kind,
@@ -88,27 +92,18 @@ impl Vocabulary {
     /// Fails if two tokens are the same.
     fn indexed(tokens: Vec<(String, Kind)>) -> Result<Self, String> {
         let text_of = |id: u32| tokens[id as usize].0.as_str();
-        let order = |&(checksum, id): &(u32, u32), &(other_checksum, other): &(u32, u32)| {
-            checksum.cmp(&other_checksum).then_with(|| text_of(id).cmp(text_of(other)))
-        };
-        let mut sorted: Vec<_> =
-            (0..tokens.len() as u32).map(|id| (crc32(text_of(id).as_bytes()), id)).collect();
-        sorted.sort_by(order);
-        if let Some(&[(_, a), (_, b)]) = sorted.windows(2).find(|pair| order(&pair[0], &pair[1]).is_eq()) {
+        let index = Index::new(tokens.len(), &text_of);
+        if let Some([a, b]) = index.repeats(&text_of).next() {
             return Err(format!(
                 "the ids {a} and {b} are both \"{:.40}\", which llama.cpp refuses; rename one",
                 text_of(a)
             ));
         }
-        Ok(Self { tokens, sorted })
+        Ok(Self { tokens, index })
     }
 
     pub fn id(&self, token: &str) -> Option<u32> {
-        let wanted = crc32(token.as_bytes());
-        let order = |&(checksum, id): &(u32, u32)| {
-            checksum.cmp(&wanted).then_with(|| self.text(id).cmp(&Some(token)))
-        };
-        self.sorted.binary_search_by(order).ok().map(|rank| self.sorted[rank].1)
+        self.index.place_of(token, &|id| &self.tokens[id as usize].0)
     }
 
     pub fn text(&self, id: u32) -> Option<&str> {
@@ -147,7 +142,7 @@ impl Vocabulary {
 pub(super) fn pieces(tokenizer: &Tokenizer, style: Style) -> Result<(Pieces, Vec<Option<f32>>), String> {
     let pieces = match style {
         Style::Unigram => unigram::pieces(tokenizer),
-        _ => serde_json::from_str(tokenizer.model.vocab.get()).map(|pieces| (pieces, Vec::new())),
+        _ => Pieces::parse(tokenizer.model.vocab.get()).map(|pieces| (pieces, Vec::new())),
     };
     pieces.map_err(|error| format!("in its vocab, {error}"))
 }
