@@ -31,6 +31,14 @@ impl Regions {
         }
     }
 
+    /// Adds what `buffer` holds, if anything, and leaves a spare buffer in its place.
+    pub fn exchange(&mut self, place: Place, buffer: &mut Buffer) {
+        let len = buffer.view::<u8>().len();
+        if len > 0 {
+            std::mem::swap(self.push(place.extent(len)), buffer);
+        }
+    }
+
     /// Adds a whole buffer, without copying it.
     pub fn give(&mut self, place: Place, buffer: Buffer) {
         let index = self.extents.len();

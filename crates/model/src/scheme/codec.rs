@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::panic::RefUnwindSafe;
 
 use bytemuck::Pod;
-use fewbits::{Executor, min_max};
+use fewbits::{Distortion, Executor, min_max};
 
-use crate::base::{Buffer, Dtype};
+use crate::base::{Buffer, Dtype, Floats, with_slice};
 
 /// A step holds at least one row, so this bounds memory.
 const MAX_ROW_LENGTH: u64 = 1 << 21;
@@ -86,9 +86,32 @@ pub(crate) fn decode_finite(
     codec.decode(parts, values, scratch, executor)?;
     // The test has a vector kernel, which the mend lacks in WebAssembly.
     if min_max(values, executor).is_err() {
-        values.iter_mut().for_each(|value| *value = value.clamp(f32::MIN, f32::MAX));
+        make_finite(values);
     }
     Ok(())
+}
+
+/// Decodes as [`decode_finite`] does, and compares. The comparison shows an infinity, which saves a pass.
+pub(crate) fn distortion_of(
+    original: Floats<'_>,
+    codec: &dyn Codec,
+    parts: &Parts<'_>,
+    decoded: &mut [f32],
+    scratch: &mut Buffer,
+    executor: Executor,
+) -> fewbits::Result<Distortion> {
+    let compare = |decoded: &[f32]| with_slice!(original => Distortion::between(original, decoded, executor));
+    codec.decode(parts, decoded, scratch, executor)?;
+    let distortion = compare(decoded)?;
+    if distortion.max_error().is_finite() {
+        return Ok(distortion);
+    }
+    make_finite(decoded);
+    compare(decoded)
+}
+
+fn make_finite(values: &mut [f32]) {
+    values.iter_mut().for_each(|value| *value = value.clamp(f32::MIN, f32::MAX));
 }
 
 /// The most values up to `size` that are whole units, and at least one unit.

@@ -20,7 +20,9 @@ mod records;
 mod rowwise;
 mod setting;
 
-pub(crate) use codec::{Codec, Part, Parts, checked_row_length, decode_finite, row_length, whole_units};
+pub(crate) use codec::{
+    Codec, Part, Parts, checked_row_length, decode_finite, distortion_of, row_length, whole_units,
+};
 pub use definition::Scheme;
 pub(crate) use embedding::FOR_VECTORS;
 pub(crate) use ggml::Storage;

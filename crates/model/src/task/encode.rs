@@ -10,9 +10,9 @@ use super::concern::Concern;
 use super::faint::Faintness;
 use super::lines::Lines;
 use crate::base::{
-    Buffer, Dtype, Error, ErrorKind, Floats, Place, Regions, Result, RunOptions, bits_per_weight, with_slice,
+    Buffer, Dtype, Error, ErrorKind, Floats, Place, Regions, Result, RunOptions, bits_per_weight,
 };
-use crate::scheme::{Codec, Encoder, Method, Part, Parts, decode_finite, row_length, whole_units};
+use crate::scheme::{Codec, Encoder, Method, Part, Parts, distortion_of, row_length, whole_units};
 use crate::values::{Input, Needs, SharedValues, Slice};
 
 /// Enough for the shortest digits that tell any `f64` apart.
@@ -179,7 +179,7 @@ impl Encoding {
                     // Chunks can share elements, such as the tensor's table.
                     if elements.end > self.written[index] {
                         let offset = self.parts[index].bytes_of(elements).start;
-                        targets[index].write(offset, &encoded[index], &mut self.held[index], output);
+                        targets[index].write(offset, &mut encoded[index], &mut self.held[index], output);
                         self.written[index] = elements.end;
                     }
                     if is_done && let Target::Lines(lines) = targets[index] {
@@ -244,8 +244,7 @@ impl Encoding {
         }
         let parts = Parts(encoded.iter().map(Buffer::view).collect());
         let decoded = decoded.resize(values.len());
-        let distortion = decode_finite(&*self.task.codec, &parts, decoded, scratch, executor)
-            .and_then(|()| with_slice!(values => Distortion::between(values, decoded, executor)))
+        let distortion = distortion_of(values, &*self.task.codec, &parts, decoded, scratch, executor)
             .map_err(|error| Error::from_encoder(error, first))?;
         for total in totals.into_iter().flatten() {
             *total += distortion;
@@ -256,10 +255,10 @@ impl Encoding {
 
 impl Target {
     /// `offset` is that of the bytes within their part.
-    fn write(self, offset: u64, part: &Buffer, held: &mut Buffer, output: &mut Regions) {
+    fn write(self, offset: u64, part: &mut Buffer, held: &mut Buffer, output: &mut Regions) {
         match self {
             Self::Lines(lines) => lines.put(offset, part.view(), held),
-            Self::Bytes(start) => output.put(start.plus(offset), part.view()),
+            Self::Bytes(start) => output.exchange(start.plus(offset), part),
             Self::Decimal(start) => {
                 let number = f64::from(part.view::<f32>()[0]);
                 output.put(start, format!("{number:<DECIMAL_WIDTH$e}").as_bytes());
