@@ -6,25 +6,27 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 const FOR_BYTES: &str = "{bar:30} {percent:>3}%  {decimal_bytes_per_sec}  {eta} left  {wide_msg}";
 const FOR_OPERATIONS: &str = "{bar:30} {percent:>3}%  {eta} left  {wide_msg}";
 
-/// A bar for each download, and one for the conversion. Each is cleared when it is full or dropped.
+/// A bar for the download at hand, and one for the work. Each is cleared when it is full or dropped.
 #[derive(Default)]
 pub struct Bars {
     screen: MultiProgress,
-    current: Option<ProgressBar>,
+    download: Option<ProgressBar>,
+    work: Option<ProgressBar>,
 }
 
 impl Bars {
-    /// What takes the bar away while a line is printed.
+    /// What takes the bars away while a line is printed.
     pub fn screen(&self) -> MultiProgress {
         self.screen.clone()
     }
 
     pub fn show(&mut self, progress: Progress<'_>) {
+        let slot = if progress.phase == Phase::Downloading { &mut self.download } else { &mut self.work };
         if progress.done == progress.total {
-            self.current = None;
+            *slot = None;
             return;
         }
-        let bar = self.current.get_or_insert_with(|| self.screen.add(new_bar(progress)));
+        let bar = slot.get_or_insert_with(|| self.screen.add(new_bar(progress)));
         bar.set_position(progress.done);
         bar.set_message(printable(progress.name));
     }

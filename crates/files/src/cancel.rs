@@ -9,7 +9,10 @@ use crate::error::{ErrorKind, Result};
 ///
 /// A token stays cancelled, so take a new one for the next job.
 #[derive(Clone, Debug, Default)]
-pub struct CancelToken(Arc<AtomicBool>);
+pub struct CancelToken {
+    own: Arc<AtomicBool>,
+    parent: Option<Arc<AtomicBool>>,
+}
 
 impl CancelToken {
     /// A token that is not cancelled.
@@ -20,12 +23,17 @@ impl CancelToken {
     /// Asks the calls to stop, from any thread or from a callback, and returns at once. Each call then cleans up and
     /// fails with [`ErrorKind::Cancelled`], unless it is already putting its finished output in place.
     pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.own.store(true, Ordering::Relaxed);
     }
 
     /// Whether [`cancel`](Self::cancel) has been called.
     pub fn is_cancelled(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.parent.iter().chain([&self.own]).any(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    /// A token for a part of the call, which this one cancels too, but not the other way round.
+    pub(crate) fn child(&self) -> Self {
+        Self { own: Arc::default(), parent: Some(Arc::clone(&self.own)) }
     }
 
     pub(crate) fn check(&self) -> Result<()> {

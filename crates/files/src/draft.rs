@@ -1,12 +1,13 @@
 //! Whole or nothing: an output is written beside its place, and then renamed.
 
 use std::fs::{self, File};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io;
 use std::path::Path;
 
 use fewbits_model::{Extent, OutputFile};
 use tempfile::{TempDir, TempPath};
 
+use crate::eager::EagerFile;
 use crate::error::Result;
 use crate::output::{DRAFT_PREFIX, DRAFT_SUFFIX, Destination, OutputKind};
 use crate::placing::{self, Failed, Move, NEW};
@@ -18,7 +19,7 @@ pub struct Drafts(pub Vec<Draft>);
 pub struct Draft {
     output: Destination,
     /// In the order of the report's files. They come before `temporary`, so that they are closed before it is removed.
-    files: Vec<File>,
+    files: Vec<EagerFile>,
     temporary: Temporary,
 }
 
@@ -36,7 +37,7 @@ impl Draft {
             OutputKind::Folder(_) => create_folder(&output, contents),
         };
         let (files, temporary) = created.map_err(|cause| output.unwritable(cause))?;
-        Ok(Self { output, files, temporary })
+        Ok(Self { output, files: files.into_iter().map(EagerFile::new).collect(), temporary })
     }
 
     /// Fails if no draft can be made for `output`. Only trying tells, whatever the permissions say.
@@ -89,16 +90,15 @@ impl Drafts {
                 extent.file -= count;
                 continue;
             };
-            let written = file.seek(SeekFrom::Start(extent.offset)).and_then(|_| file.write_all(bytes));
-            return written.map_err(|cause| output.unwritable(cause));
+            return file.write_at(extent.offset, bytes).map_err(|cause| output.unwritable(cause));
         }
         unreachable!("a job writes only the files that it planned")
     }
 
-    /// Waits for the bytes to reach the disk. Some file systems only report a full disk here.
-    pub fn sync(&self) -> Result<()> {
-        for Draft { output, files, .. } in &self.0 {
-            files.iter().try_for_each(File::sync_all).map_err(|cause| output.unwritable(cause))?;
+    /// Waits for the bytes to reach the disk.
+    pub fn sync(&mut self) -> Result<()> {
+        for Draft { output, files, .. } in &mut self.0 {
+            files.iter_mut().try_for_each(EagerFile::sync).map_err(|cause| output.unwritable(cause))?;
         }
         Ok(())
     }

@@ -38,6 +38,7 @@
 mod error;
 
 mod cancel;
+mod eager;
 mod progress;
 mod stamp;
 
@@ -58,8 +59,9 @@ mod hub;
 
 mod origin;
 mod outputs;
-mod pipeline;
+mod shelf;
 
+mod pipeline;
 mod source;
 
 mod converter;

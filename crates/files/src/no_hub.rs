@@ -42,7 +42,15 @@ impl Repository {
         match *self {}
     }
 
-    pub fn fetch_all(&self, _: &BTreeSet<usize>, _: &mut Files, _: &mut Observer) -> Result<()> {
+    pub fn read_into(&mut self, _: Extent, _: &mut [u8], _: &mut Files, _: &mut Observer) -> Result<()> {
+        match *self {}
+    }
+
+    pub fn finish_download(&mut self, _: &Files, _: &mut Observer) -> Result<()> {
+        match *self {}
+    }
+
+    pub fn fetch_all(&mut self, _: &BTreeSet<usize>, _: &mut Files, _: &mut Observer) -> Result<()> {
         match *self {}
     }
 

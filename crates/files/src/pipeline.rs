@@ -8,6 +8,9 @@
 //!
 //! A few steps go round with their buffers, which bounds the memory. A stage that ends, also by an error or a
 //! panic, drops its ends of the channels, and that ends the others.
+//!
+//! The reading thread also downloads, as far as the next step needs. What it has to tell the caller goes the same way
+//! as the steps.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::{panic, thread};
@@ -19,16 +22,37 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::cancel::CancelToken;
 use crate::draft::Drafts;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::observer::Observer;
 use crate::progress::{Phase, Progress};
-use crate::reader::Shelf;
+use crate::shelf::Shelf;
 
 /// One for each stage and one to spare.
 const STEPS_IN_FLIGHT: usize = 4;
 
 pub struct Pipeline {
     pool: ThreadPool,
+}
+
+/// What one stage hands to the next.
+enum Message<Work> {
+    Work(Work),
+    Notice(Notice),
+}
+
+/// From the reading thread, for the caller.
+enum Notice {
+    Downloaded { done: u64, total: u64, name: String },
+    Warning(String),
+}
+
+/// Ends the reading thread's wait for the hub when it is dropped.
+struct Leash(CancelToken);
+
+impl Drop for Leash {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
 }
 
 /// A step that has been run, and how far that took the job.
@@ -64,6 +88,8 @@ impl Pipeline {
         mut drafts: Option<&mut Drafts>,
         observer: &mut Observer,
     ) -> Result<T> {
+        // It reads out of order, and takes too long to be wasted on a damaged download.
+        files.complete(observer)?;
         loop {
             observer.cancel.check()?;
             let result = self.pool.install(|| session.resume())?;
@@ -75,7 +101,7 @@ impl Pipeline {
             if let Some(result) = result {
                 return Ok(result);
             }
-            session.reads().try_for_each(|(extent, buffer)| files.read_into(extent, buffer))?;
+            files.fill(session.reads(), observer)?;
         }
     }
 
@@ -84,7 +110,7 @@ impl Pipeline {
         &self,
         steps: Steps,
         job: &mut Job,
-        files: Shelf<'_>,
+        mut files: Shelf<'_>,
         drafts: Option<&mut Drafts>,
         observer: &mut Observer,
     ) -> Result<()> {
@@ -96,37 +122,53 @@ impl Pipeline {
         for _ in 0..STEPS_IN_FLIGHT {
             to_reader.send(Step::new()).expect("the receiver is still here");
         }
-        let cancel = observer.cancel.clone();
+        let cancel = observer.cancel.child();
 
-        thread::scope(|threads| {
+        let [reading, encoding, writing] = thread::scope(|threads| {
             let reader = thread::Builder::new()
-                .spawn_scoped(threads, || read(steps, files, spare, to_kernels))
+                .spawn_scoped(threads, || read(steps, &mut files, &cancel, spare, to_kernels))
                 .map_err(Error::no_threads)?;
             let mut encoding = Ok(());
             let writing = self.pool.in_place_scope(|pool| {
+                let _leash = Leash(cancel.clone());
                 pool.spawn(|_| encoding = encode(job, &cancel, filled, to_writer));
                 write(drafts, observer, encoded, to_reader)
             });
             let reading = reader.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
-            reading.and(writing).and(encoding)
-        })
+            Ok::<_, Error>([reading, encoding, writing])
+        })?;
+        // The leash cancels it when another stage has failed.
+        reading.or_else(|error| if error.kind() == ErrorKind::Cancelled { Ok(()) } else { Err(error) })?;
+        writing?;
+        observer.cancel.check()?;
+        // Also if encoding has failed: a damaged download is then the fault to name, and the next try needs a sound one.
+        files.complete(observer)?;
+        encoding
     }
 }
 
 fn read(
     mut steps: Steps,
-    mut files: Shelf<'_>,
+    files: &mut Shelf<'_>,
+    cancel: &CancelToken,
     spare: Receiver<Step>,
-    to_kernels: Sender<Step>,
+    to_kernels: Sender<Message<Step>>,
 ) -> Result<()> {
+    // If nobody listens, the job is over.
+    let tell = |notice| drop(to_kernels.send(Message::Notice(notice)));
+    let mut observer = Observer {
+        cancel: cancel.clone(),
+        on_progress: Box::new(|Progress { done, total, name, .. }| {
+            tell(Notice::Downloaded { done, total, name: name.to_owned() });
+        }),
+        on_warning: Box::new(|warning| tell(Notice::Warning(warning.to_owned()))),
+    };
     for mut step in spare {
         if !steps.advance(&mut step) {
             break;
         }
-        for (extent, buffer) in step.reads() {
-            files.read_into(extent, buffer)?;
-        }
-        if to_kernels.send(step).is_err() {
+        files.fill(step.reads(), &mut observer)?;
+        if to_kernels.send(Message::Work(step)).is_err() {
             break;
         }
     }
@@ -136,14 +178,20 @@ fn read(
 fn encode(
     job: &mut Job,
     cancel: &CancelToken,
-    filled: Receiver<Step>,
-    to_writer: Sender<Encoded>,
+    filled: Receiver<Message<Step>>,
+    to_writer: Sender<Message<Encoded>>,
 ) -> Result<()> {
-    for mut step in filled {
+    for message in filled {
         cancel.check()?;
-        job.run(&mut step)?;
-        let fewbits_model::Progress { done, total, tensor, .. } = job.progress();
-        if to_writer.send(Encoded { step, done, total, tensor: tensor.to_owned() }).is_err() {
+        let message = match message {
+            Message::Notice(notice) => Message::Notice(notice),
+            Message::Work(mut step) => {
+                job.run(&mut step)?;
+                let fewbits_model::Progress { done, total, tensor, .. } = job.progress();
+                Message::Work(Encoded { step, done, total, tensor: tensor.to_owned() })
+            }
+        };
+        if to_writer.send(message).is_err() {
             break;
         }
     }
@@ -153,18 +201,24 @@ fn encode(
 fn write(
     mut drafts: Option<&mut Drafts>,
     observer: &mut Observer,
-    encoded: Receiver<Encoded>,
+    encoded: Receiver<Message<Encoded>>,
     to_reader: Sender<Step>,
 ) -> Result<()> {
-    for Encoded { step, done, total, tensor } in encoded {
-        if let Some(drafts) = &mut drafts {
-            for (extent, bytes) in step.writes() {
-                drafts.write(extent, bytes)?;
+    for message in encoded {
+        match message {
+            Message::Notice(Notice::Warning(warning)) => observer.warn(&[warning]),
+            Message::Notice(Notice::Downloaded { done, total, name }) => {
+                observer.tell(Progress { phase: Phase::Downloading, done, total, name: &name });
+            }
+            Message::Work(Encoded { step, done, total, tensor }) => {
+                if let Some(drafts) = &mut drafts {
+                    step.writes().try_for_each(|(extent, bytes)| drafts.write(extent, bytes))?;
+                }
+                // The reader ends first, while there are still steps to write.
+                let _ = to_reader.send(step);
+                observer.tell(Progress { phase: Phase::Converting, done, total, name: &tensor });
             }
         }
-        // The reader ends first, while there are still steps to write.
-        let _ = to_reader.send(step);
-        observer.tell(Progress { phase: Phase::Converting, done, total, name: &tensor });
         observer.cancel.check()?;
     }
     Ok(())

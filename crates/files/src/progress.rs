@@ -5,6 +5,7 @@
 #[non_exhaustive]
 pub enum Phase {
     /// Fetching one file from the hub. Each file has a count of its own, which starts at what the cache has of it.
+    /// Weights are converted while they arrive, so this count and the next take turns.
     Downloading,
     /// Encoding, decoding or comparing tensors. One count, from 0, covers the source's bytes; a tensor that is read
     /// twice counts twice.

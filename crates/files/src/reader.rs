@@ -24,42 +24,36 @@ impl Files {
         Self { inputs, last: None }
     }
 
+    pub fn count(&self) -> usize {
+        self.inputs.len()
+    }
+
     pub fn input(&self, number: usize) -> &Input {
         &self.inputs[number]
     }
 
+    /// Fails rather than give bytes of a file that has changed.
     pub fn read(&mut self, extent: Extent) -> Result<Vec<u8>> {
         let mut bytes = vec![0; extent.len];
         self.read_into(extent, &mut bytes)?;
-        Ok(bytes)
+        self.vouch().and(Ok(bytes))
     }
 
-    /// Fails rather than give bytes of a file that has changed.
+    /// The bytes must not be used until [`vouch`](Self::vouch) has succeeded.
     pub fn read_into(&mut self, extent: Extent, buffer: &mut [u8]) -> Result<()> {
-        let input = &mut self.inputs[extent.file];
-        let open = match self.last.take() {
-            Some(last) if last.number == extent.file => last,
-            _ => OpenFile { number: extent.file, file: input.open()? },
-        };
-        let file = &mut self.last.insert(open).file;
-        let outcome = file.seek(SeekFrom::Start(extent.offset)).and_then(|_| file.read_exact(buffer));
-        // Only a look after the reading vouches for what was read.
-        input.check_open(file)?;
-        outcome.map_err(|cause| input.unreadable(cause))
-    }
-}
-
-/// The files of several folders, numbered through.
-pub struct Shelf<'a>(pub Vec<&'a mut Files>);
-
-impl Shelf<'_> {
-    pub fn read_into(&mut self, mut extent: Extent, buffer: &mut [u8]) -> Result<()> {
-        for files in &mut self.0 {
-            match extent.file.checked_sub(files.inputs.len()) {
-                None => return files.read_into(extent, buffer),
-                Some(among_the_rest) => extent.file = among_the_rest,
-            }
+        if self.last.as_ref().is_none_or(|last| last.number != extent.file) {
+            self.vouch()?;
+            self.last = None;
+            let file = self.inputs[extent.file].open()?;
+            self.last = Some(OpenFile { number: extent.file, file });
         }
-        unreachable!("a job reads only the files that were listed")
+        let file = &mut self.last.as_mut().expect("it has been opened").file;
+        let outcome = file.seek(SeekFrom::Start(extent.offset)).and_then(|_| file.read_exact(buffer));
+        outcome.or_else(|cause| self.vouch().and(Err(self.inputs[extent.file].unreadable(cause))))
+    }
+
+    /// Fails if what was read last may be from a file that has changed. Only a look after the reading tells.
+    pub fn vouch(&self) -> Result<()> {
+        self.last.iter().try_for_each(|last| self.inputs[last.number].check_open(&last.file))
     }
 }

@@ -12,20 +12,12 @@ use crate::input::Input;
 use crate::listing::{Listing, Sought};
 use crate::observer::Observer;
 use crate::origin::Origin;
-use crate::reader::{Files, Shelf};
+use crate::shelf::{Folder, Shelf};
 
 type Prepared<T> = std::result::Result<T, fewbits_model::Error>;
 
 /// In the order in which the model numbers their files.
 pub struct Source(Vec<Folder>);
-
-struct Folder {
-    files: Files,
-    /// The files that belong to the model, among all that lie in its folder.
-    used: BTreeSet<usize>,
-    /// For a model whose files may not be at their paths yet.
-    repository: Option<Repository>,
-}
 
 /// What the source itself has turned out to be.
 enum Opened<T> {
@@ -89,14 +81,8 @@ impl Source {
         self.0.iter().flat_map(|folder| folder.used.iter().map(|&number| folder.files.input(number)))
     }
 
-    /// Downloads what is missing of the model, which a job needs and a plan does not.
-    pub fn fetch(&mut self, observer: &mut Observer) -> Result<Shelf<'_>> {
-        for Folder { files, used, repository } in &mut self.0 {
-            if let Some(repository) = repository {
-                repository.fetch_all(used, files, observer)?;
-            }
-        }
-        Ok(Shelf(self.0.iter_mut().map(|folder| &mut folder.files).collect()))
+    pub fn shelf(&mut self) -> Shelf<'_> {
+        Shelf(self.0.iter_mut().collect())
     }
 
     /// Notes that a job has gone well with it.

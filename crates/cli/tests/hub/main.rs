@@ -7,6 +7,7 @@ mod setup;
 
 mod adapters;
 mod cache;
+mod connections;
 mod damage;
 mod names;
 mod onnx;

@@ -33,8 +33,12 @@ pub struct State {
     pub cut: Option<usize>,
     pub stalled: Vec<TcpStream>,
     pub ignores_ranges: bool,
+    /// The address that a large file is redirected to is good for one request.
+    pub expires_addresses: bool,
     pub hides_hashes: bool,
     pub corrupts: bool,
+    /// The middle of a large file arrives as NaN.
+    pub poisons: bool,
     /// A request for a large file's header gets other names than the file has.
     pub is_changing: bool,
     pub outage: Outage,
@@ -132,7 +136,11 @@ impl Hub {
             let state = Arc::clone(&state);
             let origins = origins.clone();
             thread::spawn(move || {
-                listener.incoming().for_each(|stream| serve(stream.unwrap(), &state, &origins))
+                thread::scope(|threads| {
+                    for stream in listener.incoming() {
+                        threads.spawn(|| serve(stream.unwrap(), &state, &origins));
+                    }
+                })
             });
         }
         Self { endpoint: origins[0].clone(), state }
@@ -221,9 +229,15 @@ impl State {
                 name if is_large(&name) => redirect(302, format!("{storage}/large/{name}")),
                 name => redirect(307, format!("/small/{name}")),
             },
+            ["large", ..] if self.expires_addresses && !self.is_redirected(request) => Response::empty(403),
             ["large" | "small", path @ ..] => self.file(&path.join("/").replace("%20", " "), request.range),
             _ => refusal(401, "RepoNotFound"),
         }
+    }
+
+    /// Whether the hub has sent this very request to the storage.
+    fn is_redirected(&self, request: &Request) -> bool {
+        self.requests.iter().any(|asked| asked.path.contains("/resolve/") && asked.range == request.range)
     }
 
     fn listing(&self, files: &[(String, Vec<u8>)]) -> Response {
@@ -243,6 +257,10 @@ impl State {
         let mut bytes = self.files.iter().find(|file| file.0 == name).unwrap().1.clone();
         if self.corrupts && is_large(name) {
             *bytes.last_mut().unwrap() ^= 1;
+        }
+        if self.poisons && is_large(name) {
+            let middle = bytes.len() / 2;
+            bytes[middle..][..8].fill(0xff);
         }
         if self.is_changing && range.is_some_and(|(start, _)| start == 8) {
             let header =

@@ -23,8 +23,12 @@ pub struct Setup {
 
 impl Setup {
     pub fn new() -> Self {
+        Self::sized(Sizes { inner: 256, ..Sizes::TINY })
+    }
+
+    pub fn sized(sizes: Sizes) -> Self {
         let sandbox = Sandbox::new();
-        let model = Tiny::sized("llama", Sizes { inner: 256, ..Sizes::TINY });
+        let model = Tiny::sized("llama", sizes);
         sandbox.tiny("local", &model);
         sandbox.succeed("quantize local -o expected.gguf --name owner/tiny");
         let others = ["pytorch_model.bin", "onnx/model.safetensors", "README.md", "../outside/config.json"];

@@ -1,4 +1,4 @@
-//! The calls: each opens a source, plans, checks the output's place, and only then downloads the weights and converts.
+//! The calls: each opens a source, plans, checks the output's place, and only then downloads and converts the weights.
 
 mod running;
 
@@ -22,7 +22,7 @@ use crate::output::{self, Destination};
 use crate::outputs::{Outputs, Target};
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
-use crate::reader::Shelf;
+use crate::shelf::Shelf;
 use crate::source::Source;
 
 /// Quantizes the model at `source` into the new file or folder `output`, on all cores.
@@ -330,10 +330,9 @@ impl<'a> Converter<'a> {
             Source::open_merged(&origin, self.base.as_deref(), &formats, &mut self.observer, compare)?;
         self.observer.warn(comparison.warnings());
 
-        let files = source.fetch(&mut self.observer)?;
         let pipeline = self.start_pipeline()?;
         let (steps, mut job) = comparison.start(pipeline.options());
-        pipeline.run(steps, &mut job, files, None, &mut self.observer)?;
+        pipeline.run(steps, &mut job, source.shelf(), None, &mut self.observer)?;
         self.check_unchanged(&source)?;
         let candidates = comparison.finish(job)?;
         source.approve(&mut self.observer);
@@ -423,15 +422,14 @@ impl<'a> Converter<'a> {
         Ok((job, drafts))
     }
 
-    /// Checks the outputs' places, fetches the weights, and begins the drafts.
+    /// Checks the outputs' places, and begins the drafts.
     fn begin<'s>(&mut self, source: &'s mut Source, targets: &[Target]) -> Result<(Shelf<'s>, Drafts)> {
         let destinations = self.destinations(source, targets)?;
-        let files = source.fetch(&mut self.observer)?;
         let begin = |(destination, target): (_, &Target)| Draft::begin(destination, &target.contents);
-        Ok((files, Drafts(destinations.into_iter().zip(targets).map(begin).collect::<Result<_>>()?)))
+        Ok((source.shelf(), Drafts(destinations.into_iter().zip(targets).map(begin).collect::<Result<_>>()?)))
     }
 
-    fn commit(&mut self, source: &Source, drafts: Drafts) -> Result<()> {
+    fn commit(&mut self, source: &Source, mut drafts: Drafts) -> Result<()> {
         self.check_unchanged(source)?;
         source.approve(&mut self.observer);
         drafts.sync()?;

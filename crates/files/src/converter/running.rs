@@ -36,8 +36,8 @@ impl Converter<'_> {
             Source::open_merged(&origin, self.base.as_deref(), &formats, &mut self.observer, plan)?;
         drop(quantized);
 
-        let mut files = source.fetch(&mut self.observer)?;
-        files.0.extend(file.fetch(&mut self.observer)?.0);
+        let mut files = source.shelf();
+        files.0.extend(file.shelf().0);
         let pipeline = self.start_pipeline()?;
         let loss =
             pipeline.run_session(evaluation.start(pipeline.executor()), files, None, &mut self.observer)?;
@@ -60,8 +60,7 @@ impl Converter<'_> {
             // It takes too long for a bad path to be found only afterwards.
             let destinations = self.destinations(source, &outputs.planned(&calibration.outcomes())?)?;
             destinations.into_iter().try_for_each(Draft::try_out)?;
-            let files = source.fetch(&mut self.observer)?;
-            calibration.settle(pipeline.run_session(survey, files, None, &mut self.observer)?)?;
+            calibration.settle(pipeline.run_session(survey, source.shelf(), None, &mut self.observer)?)?;
         }
         let (files, mut drafts) = self.begin(source, &outputs.planned(&calibration.outcomes())?)?;
         let session = calibration.start(pipeline.executor(), self.measure);

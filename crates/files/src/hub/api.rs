@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::entry::{Entry, is_hash};
-use super::http::{Client, Page, Try, wrong_size};
-use super::patience::Patience;
-use super::waiting::{Incoming, Retries, for_answer};
+use super::http::{Client, Page};
+use super::transfer::Transfer;
+use super::waiting::{Retries, for_answer};
 use crate::error::{ErrorKind, Result};
 use crate::observer::Observer;
 
@@ -80,64 +80,11 @@ impl Api {
         }
     }
 
-    /// Gives `take` these bytes of a file, piece by piece. After a break it goes on from the byte where that was.
-    pub fn fetch(
-        &self,
-        commit: &str,
-        file: &Entry,
-        mut bytes: Range<u64>,
-        observer: &mut Observer,
-        mut take: impl FnMut(&[u8], &mut Observer) -> Result<()>,
-    ) -> Result<()> {
+    /// Asks for nothing until its first piece is wanted.
+    pub fn transfer(&self, commit: &str, file: &Entry, bytes: Range<u64>) -> Transfer {
         let parts: Vec<String> = file.path.split('/').map(escaped).collect();
         let url = self.client.url(&format!("{}/resolve/{commit}/{}", self.id, parts.join("/")));
-
-        let mut retries = Retries::new(Patience::default());
-        while !bytes.is_empty() {
-            let outcome = self.stream(&url, file, &mut bytes, observer, |piece, observer| {
-                retries.note_progress();
-                take(piece, observer)
-            });
-            if let Err(fault) = outcome {
-                retries.wait_after(fault, observer)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Makes one try, and takes what has arrived off the start of `bytes`.
-    fn stream(
-        &self,
-        url: &str,
-        file: &Entry,
-        bytes: &mut Range<u64>,
-        observer: &mut Observer,
-        mut take: impl FnMut(&[u8], &mut Observer) -> Result<()>,
-    ) -> Try<()> {
-        let start = bytes.start;
-        let (client, url, entry, wanted) =
-            (Arc::clone(&self.client), url.to_owned(), file.clone(), bytes.clone());
-        let body = for_answer(&observer.cancel, move || client.part(&url, &entry, wanted))??;
-
-        let incoming = Incoming::start(&observer.cancel, body)?;
-        while let Some(piece) = incoming.next_piece()? {
-            let piece = match piece {
-                Ok(piece) => piece,
-                Err(_) if bytes.is_empty() => break,
-                Err(cause) => return Err(self.client.connections.broken(cause)),
-            };
-            if piece.len() as u64 > bytes.end - bytes.start {
-                let message =
-                    format!("more arrives than the {} bytes that the hub lists; run again", file.size);
-                return Err(ErrorKind::SourceChanged.because(message).into());
-            }
-            take(&piece, observer)?;
-            bytes.start += piece.len() as u64;
-        }
-        if bytes.start == start {
-            return Err(wrong_size(file, "fewer"));
-        }
-        Ok(())
+        Transfer::new(Arc::clone(&self.client), url, file.clone(), bytes)
     }
 }
 

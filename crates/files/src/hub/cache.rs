@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::entry::{Entry, is_hash};
 use super::{environment, waiting, web_page};
+use crate::eager::EagerFile;
 use crate::error::{Error, ErrorKind, Result};
 use crate::observer::Observer;
 
@@ -19,6 +20,26 @@ const QUIET_LOOKS: u64 = 20;
 pub struct Cache {
     folder: PathBuf,
     locks: PathBuf,
+}
+
+/// The start of a file, without gaps, so that Hugging Face's own tools can go on with it too.
+pub struct Partial {
+    pub contents: EagerFile,
+    claim: Claim,
+}
+
+/// The right to write a file. When that ends, an empty one is removed.
+struct Claim {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if self.path.metadata().is_ok_and(|metadata| metadata.len() == 0) {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
 }
 
 impl Cache {
@@ -72,7 +93,7 @@ impl Cache {
         paths
     }
 
-    pub fn has(&self, commit: &str, file: &Entry) -> bool {
+    fn has(&self, commit: &str, file: &Entry) -> bool {
         holds(&self.snapshot(commit).join(&file.path), file)
     }
 
@@ -82,29 +103,25 @@ impl Cache {
         self.has(commit, file) || holds(&blob, file) && link(&blob, file, &self.snapshot(commit)).is_ok()
     }
 
-    /// Puts a file into a snapshot. Unless another commit has the same contents, `complete` gets what an earlier
-    /// try has left of them.
-    pub fn add(
-        &self,
-        commit: &str,
-        file: &Entry,
-        observer: &mut Observer,
-        complete: impl FnOnce(&mut File, &mut Observer) -> Result<()>,
-    ) -> Result<()> {
-        let _lock = self.lock(commit, file, observer)?;
+    /// Gives what an earlier try has left of a file, unless the file can be put into the snapshot without a download.
+    pub fn begin(&self, commit: &str, file: &Entry, observer: &mut Observer) -> Result<Option<Partial>> {
+        if self.has(commit, file) {
+            return Ok(None);
+        }
+        let lock = self.lock(commit, file, observer)?;
         if self.adopt(commit, file) {
-            return Ok(());
+            return Ok(None);
         }
+        let path = self.blob(commit, file).with_extension("incomplete");
+        let contents = open_or_create(&path).map_err(|cause| self.unwritable(cause))?;
+        Ok(Some(Partial { contents: EagerFile::new(contents), claim: Claim { path, _lock: lock } }))
+    }
+
+    /// Puts a file that is now whole into a snapshot.
+    pub fn keep(&self, commit: &str, file: &Entry, Partial { contents, claim }: Partial) -> Result<()> {
+        drop(contents);
         let blob = self.blob(commit, file);
-        let path = blob.with_extension("incomplete");
-        let mut partial = open_or_create(&path).map_err(|cause| self.unwritable(cause))?;
-        let completed = complete(&mut partial, observer);
-        drop(partial);
-        if completed.is_err() && path.metadata().is_ok_and(|metadata| metadata.len() == 0) {
-            let _ = fs::remove_file(&path);
-        }
-        completed?;
-        let added = fs::rename(path, &blob).and_then(|()| link(&blob, file, &self.snapshot(commit)));
+        let added = fs::rename(&claim.path, &blob).and_then(|()| link(&blob, file, &self.snapshot(commit)));
         added.map_err(|cause| self.unwritable(cause))
     }
 

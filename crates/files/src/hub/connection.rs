@@ -10,12 +10,15 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body, Timeout};
 
 use super::environment;
-use super::patience::Fault;
+use super::patience::{Fault, Try};
 use super::proxy::Setting;
 use crate::error::Result;
 
 /// For looking a name up, and again for connecting.
 const SETTING_UP: Duration = Duration::from_secs(10);
+
+/// For one file.
+pub const MAX_CONNECTIONS: usize = 8;
 
 pub struct Connections {
     /// How long a connection may be silent.
@@ -32,7 +35,7 @@ impl Connections {
     }
 
     /// Does not follow a redirect.
-    pub fn get(&self, url: &str, headers: &[(&str, String)]) -> std::result::Result<Response<Body>, Fault> {
+    pub fn get(&self, url: &str, headers: &[(&str, String)]) -> Try<Response<Body>> {
         let host = origin(url);
         let proxy = url.parse::<Uri>().ok().as_ref().and_then(Setting::for_url);
         let mut request = self.agent(proxy.as_ref())?.get(url);
@@ -87,6 +90,7 @@ impl Connections {
                 .user_agent(concat!("fewbits/", env!("CARGO_PKG_VERSION")))
                 .http_status_as_error(false)
                 .max_redirects(0)
+                .max_idle_connections_per_host(MAX_CONNECTIONS)
                 .timeout_resolve(Some(SETTING_UP))
                 .timeout_connect(Some(SETTING_UP))
                 .timeout_per_read(Some(self.stall))

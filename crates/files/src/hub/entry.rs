@@ -37,7 +37,7 @@ impl Entry {
     }
 
     /// What gives [`hash`](Self::hash) once it has had the contents.
-    pub fn hasher(&self) -> Option<Box<dyn DynDigest>> {
+    pub fn hasher(&self) -> Option<Box<dyn DynDigest + Send>> {
         if self.hash()?.len() == SHA256_DIGITS {
             return Some(Box::new(Sha256::default()));
         }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use ureq::Body;
@@ -10,7 +11,7 @@ use ureq::http::{Response, StatusCode};
 
 use super::connection::{Connections, origin};
 use super::entry::Entry;
-use super::patience::Fault;
+use super::patience::{Fault, Try};
 use super::{environment, headers, web_page};
 use crate::error::{ErrorKind, Result};
 
@@ -20,10 +21,8 @@ const MAX_REDIRECTS: usize = 8;
 /// A page of a listing has a thousand files, and far fewer bytes than this.
 const MAX_PAGE_BYTES: u64 = 1 << 24;
 
-pub type Try<T> = std::result::Result<T, Fault>;
-
 pub struct Client {
-    pub connections: Connections,
+    pub connections: Arc<Connections>,
     endpoint: String,
     token: Option<String>,
 }
@@ -34,10 +33,17 @@ pub struct Page<T> {
     pub next: Option<String>,
 }
 
+/// Some bytes of a file.
+pub struct Part {
+    pub body: Box<dyn Read + Send>,
+    /// Where they come from, if that server takes ranges.
+    pub address: Option<String>,
+}
+
 impl Client {
     pub fn new() -> Result<Self> {
         Ok(Self {
-            connections: Connections::new(),
+            connections: Arc::new(Connections::new()),
             endpoint: environment::endpoint()?,
             token: environment::token()?,
         })
@@ -48,7 +54,7 @@ impl Client {
     }
 
     pub fn page<T: DeserializeOwned>(&self, url: &str) -> Try<Page<T>> {
-        let response = self.get(url, None)?;
+        let (response, _) = self.get(url, None)?;
         let next = headers::next_link(response.headers()).map(str::to_owned);
         let json = self.start_of(&mut response.into_body().into_reader(), MAX_PAGE_BYTES)?;
         if web_page::stands_in_for("listing.json", &json) {
@@ -63,11 +69,11 @@ impl Client {
         Ok(Page { contents, next })
     }
 
-    /// A part of `file`, also from a server that can only send all of it. After the file's last part comes one more
-    /// byte if the server has too many.
-    pub fn part(&self, url: &str, file: &Entry, bytes: Range<u64>) -> Try<impl Read + Send + use<>> {
+    /// A part of `file`, also from a server that can only send all of it. One more byte follows if the server has
+    /// too many.
+    pub fn part(&self, url: &str, file: &Entry, bytes: Range<u64>) -> Try<Part> {
         let Range { start, end } = bytes;
-        let response = self.get(url, Some(format!("bytes={start}-{}", end - 1)))?;
+        let (response, address) = self.get(url, Some(format!("bytes={start}-{}", end - 1)))?;
         let is_part = response.status() == StatusCode::PARTIAL_CONTENT;
         let sent_range = headers::text(response.headers(), "content-range");
         if is_part && !sent_range.starts_with(&format!("bytes {start}-")) {
@@ -76,6 +82,8 @@ impl Client {
                 .into());
         }
 
+        // A connection can be used again once its answer has been read to the end.
+        let should_end = end == file.size || sent_range.starts_with(&format!("bytes {start}-{}/", end - 1));
         let size = headers::file_size(response.headers(), is_part);
         let mut body = response.into_body().into_reader();
         let is_suspect = size != Some(file.size) && (start == 0 || !is_part);
@@ -92,7 +100,8 @@ impl Client {
             let skipped = io::copy(&mut body.by_ref().take(start), &mut io::sink());
             skipped.map_err(|cause| self.connections.broken(cause))?;
         }
-        Ok(body.take((end - start).saturating_add(u64::from(end == file.size))))
+        let body = Box::new(body.take((end - start).saturating_add(should_end.into())));
+        Ok(Part { body, address: is_part.then_some(address) })
     }
 
     fn start_of(&self, body: &mut impl Read, count: u64) -> Try<Vec<u8>> {
@@ -101,8 +110,9 @@ impl Client {
         Ok(bytes)
     }
 
-    /// Follows redirects itself, so that the token goes to the hub's own origin and nowhere else.
-    fn get(&self, url: &str, range: Option<String>) -> Try<Response<Body>> {
+    /// Follows redirects itself, so that the token goes to the hub's own origin and nowhere else. Also gives the
+    /// address that answered.
+    fn get(&self, url: &str, range: Option<String>) -> Try<(Response<Body>, String)> {
         let mut url = url.to_owned();
         for _ in 0..MAX_REDIRECTS {
             let token = self.token.as_ref().filter(|_| origin(&url) == origin(&self.endpoint));
@@ -111,7 +121,7 @@ impl Client {
 
             let response = self.connections.get(&url, &sent)?;
             if response.status().is_success() {
-                return Ok(response);
+                return Ok((response, url));
             }
             if !response.status().is_redirection() {
                 return Err(self.refusal(&response));

@@ -1,5 +1,5 @@
 //! Models by their id on Hugging Face. A file is downloaded, into the cache that its own tools use, only when all
-//! of it is needed.
+//! of it is needed, and can be read while it arrives.
 
 // Each module imports only from the groups above its own.
 mod entry;
@@ -11,10 +11,13 @@ mod proxy;
 mod web_page;
 
 mod connection;
+
 mod waiting;
 
 mod cache;
 mod http;
+
+mod transfer;
 
 mod api;
 

@@ -21,6 +21,8 @@ const LONGEST_DEMAND: Duration = Duration::from_secs(10 * 60);
 const NOTICEABLE: Duration = Duration::from_secs(1);
 const REMINDER: Duration = Duration::from_secs(60);
 
+pub type Try<T> = std::result::Result<T, Fault>;
+
 /// Why one try failed.
 pub enum Fault {
     /// Another try would end alike.

@@ -8,13 +8,16 @@ use sha2::{Digest, Sha256};
 
 use super::api::{Api, Commit};
 use super::cache::Cache;
-use super::download;
+use super::download::Download;
 use super::entry::Entry;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::Input;
 use crate::listing::{Listed, Listing, Sought, only_adds};
 use crate::observer::Observer;
 use crate::reader::Files;
+
+/// An end past that of any file.
+const WHOLE: u64 = u64::MAX;
 
 pub struct Repository {
     api: Api,
@@ -25,6 +28,10 @@ pub struct Repository {
     /// By the paths that they have once they are fetched.
     entries: BTreeMap<PathBuf, Entry>,
     glimpses: Vec<Glimpse>,
+    /// The numbers of the files that are known to be in the cache.
+    present: BTreeSet<usize>,
+    /// The file that is arriving, with its number.
+    download: Option<(usize, Download)>,
 }
 
 /// A part of a file that was read from the hub before the file was downloaded. Nothing could check it, so it is not
@@ -55,6 +62,8 @@ impl Repository {
             commit: commit.hash,
             entries: commit.files.into_iter().map(|file| (snapshot.join(&file.path), file)).collect(),
             glimpses: Vec::new(),
+            present: BTreeSet::new(),
+            download: None,
         }
     }
 
@@ -97,16 +106,14 @@ impl Repository {
     pub fn read(&mut self, extent: Extent, files: &mut Files, observer: &mut Observer) -> Result<Vec<u8>> {
         let file = self.entry(extent.file, files);
         if extent.len as u64 == file.size || self.cache.adopt(&self.commit, file) {
-            self.fetch(file, observer)?;
+            self.fetch(extent.file, WHOLE, files, observer)?;
             return files.read(extent);
         }
         let mut bytes = Vec::with_capacity(extent.len);
-        let wanted = extent.offset..extent.offset + extent.len as u64;
-        let fetched = self.api.fetch(&self.commit, file, wanted, observer, |piece, _| {
-            bytes.extend_from_slice(piece);
-            Ok(())
-        });
-        fetched.map_err(|error| self.failed(file, error))?;
+        let mut transfer = self.api.transfer(&self.commit, file, extent.offset..end_of(extent));
+        while let Some(piece) = transfer.next_piece(observer).map_err(|error| self.failed(file, error))? {
+            bytes.extend(piece);
+        }
         self.glimpses.push(Glimpse::of(extent, &bytes));
         Ok(bytes)
     }
@@ -116,15 +123,36 @@ impl Repository {
         !self.glimpses.is_empty()
     }
 
+    /// Reads for a job, as soon as the download has come so far.
+    pub fn read_into(
+        &mut self,
+        extent: Extent,
+        buffer: &mut [u8],
+        files: &mut Files,
+        observer: &mut Observer,
+    ) -> Result<()> {
+        self.fetch(extent.file, end_of(extent), files, observer)?;
+        match &self.download {
+            Some((number, download)) if *number == extent.file => download.read(extent.offset, buffer),
+            _ => files.read_into(extent, buffer),
+        }
+    }
+
+    /// Of the file that is arriving, if there is one.
+    pub fn finish_download(&mut self, files: &Files, observer: &mut Observer) -> Result<()> {
+        let Some((number, _)) = self.download else { return Ok(()) };
+        self.fetch(number, WHOLE, files, observer)
+    }
+
     /// Downloads the `wanted` files, and checks that they have the parts that were read before.
     pub fn fetch_all(
-        &self,
+        &mut self,
         wanted: &BTreeSet<usize>,
         files: &mut Files,
         observer: &mut Observer,
     ) -> Result<()> {
         for &number in wanted {
-            self.fetch(self.entry(number, files), observer)?;
+            self.fetch(number, WHOLE, files, observer)?;
         }
         for glimpse in &self.glimpses {
             observer.cancel.check()?;
@@ -169,18 +197,51 @@ impl Repository {
         &self.entries[&files.input(number).path]
     }
 
-    fn fetch(&self, file: &Entry, observer: &mut Observer) -> Result<()> {
-        if self.cache.has(&self.commit, file) {
+    /// Makes sure that a file's bytes before `end` are on the disk. One file arrives at a time.
+    fn fetch(&mut self, number: usize, end: u64, files: &Files, observer: &mut Observer) -> Result<()> {
+        if self.present.contains(&number) {
             return Ok(());
         }
-        let added = self.cache.add(&self.commit, file, observer, |partial, observer| {
-            download::complete(&self.api, &self.commit, file, partial, observer)
-        });
-        added.map_err(|error| self.failed(file, error))
+        if self.download.as_ref().is_some_and(|(arriving, _)| *arriving != number) {
+            self.finish_download(files, observer)?;
+        }
+        let begun = self.download.take().map(|(_, download)| download);
+        let file = self.entry(number, files);
+        match self.advance(file, begun, end, observer).map_err(|error| self.failed(file, error))? {
+            Some(download) => self.download = Some((number, download)),
+            None => _ = self.present.insert(number),
+        }
+        Ok(())
+    }
+
+    /// Gives the download back, unless the file is now in the cache.
+    fn advance(
+        &self,
+        file: &Entry,
+        begun: Option<Download>,
+        end: u64,
+        observer: &mut Observer,
+    ) -> Result<Option<Download>> {
+        let Self { api, cache, commit, .. } = self;
+        let mut download = match begun {
+            Some(download) => download,
+            None => match cache.begin(commit, file, observer)? {
+                Some(partial) => Download::resume(api, commit, file, partial, observer)?,
+                None => return Ok(None),
+            },
+        };
+        if !download.advance_to(end, observer)? {
+            return Ok(Some(download));
+        }
+        cache.keep(commit, file, download.finish()?).and(Ok(None))
     }
 
     fn failed(&self, file: &Entry, error: Error) -> Error {
         let advice = if error.kind() == ErrorKind::HubUnavailable { "; run again later" } else { "" };
         error.prefixed(format!("cannot download {} of {}: ", file.path, self.link.id())).followed_by(advice)
     }
+}
+
+fn end_of(extent: Extent) -> u64 {
+    extent.offset + extent.len as u64
 }

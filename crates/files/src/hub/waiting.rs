@@ -4,12 +4,14 @@
 //! for its answer with an eye on the token. After a cancel the helper is left behind. It holds a connection and no
 //! file, and ends when that answers or times out.
 
-use std::io::{self, Read};
+use std::io::Read;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::patience::{Fault, Patience, Wait};
+use super::connection::Connections;
+use super::patience::{Fault, Patience, Try, Wait};
 use crate::cancel::CancelToken;
 use crate::error::{Error, Result};
 use crate::observer::Observer;
@@ -17,8 +19,7 @@ use crate::observer::Observer;
 /// How often the token is looked at: soon enough for a cancel to feel immediate.
 pub const GLANCE: Duration = Duration::from_millis(50);
 
-/// A download is read ahead by at most so many pieces of at most this size.
-const PIECES_AHEAD: usize = 4;
+/// The most that is read of a body at once.
 const PIECE_BYTES: usize = 1 << 18;
 
 /// The tries since the last progress.
@@ -84,34 +85,36 @@ pub fn for_answer<T: Send + 'static>(
 }
 
 /// The body of a response, which a helper thread reads.
-pub struct Incoming {
-    cancel: CancelToken,
-    pieces: Receiver<io::Result<Vec<u8>>>,
-}
+pub struct Incoming(Receiver<Try<Vec<u8>>>);
 
 impl Incoming {
-    pub fn start(cancel: &CancelToken, mut body: impl Read + Send + 'static) -> Result<Self> {
-        let (sender, pieces) = sync_channel(PIECES_AHEAD);
+    /// The helper stops reading while `backlog` pieces wait.
+    pub fn start<Body: Read>(
+        connections: &Arc<Connections>,
+        backlog: usize,
+        request: impl FnOnce() -> Try<Body> + Send + 'static,
+    ) -> Result<Self> {
+        let (sender, pieces) = sync_channel(backlog);
+        let connections = Arc::clone(connections);
         spawn(move || {
-            let mut buffer = vec![0; PIECE_BYTES];
-            loop {
-                let piece = match body.read(&mut buffer) {
-                    Ok(0) => return,
-                    Ok(count) => Ok(buffer[..count].to_vec()),
-                    Err(error) => Err(error),
-                };
-                let is_broken = piece.is_err();
-                if sender.send(piece).is_err() || is_broken {
-                    return;
+            let outcome = request().and_then(|mut body| {
+                let mut buffer = vec![0; PIECE_BYTES];
+                loop {
+                    let count = body.read(&mut buffer).map_err(|cause| connections.broken(cause))?;
+                    if count == 0 || sender.send(Ok(buffer[..count].to_vec())).is_err() {
+                        return Ok(());
+                    }
                 }
-            }
+            });
+            // After a cancel, nobody listens.
+            let _ = outcome.map_err(|fault| sender.send(Err(fault)));
         })?;
-        Ok(Self { cancel: cancel.clone(), pieces })
+        Ok(Self(pieces))
     }
 
-    /// The next piece, or why the connection broke. `None` is the end.
-    pub fn next_piece(&self) -> Result<Option<io::Result<Vec<u8>>>> {
-        receive(&self.cancel, &self.pieces)
+    /// The next piece, or why there is none. `None` is the end.
+    pub fn next_piece(&self, cancel: &CancelToken) -> Result<Option<Try<Vec<u8>>>> {
+        receive(cancel, &self.0)
     }
 }
 
