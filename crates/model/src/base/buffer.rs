@@ -28,6 +28,8 @@ impl Buffer {
     pub fn resize<T: Pod>(&mut self, count: usize) -> &mut [T] {
         let len = count * size_of::<T>();
         if self.room() < len {
+            // First, so that the two are never held together.
+            self.storage = Vec::new();
             *self = Self::with_room(len);
         }
         self.len = len;
@@ -42,6 +44,13 @@ impl Buffer {
             *self = larger;
         }
         self.len = len;
+    }
+
+    /// Becomes `other` if that has more room.
+    pub fn keep_larger(&mut self, other: Self) {
+        if other.room() > self.room() {
+            *self = other;
+        }
     }
 
     pub fn view<T: Pod>(&self) -> &[T] {

@@ -10,6 +10,8 @@ pub(crate) struct Regions {
     buffers: Vec<Buffer>,
     /// The indices of the buffers that were given, which are too large to keep.
     given: Vec<usize>,
+    /// The largest of those since they were cleared, on its way back to the giver.
+    returning: Buffer,
 }
 
 impl Regions {
@@ -62,7 +64,12 @@ impl Regions {
     pub fn clear(&mut self) {
         self.extents.clear();
         while let Some(index) = self.given.pop() {
-            self.buffers.remove(index);
+            self.returning.keep_larger(self.buffers.remove(index));
         }
+    }
+
+    /// A buffer that was given and has been written, or an empty one.
+    pub fn take_back(&mut self) -> Buffer {
+        std::mem::take(&mut self.returning)
     }
 }

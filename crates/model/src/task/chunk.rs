@@ -34,4 +34,6 @@ pub(crate) struct Scratch {
     /// A chunk in `f32`.
     pub(super) floats: Buffer,
     pub(super) codec: Buffer,
+    /// For the next task that holds its codes back. An allocator would keep several of that size once they are freed.
+    pub(super) spare: Buffer,
 }

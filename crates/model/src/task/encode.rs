@@ -158,7 +158,8 @@ impl Encoding {
         if self.measurement.is_err() {
             return Ok(None);
         }
-        let Scratch { room, encoded, floats: decoded, codec: codec_scratch } = scratch;
+        let Scratch { room, encoded, floats: decoded, codec: codec_scratch, spare } = scratch;
+        spare.keep_larger(output.take_back());
         let values = self.task.values.read(&chunk.range, input, room)?;
         let first = chunk.range.start;
         if chunk.pass == Pass::Survey {
@@ -175,6 +176,9 @@ impl Encoding {
         let is_done = chunk.range.end == self.task.count;
         match &self.task.purpose {
             Purpose::Store(targets) => {
+                if first == 0 && matches!(targets[0], Target::Lines(_)) {
+                    self.held[0] = std::mem::take(spare);
+                }
                 for (index, elements) in elements.iter().enumerate() {
                     // Chunks can share elements, such as the tensor's table.
                     if elements.end > self.written[index] {
