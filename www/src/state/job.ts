@@ -18,6 +18,9 @@ export interface Running {
   isMakingRoom?: boolean;
 }
 
+/** Each redraw takes time from the job, and nobody reads faster. */
+const REDRAW_SECONDS = 0.2;
+
 export class Job {
   readonly #results: Results;
   readonly #state = signal<{ running?: Running; resultId?: number | undefined; error?: unknown }>({});
@@ -127,7 +130,11 @@ export class Job {
     const start = performance.now();
     const elapsed = (): number => (performance.now() - start) / 1000;
     const onProgress = (progress: Progress): void => {
-      this.#state.value = { resultId, running: { progress, seconds: elapsed() } };
+      const { progress: shown, seconds = 0 } = this.running ?? {};
+      const isNews = !shown || shown.waiting !== progress.waiting || shown.activity !== progress.activity;
+      if (isNews || progress.done === progress.total || elapsed() - seconds >= REDRAW_SECONDS) {
+        this.#state.value = { resultId, running: { progress, seconds: elapsed() } };
+      }
     };
     this.#state.value = { resultId, running: { seconds: 0 } };
     return { onProgress, elapsed };
