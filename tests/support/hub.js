@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { forgetHuggingFace } from "./environment.js";
 import { place } from "./models.js";
@@ -23,6 +24,16 @@ function entryOf(path, bytes) {
   return { ...entry, oid: gitDigest(Buffer.from(path)), lfs: { oid: digest("sha256", bytes) } };
 }
 
+async function trickle(response, bytes, bytesPerSecond) {
+  const start = performance.now();
+  for (let sent = 0; sent < bytes.length && !response.destroyed;) {
+    const piece = bytes.subarray(sent, (sent += 1 << 18));
+    await sleep(start + (1000 * Math.min(sent, bytes.length)) / bytesPerSecond - performance.now());
+    response.write(piece);
+  }
+  response.end();
+}
+
 /**
  * Serves `folder` as the models `owner/tiny` and `tiny`, and at `hub.storage`. What is set in `hub.faults` goes wrong from then on:
  * - `gate`: the token that files need;
@@ -30,6 +41,7 @@ function entryOf(path, bytes) {
  * - `cut`: the most bytes of an answer;
  * - `outage`: once the storage has sent `after` bytes, every connection is cut for `seconds`, and then `next` is added to the
  *   faults. With `stalls`, that one answer falls silent instead;
+ * - `bytesPerSecond`: the most that one connection gets;
  * - `changes`: each answer has another ETag;
  * - `commit`: the one that files claim to be of;
  * - `portal`: a pattern of the paths that get a web page;
@@ -37,7 +49,8 @@ function entryOf(path, bytes) {
  * - `noApi` and `noDigests`, as on a mirror;
  * - `ignoresRanges`, `noCors` and `hidesHeaders`, which keeps a page from reading them.
  *
- * A change to `hub.files` does not show in the listing. Each of `hub.requests` has its time, and the bytes `sent` for it.
+ * A change to `hub.files` does not show in the listing. Each of `hub.requests` has its time, the bytes `sent` for it, and
+ * how many others were `open` then.
  */
 export async function serveHub(test, folder) {
   const names = readdirSync(folder, { recursive: true }).filter((name) =>
@@ -48,6 +61,7 @@ export async function serveHub(test, folder) {
   const faults = {};
   const requests = [];
   let downUntil = 0;
+  let open = 0;
 
   function corsHeaders() {
     if (faults.noCors) return {};
@@ -96,6 +110,7 @@ export async function serveHub(test, folder) {
     const { outage, cut = Infinity } = faults;
     const untilOutage = outage && origin === "storage" ? outage.after - sentByStorage() : Infinity;
     record.sent = Math.min(part.length, cut, untilOutage);
+    if (faults.bytesPerSecond) return trickle(response, part, faults.bytesPerSecond);
     if (record.sent === part.length) return response.end(part);
     const breakOff = record.sent === untilOutage ? () => beginOutage(response) : () => response.destroy();
     // Once what was sent has had time to arrive: a browser drops what it has not yet handed on.
@@ -119,7 +134,18 @@ export async function serveHub(test, folder) {
       return send(response, 204, { "Access-Control-Allow-Headers": "authorization, range" });
     const path = decodeURIComponent(new URL(request.url, "http://localhost").pathname);
     const { authorization, range } = request.headers;
-    const record = { origin, path, authorization, range, method: request.method, time: Date.now(), sent: 0 };
+    const record = {
+      origin,
+      path,
+      authorization,
+      range,
+      method: request.method,
+      time: Date.now(),
+      sent: 0,
+      open,
+    };
+    open += 1;
+    response.on("close", () => (open -= 1));
     requests.push(record);
     if (faults.portal?.test(path))
       return response.writeHead(200, { ...corsHeaders(), "Content-Type": "text/html" }).end(PORTAL);

@@ -1,9 +1,10 @@
 // A source file that is given by its URL.
 
 import { changed } from "../errors.js";
+import { AheadFile } from "./ahead.js";
 import { type Access, Exchange, isWebPage } from "./http.js";
 import type { Readable } from "./readable.js";
-import { FIRST_BYTE, type Remote, RemoteFile, findRemote, sizeOf, versionOf } from "./remote.js";
+import { FIRST_BYTE, type Remote, findRemote, sizeOf, versionOf } from "./remote.js";
 
 /** Enough to tell a web page by. */
 const FIRST_LINES = { start: 0, end: 512 };
@@ -17,7 +18,7 @@ export async function openUrl(url: string, access: Access): Promise<Readable> {
     const response = await asking.catch(() => undefined);
     if (response && contradicts(response, remote)) throw changed(remote.name);
   };
-  return Object.assign(new RemoteFile(remote, access), { watch: () => check });
+  return Object.assign(new AheadFile(remote, access), { watch: () => check });
 }
 
 /** An answer to HEAD may leave out any header, and some give a length of 0. */

@@ -2,12 +2,13 @@
 
 import { FewbitsError, changed, inFile } from "../errors.js";
 import type { ModelLink } from "../types/results.js";
+import { AheadFile } from "./ahead.js";
 import { type Digests, checkWhole } from "./digest.js";
 import { type Access, Exchange, type Send, isWebPage, webPage } from "./http.js";
 import { HeaderCache, type Listing } from "./listing.js";
 import { patiently } from "./patience.js";
 import type { Readable } from "./readable.js";
-import { type Remote, RemoteFile } from "./remote.js";
+import type { Remote } from "./remote.js";
 
 /** More files than the hub allows. */
 const MAX_PAGES = 100;
@@ -89,7 +90,7 @@ function pinnedTo(commit: string, send: Send): Send {
 /** Configs and tokenizers are read in one piece, and so can be held against their digests. */
 function checkedFile(listed: HubFile, access: Access): Readable {
   const { name, size } = listed;
-  const file = new RemoteFile(listed, access);
+  const file = new AheadFile(listed, access);
   const read = async (offset: number, target: Uint8Array): Promise<void> => {
     try {
       await file.read(offset, target);

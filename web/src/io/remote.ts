@@ -6,7 +6,7 @@ import { Setback, patiently } from "./patience.js";
 import type { Readable } from "./readable.js";
 
 /** While reads follow each other, each request asks for more than the last, up to this. */
-const MAX_WINDOW = 64 << 20;
+const MAX_WINDOW = 4 << 20;
 
 export const FIRST_BYTE = { start: 0, end: 1 };
 
