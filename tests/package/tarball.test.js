@@ -18,7 +18,7 @@ import { ISOLATION, root, serve } from "../support/server.js";
 const browser = await launch();
 after(browser.close);
 
-const tarball = filesIn(join(root, "dist")).find((path) => path.endsWith(".tgz"));
+const tarball = filesIn(join(root, "dist")).find((path) => /fewbits-\d.*\.tgz$/.test(path));
 const run = (program, args, cwd) => execFileSync(program, args, { cwd, encoding: "utf8", timeout: 120_000 });
 const tool = (name, args, cwd) => run(join(root, "node_modules/.bin", name), args, cwd);
 

@@ -1,13 +1,16 @@
-//! Installs the last commit as users do, outside the checkout, and runs the main job. `tests/package` does so for npm.
+//! Installs the command and the crates as users do, outside the checkout, and runs the main job. `tests/package` does so
+//! for the npm library.
 
+use std::env;
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::setup::Rust;
-use crate::shell::{Run, announce, command, root};
+use crate::setup::{self, Rust};
+use crate::shell::{Run, announce, command, files_in, npm, root};
+use crate::{native, web};
 
 const CRATES: [&str; 5] = ["fewbits", "fewbits-model", "fewbits-run", "fewbits-files", "fewbits-cli"];
 
@@ -35,8 +38,13 @@ pub fn run(rust: &Rust, model: &Path) -> Result<()> {
     user.cargo(&["install", PATCHED, "--root=from-crates", "--path=fewbits-cli"]).run()?;
     ensure!(user.run_command("from-crates")? == expected, "the two installs give different files");
 
+    user.install_without_rust(&expected)?;
+
     announce("The manual's first example, with the packaged crates");
     ensure!(user.run_first_example()? == expected, "the example and the command give different files");
+
+    announce("Each packaged library, alone");
+    user.check_each_library()?;
 
     announce("The packaged core, in a program without std");
     user.build_without_std()
@@ -74,9 +82,64 @@ impl User<'_> {
     /// Runs the main job with the command that was installed under `prefix`, and returns its output.
     fn run_command(&self, prefix: &str) -> Result<Vec<u8>> {
         let prefix = self.folder.join(prefix);
-        let output = prefix.join("model.gguf");
-        command(prefix.join("bin/fewbits")).arg("quantize").arg(self.model).arg("-o").arg(&output).run()?;
+        self.run_job(command(prefix.join("bin/fewbits")))
+    }
+
+    fn run_job(&self, mut fewbits: Command) -> Result<Vec<u8>> {
+        let folder = tempfile::tempdir_in(self.folder)?;
+        let output = folder.path().join("model.gguf");
+        fewbits.arg("quantize").arg(self.model).arg("-o").arg(&output).run()?;
         Ok(fs::read(output)?)
+    }
+
+    /// From what `cargo xtask pack` makes, each way in an empty folder.
+    fn install_without_rust(&self, expected: &[u8]) -> Result<()> {
+        let dist = root().join("dist");
+        web::pack(self.rust)?;
+        native::pack(self.rust, &dist)?;
+        let (wheel, python) = (native::only(&dist, ".whl")?, setup::maturin()?);
+
+        let inherited = env::var_os("PATH").unwrap_or_default();
+        let has_rust = |folder: &Path| ["cargo", "rustc"].iter().any(|tool| folder.join(tool).exists());
+        let path = env::join_paths(env::split_paths(&inherited).filter(|folder| !has_rust(folder)))?;
+        let within = |name: &str, mut program: Command| -> Result<Command> {
+            let folder = self.folder.join(name);
+            fs::create_dir_all(&folder)?;
+            program.current_dir(folder).env("PATH", &path);
+            Ok(program)
+        };
+
+        announce("npx, pip and uvx, with no Rust on the path");
+        let mut install = within("npm", npm()?)?;
+        install
+            .args(["install", "--prefix=.", "--offline", "--no-audit"])
+            .args(files_in(&dist, ".tgz")?)
+            .run()?;
+        let mut npx = within("npm", command("npx"))?;
+        npx.args(["--offline", "fewbits"]);
+
+        within("pip", command(&python))?.args(["-m", "venv", "."]).run()?;
+        let installed = |program| within("pip", command(self.folder.join("pip/bin").join(program)));
+        installed("pip")?.args(["install", "--no-index"]).arg(&wheel).run()?;
+
+        let mut uvx = within("uv", command(python.with_file_name("uvx")))?;
+        uvx.args(["--no-index", "--no-cache", "--from"]).arg(&wheel).arg("fewbits");
+
+        for (way, fewbits) in [("npx", npx), ("pip", installed("fewbits")?), ("uvx", uvx)] {
+            ensure!(self.run_job(fewbits)? == expected, "{way} and cargo give different files");
+        }
+        Ok(())
+    }
+
+    /// In the workspace, a crate can lean on a feature that only another one turns on.
+    fn check_each_library(&self) -> Result<()> {
+        for name in CRATES.into_iter().filter(|&name| name != "fewbits-cli") {
+            for features in ["--no-default-features", "--all-features"] {
+                self.cargo(&["check", PATCHED, features, &format!("--manifest-path={name}/Cargo.toml")])
+                    .run()?;
+            }
+        }
+        Ok(())
     }
 
     /// The same with a program whose one dependency is `fewbits-files`, without the hub.

@@ -5,6 +5,7 @@ mod checks;
 mod fuzz;
 mod harness;
 mod installs;
+mod native;
 mod parity;
 mod setup;
 mod shell;
@@ -51,11 +52,15 @@ enum Task {
     },
     /// Time the kernels and whole jobs, beside their peers and the memory limits
     Bench(bench::Options),
-    /// Make the npm package's tarball and the static site, in dist
-    Pack,
+    /// Make the static site, the npm package, and for this platform the command's npm package and its wheel, in dist
+    Pack {
+        /// Leave out the command, which needs Python and takes longest
+        #[arg(long)]
+        web: bool,
+    },
     /// Fuzz each parser and packed layout
     Fuzz(fuzz::Options),
-    /// Install the last commit from git and from packaged crates, and run the main job
+    /// Install the command with cargo, npm, pip and uv, and run the main job
     Installs,
     /// Record the package's types and the command's flags, after an addition to them
     Surface(surface::Options),
@@ -90,7 +95,11 @@ fn run(task: Task) -> Result<()> {
                 None => checks::divergence(&rust, &peers, &texts),
             }
         }
-        Task::Pack => web::pack(&set_up()?),
+        Task::Pack { web: is_only_web } => {
+            let rust = set_up()?;
+            web::pack(&rust)?;
+            if is_only_web { Ok(()) } else { native::pack(&rust, &root().join("dist")) }
+        }
         Task::Fuzz(options) => fuzz::run(&set_up()?, &options),
         Task::Installs => installs::run(&set_up()?, &setup::SMOLLM2.folder()?),
         Task::Surface(options) => surface::record(&set_up()?.quick(), &options),

@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::read::GzEncoder;
 
 use crate::setup::Rust;
-use crate::shell::{Run, announce, npm, root};
+use crate::shell::{Run, announce, node, npm, root};
 use crate::wasm::{self, Edition, Module};
 
 /// What a page may have to fetch for the engine: one of its two modules, gzipped. That of `fewbits/decode` depends on a
@@ -50,7 +50,7 @@ pub fn write_dist() -> Result<()> {
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir(&folder)?;
     announce("Packing the package and building the site, into dist");
-    npm()?.args(["pack", "--silent", "--workspace", "web", "--pack-destination"]).arg(&folder).prepare()?;
+    node()?.arg("web/pack.js").arg(&folder).prepare()?;
     npm()?.args(["run", "build", "--silent", "--workspace", "www"]).prepare()
 }
 

@@ -19,7 +19,7 @@ pub use browsers::{chromium, firefox, webkit_driver};
 pub use cargo_tools::{cargo_fuzz, cargo_semver_checks};
 pub use models::{GPT2, GRANITE, MINILM, MINILM_IN_ONNX, SMOLLM2, models_in_onnx, models_of_other_families};
 pub use peers::Peers;
-pub use python::python_tools;
+pub use python::{maturin, python_tools};
 pub use rust::{NATIVE_PACKAGES, Rust, SAME_FEATURES};
 
 use crate::shell::{Run, announce, command, npm, root};

@@ -12,6 +12,11 @@ pub fn python_tools() -> Result<PathBuf> {
     python("python", &["ruff", "mypy", "safetensors", "numpy"])
 }
 
+/// An interpreter with the builder of wheels, and with uv.
+pub fn maturin() -> Result<PathBuf> {
+    python("maturin", &["maturin"])
+}
+
 /// The interpreter of an environment with these packages.
 pub fn python(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let folder = toolchain(name);
