@@ -7,10 +7,11 @@
 //! | `bench ONLY MATRIX` | the kernels' rates, with one thread and with two |
 //! | `matrix MODEL` | the matrix for that |
 //! | `model FOLDER KIND COUNT` | nothing; it generates a model of about so many `megabytes`, `tensors`, `shards`, `tokens`, `wide layers` or `megabytes in ONNX` |
+//! | `read FILE`, `write FILE BYTES` | nothing; it reads a file, or writes and syncs one, as plainly as can be |
 //! | `job PROGRAM ARGUMENT...` | the program's time and peak memory |
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
@@ -20,6 +21,8 @@ use fewbits_harness::{bench, parity};
 use fewbits_tiny::onnx::Onnx;
 use fewbits_tiny::{Sizes, Tiny};
 use serde_json::{json, to_vec};
+
+const IO_BYTES: usize = 1 << 20;
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -43,6 +46,20 @@ fn main() -> Result<()> {
         ["matrix", path] => bench::matrix(&read(path)?),
         ["model", folder, kind, count] => {
             generate(Path::new(folder), kind, count.parse()?)?;
+            Ok(Vec::new())
+        }
+        ["read", path] => {
+            let (mut file, mut buffer) = (File::open(path)?, vec![0; IO_BYTES]);
+            while file.read(&mut buffer)? > 0 {}
+            Ok(Vec::new())
+        }
+        ["write", path, count] => {
+            let (mut file, count) = (File::create_new(path)?, count.parse::<usize>()?);
+            let buffer: Vec<u8> = (0..IO_BYTES).map(|index| (index % 251) as u8).collect();
+            for start in (0..count).step_by(IO_BYTES) {
+                file.write_all(&buffer[..IO_BYTES.min(count - start)])?;
+            }
+            file.sync_all()?;
             Ok(Vec::new())
         }
         ["job", program, ref arguments @ ..] => {

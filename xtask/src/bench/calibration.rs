@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::figure;
-use super::jobs::Measure;
 use super::targets::at_most;
+use super::timer::Measure;
 use crate::harness::Harness;
 use crate::setup::{Peers, Rust};
 use crate::shell::{Run, announce, command, node, root};

@@ -1,26 +1,25 @@
 //! Whole jobs with two threads: their time and their peak memory. And the size of what a page fetches.
 
-use std::ffi::OsStr;
-use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::real::{self, RealJobs, Runs};
+use super::timer::{Measure, Timer};
 use super::{Spread, figure};
 use crate::harness::Harness;
-use crate::setup::{Peers, Rust};
-use crate::shell::{Run, announce, command, node, root};
+use crate::setup::{self, Peers, Rust};
+use crate::shell::{Run, announce, command, root};
+use crate::table::distinct;
 use crate::wasm::Module;
 use crate::web;
 
 const REPEATS: usize = 5;
 
-pub const COMMAND: &str = "SmolLM2-135M, the command";
-pub const PAGE: &str = "SmolLM2-135M, the page";
-pub const LLAMA: &str = "SmolLM2-135M, llama-quantize";
+pub const PLAIN: &str = "SmolLM2-135M without an adapter, the command";
 pub const WITH_ADAPTER: &str = "SmolLM2-135M with an adapter, the command";
-pub const PEFT: &str = "SmolLM2-135M with an adapter, PEFT's merge and llama-quantize";
+const PEFT: &str = "SmolLM2-135M with an adapter, PEFT's merge alone";
 pub const SET: &str = "SmolLM2-135M, q3_k_m and q8_0 too, in one job";
 pub const SET_APART: &str = "SmolLM2-135M, q3_k_m and q8_0 too, in three jobs";
 
@@ -49,23 +48,9 @@ pub fn generated(kind: &str, count: u32) -> String {
     format!("{count} {kind}, generated")
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Measure {
-    pub seconds: f64,
-    /// Resident memory, on Linux only; for the page, WebAssembly's.
-    pub mebibytes: Option<f64>,
-}
-
-impl Measure {
-    fn followed_by(self, next: Self) -> Self {
-        let mebibytes = self.mebibytes.zip(next.mebibytes).map(|(own, next)| own.max(next));
-        Self { seconds: self.seconds + next.seconds, mebibytes }
-    }
-}
-
 #[derive(Default, Serialize)]
 pub struct Jobs {
-    runs: Vec<(String, Measure)>,
+    runs: Runs,
     /// Each WebAssembly module's gzipped kilobytes.
     pub modules: Vec<(&'static str, f64)>,
 }
@@ -81,69 +66,68 @@ impl Jobs {
         web::pack(rust)?;
         let fewbits = rust.build_native("fewbits")?;
         let folder = tempfile::tempdir_in(&rust.target_dir)?;
-        let [outputs, f16, adapter] = ["outputs", "f16.gguf", "adapter"].map(|name| folder.path().join(name));
-        let [output, of_set] = ["output.gguf", "{scheme}.gguf"].map(|name| outputs.join(name));
-        let mut models = vec![(COMMAND.to_owned(), model.to_owned())];
-        for (kind, count) in generated_models() {
-            let path = folder.path().join(format!("{kind}-{count}"));
-            command(&harness.native).arg("model").arg(&path).args([kind, &count.to_string()]).run()?;
-            models.push((generated(kind, count), path));
-        }
-        command(&fewbits).arg("quantize").arg(model).args(["--scheme=f16", "-o"]).arg(&f16).capture()?;
-        if let Some(peers) = peers {
-            peers.python().args(["tests/peers/merge.py", "make"]).args([model, &adapter]).capture()?;
-            models.push((WITH_ADAPTER.to_owned(), adapter.clone()));
-        }
+        let timer = &Timer { harness, outputs: folder.path().join("outputs") };
+        let granite = setup::GRANITE.folder()?;
 
         announce("Timing whole jobs");
-        let time = |program: &Path, arguments: &[&OsStr]| -> Result<Measure> {
-            fs::create_dir(&outputs)?;
-            let measure = command(&harness.native).arg("job").arg(program).args(arguments).capture()?;
-            fs::remove_dir_all(&outputs)?;
-            Ok(serde_json::from_slice(&measure)?)
-        };
-        let with_schemes = |program: &Path, model: &Path, schemes: &str, output: &Path| {
-            let [verb, scheme, threads, to] = ["quantize", "--scheme", "--threads=2", "-o"].map(OsStr::new);
-            time(program, &[verb, model.as_ref(), scheme, schemes.as_ref(), threads, to, output.as_ref()])
-        };
-        let ours = |program: &Path, model: &Path| with_schemes(program, model, "q4_k_m", &output);
         let mut jobs = Self::default();
-        for _ in 0..REPEATS {
-            if let Some(peers) = peers {
-                let arguments = [f16.as_ref(), output.as_ref(), "Q4_K_M".as_ref(), "2".as_ref()];
-                let llama = time(&peers.llama_tool("quantize"), &arguments)?;
-                let script = root().join("tests/peers/merge.py");
-                let arguments = [script.as_ref(), "merge".as_ref(), adapter.as_ref(), outputs.as_ref()];
-                let merge = time(peers.python().get_program().as_ref(), &arguments)?;
-                jobs.runs.extend([(LLAMA.to_owned(), llama), (PEFT.to_owned(), merge.followed_by(llama))]);
-            }
-            jobs.runs.push((SET.to_owned(), with_schemes(&fewbits, model, &SET_SCHEMES.join(","), &of_set)?));
-            let [first, second, third] =
-                SET_SCHEMES.map(|scheme| with_schemes(&fewbits, model, scheme, &output));
-            jobs.runs.push((SET_APART.to_owned(), first?.followed_by(second?).followed_by(third?)));
-            for (name, path) in &models {
-                jobs.runs.push((name.clone(), ours(&fewbits, path)?));
-                // An older build may know neither experts nor adapters.
-                if let Some(other) =
-                    other.filter(|_| !name.contains(MIXTURE.0) && !name.contains("with an adapter"))
-                {
-                    jobs.runs.push((by_other(name), ours(other, path)?));
-                }
-            }
+        let reals = [(real::SMOLLM2, model), (real::GRANITE, &granite)].map(|(name, folder)| RealJobs {
+            name,
+            folder,
+            timer,
+            fewbits: &fewbits,
+        });
+        for real in &reals {
+            jobs.runs.extend(real.measure(peers, REPEATS)?);
         }
-        let mut page = node()?;
-        page.env("CHROMIUM", &harness.chromium)
-            .arg("tests/support/page-job.js")
-            .arg(model)
-            .arg(REPEATS.to_string());
-        jobs.runs.extend(
-            serde_json::from_slice::<Vec<_>>(&page.capture()?)?.into_iter().map(|run| (PAGE.to_owned(), run)),
-        );
-
+        jobs.runs.extend(reals[0].measure_from_the_hub()?);
+        jobs.measure_variants(&reals[0], peers)?;
+        jobs.measure_growth(timer, &fewbits, other)?;
         for module in Module::BOTH {
             jobs.modules.push((module.name(), web::gzipped_kilobytes(module)?));
         }
         Ok(jobs)
+    }
+
+    /// An adapter, and a set.
+    fn measure_variants(&mut self, real: &RealJobs<'_>, peers: Option<&Peers>) -> Result<()> {
+        let RealJobs { folder: model, timer, fewbits, .. } = *real;
+        let adapter = timer.outputs.with_file_name("adapter");
+        let script = root().join("tests/peers/merge.py");
+        if let Some(peers) = peers {
+            peers.python().arg(&script).arg("make").args([model, &adapter]).capture()?;
+        }
+        let ours = |source: &Path, schemes: &str| timer.quantize(fewbits, source, schemes, "{scheme}.gguf");
+        for _ in 0..REPEATS {
+            self.runs.push((PLAIN.to_owned(), ours(model, "q4_k_m")?));
+            if let Some(peers) = peers {
+                self.runs.push((WITH_ADAPTER.to_owned(), ours(&adapter, "q4_k_m")?));
+                let arguments = [script.as_ref(), "merge".as_ref(), adapter.as_ref(), timer.outputs.as_ref()];
+                self.runs.push((PEFT.to_owned(), timer.time(peers.python().get_program(), &arguments)?));
+            }
+            self.runs.push((SET.to_owned(), ours(model, &SET_SCHEMES.join(","))?));
+            let [first, second, third] = SET_SCHEMES.map(|scheme| ours(model, scheme));
+            self.runs.push((SET_APART.to_owned(), first?.followed_by(second?).followed_by(third?)));
+        }
+        Ok(())
+    }
+
+    fn measure_growth(&mut self, timer: &Timer<'_>, fewbits: &Path, other: Option<&Path>) -> Result<()> {
+        let place = |kind: &str, count: u32| timer.outputs.with_file_name(format!("{kind}-{count}"));
+        for (kind, count) in generated_models() {
+            let mut generate = command(&timer.harness.native);
+            generate.arg("model").arg(place(kind, count)).args([kind, &count.to_string()]).run()?;
+        }
+        for (kind, count) in (0..REPEATS).flat_map(|_| generated_models()) {
+            let name = generated(kind, count);
+            let with = |program| timer.quantize(program, &place(kind, count), "q4_k_m", "output.gguf");
+            self.runs.push((name.clone(), with(fewbits)?));
+            // An older build may know neither experts nor adapters.
+            if let Some(other) = other.filter(|_| ![MIXTURE.0, ADAPTED.0].contains(&kind)) {
+                self.runs.push((by_other(&name), with(other)?));
+            }
+        }
+        Ok(())
     }
 
     fn spread(&self, job: &str, figure: impl Fn(&Measure) -> Option<f64>) -> Option<Spread> {
@@ -164,12 +148,7 @@ impl Jobs {
 
     pub fn table(&self) -> Vec<Vec<String>> {
         let titles = ["to q4_k_m, two threads", "best, s", "median, s", "worst, s", "peak MiB"];
-        let others = generated_models().map(|(kind, count)| generated(kind, count));
-        let jobs = [COMMAND, PAGE, LLAMA, WITH_ADAPTER, PEFT, SET, SET_APART]
-            .map(String::from)
-            .into_iter()
-            .chain(others);
-        let rows = jobs.flat_map(|job| [job.clone(), by_other(&job)]).filter_map(|job| {
+        let rows = distinct(self.runs.iter().map(|(job, _)| job.clone())).into_iter().filter_map(|job| {
             let Spread { least, median, greatest } = self.spread(&job, |run| Some(run.seconds))?;
             let memory = self.mebibytes(&job).map(figure).unwrap_or_default();
             Some(vec![job, figure(least), figure(median), figure(greatest), memory])

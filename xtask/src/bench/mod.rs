@@ -5,7 +5,9 @@ mod chart;
 mod jobs;
 mod onnx;
 mod rates;
+mod real;
 mod targets;
+mod timer;
 
 use std::fs;
 use std::path::PathBuf;
@@ -25,7 +27,7 @@ pub struct Options {
     /// Time only the kernels whose name contains one of these, and no whole job
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
-    /// Also time the whole jobs with this other build of the command, such as the last release's
+    /// Also time the generated models with this other build of the command, such as the last release's
     #[arg(long, value_name = "PROGRAM", conflicts_with = "only")]
     against: Option<PathBuf>,
     /// Time only the whole jobs, and no kernel

@@ -1,14 +1,13 @@
 //! ONNX beside ONNX Runtime's quantizer, the search of packed vectors beside a plain loop, and what both lose.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::jobs::Measure;
 use super::targets::{at_least, at_most, titled};
+use super::timer::{Measure, Timer};
 use super::{Spread, figure};
 use crate::harness::Harness;
 use crate::setup::{MINILM_IN_ONNX, Peers, Rust};
@@ -45,19 +44,27 @@ pub fn run(rust: &Rust, harness: &Harness, peers: &Peers) -> Result<()> {
         .run()?;
 
     announce("Timing ONNX");
-    let jobs = Jobs { harness, peers, fewbits: &fewbits, output: &folder.path().join("output.onnx") };
-    let mut times =
-        vec![table::row(["two threads", "best, s", "peak MiB", &format!("{PEER}, s"), "peak MiB"])];
+    let timer = Timer { harness, outputs: folder.path().join("outputs") };
+    let mut times = vec![table::row([
+        "two threads",
+        "best, s",
+        "peak MiB",
+        &format!("{PEER}, s"),
+        "peak MiB",
+        "with Python's start, s",
+    ])];
     let mut targets = Targets::new();
     for (name, source) in
         [("MiniLM", minilm.join("onnx/model.onnx")), ("3.2 GB, generated", generated.join("model.onnx"))]
     {
         for bits in ["8", "4"] {
-            let [ours, theirs] = jobs.compare(&source, bits)?;
+            let ([ours, theirs], with_start) = compare(&timer, &fewbits, peers, &source, bits)?;
             let work = format!("{name} to nbits{bits}");
             let figures = [ours, theirs]
                 .map(|run| [figure(run.seconds), run.mebibytes.map(figure).unwrap_or_default()]);
-            times.push([work.clone()].into_iter().chain(figures.concat()).collect());
+            times.push(
+                [work.clone()].into_iter().chain(figures.concat()).chain([figure(with_start)]).collect(),
+            );
             targets.push((
                 work.clone(),
                 at_least(Some(ours.seconds.recip()), Some((10.0, (PEER, theirs.seconds.recip())))),
@@ -77,44 +84,30 @@ pub fn run(rust: &Rust, harness: &Harness, peers: &Peers) -> Result<()> {
     Ok(())
 }
 
-struct Jobs<'a> {
-    harness: &'a Harness,
-    peers: &'a Peers,
-    fewbits: &'a Path,
-    output: &'a Path,
-}
-
-impl Jobs<'_> {
-    /// The best time and the highest peak of ours, and of the peer's.
-    fn compare(&self, source: &Path, bits: &str) -> Result<[Measure; 2]> {
-        let mut runs = [Vec::new(), Vec::new()];
-        for _ in 0..REPEATS {
-            let scheme = format!("--scheme=nbits{bits}");
-            let [verb, scheme, threads, to] = ["quantize", &scheme, "--threads=2", "-o"].map(OsStr::new);
-            runs[0].push(self.time(
-                self.fewbits.as_ref(),
-                &[verb, source.as_ref(), scheme, threads, to, self.output.as_ref()],
-            )?);
-
-            // Python's start is not held against it.
-            let (script, timing) =
-                (root().join("tests/peers/nbits.py"), self.output.with_extension("seconds"));
-            let arguments =
-                [script.as_ref(), bits.as_ref(), source.as_ref(), self.output.as_ref(), timing.as_ref()];
-            let whole = self.time(self.peers.python().get_program(), &arguments)?;
-            runs[1].push(Measure { seconds: fs::read_to_string(timing)?.parse()?, ..whole });
-        }
-        Ok(runs.map(|runs| Measure {
-            seconds: Spread::of(&Vec::from_iter(runs.iter().map(|run| run.seconds))).least,
-            mebibytes: runs.iter().filter_map(|run| run.mebibytes).reduce(f64::max),
-        }))
+/// The best time and the highest peak of ours and of the peer's, and the peer's time with Python's start.
+fn compare(
+    timer: &Timer<'_>,
+    fewbits: &Path,
+    peers: &Peers,
+    source: &Path,
+    bits: &str,
+) -> Result<([Measure; 2], f64)> {
+    let script = root().join("tests/peers/nbits.py");
+    let [output, timing] = ["output.onnx", "seconds"].map(|name| timer.outputs.join(name));
+    let mut runs = [Vec::new(), Vec::new()];
+    let mut with_start = f64::INFINITY;
+    for _ in 0..REPEATS {
+        runs[0].push(timer.quantize(fewbits, source, &format!("nbits{bits}"), "output.onnx")?);
+        let arguments = [script.as_ref(), bits.as_ref(), source.as_ref(), output.as_ref(), timing.as_ref()];
+        let whole = timer.time(peers.python().get_program(), &arguments)?;
+        with_start = with_start.min(whole.seconds);
+        runs[1].push(Measure { seconds: fs::read_to_string(&timing)?.parse()?, ..whole });
     }
-
-    fn time(&self, program: &OsStr, arguments: &[&OsStr]) -> Result<Measure> {
-        let measure = command(&self.harness.native).arg("job").arg(program).args(arguments).capture()?;
-        fs::remove_file(self.output)?;
-        Ok(serde_json::from_slice(&measure)?)
-    }
+    let best = |runs: Vec<Measure>| Measure {
+        seconds: Spread::of(&Vec::from_iter(runs.iter().map(|run| run.seconds))).least,
+        mebibytes: runs.iter().filter_map(|run| run.mebibytes).reduce(f64::max),
+    };
+    Ok((runs.map(best), with_start))
 }
 
 fn searches(harness: &Harness, targets: &mut Targets) -> Result<Rows> {

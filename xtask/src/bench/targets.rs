@@ -1,9 +1,8 @@
 //! The speeds that we mean to reach, each a ratio within one run. A row that is missed fails nothing.
 
-use super::jobs::{
-    ADAPTED, COMMAND, Jobs, LLAMA, MIXTURE, PAGE, SET, SET_APART, USUAL, WITH_ADAPTER, generated,
-};
+use super::jobs::{ADAPTED, Jobs, MIXTURE, PLAIN, SET, SET_APART, USUAL, WITH_ADAPTER, generated};
 use super::rates::{FBGEMM_WITHOUT_VNNI, Rates};
+use super::real::{COMMAND, FROM_THE_HUB, GRANITE, LIMIT, LLAMA, PAGE, QUICK_SCHEMES, SMOLLM2, job};
 use super::{Results, figure};
 use crate::harness::Target;
 
@@ -31,8 +30,9 @@ fn goal(kernel: &str) -> Option<Goal> {
         _ if starts(&["affine encode", "embedding", "Linear"]) => Goal::Peer(1.0),
         "f32 product" => Goal::Peer(0.45),
         _ if starts(&["q4_0", "q8_0"]) => Goal::Peer(5.0),
-        _ if starts(&["q4_k", "q5_k", "q6_k", "iq4_nl"]) => Goal::Peer(15.0),
-        _ if starts(&["q2_k", "q3_k", "iq4_xs"]) => Goal::Peer(10.0),
+        _ if starts(&["q4_k", "q5_k", "q6_k"]) => Goal::Peer(15.0),
+        _ if starts(&["iq4"]) => Goal::Peer(40.0),
+        _ if starts(&["q2_k", "q3_k"]) => Goal::Peer(10.0),
         _ => return None,
     })
 }
@@ -118,12 +118,26 @@ fn threads_and_browser(rates: &Rates, rows: &mut Rows) {
     }
 }
 
-fn whole_jobs(jobs: &Jobs, rows: &mut Rows) {
-    let speed = |job| jobs.seconds(job).map(f64::recip);
-    for (job, factor) in [(COMMAND, 5.0), (PAGE, 1.0)] {
-        let goal = speed(LLAMA).map(|speed| (factor, ("llama-quantize", speed)));
-        rows.push((job.to_owned(), at_least(speed(job), goal)));
+fn real_jobs(jobs: &Jobs, rows: &mut Rows) {
+    let seconds = |model, work: &str| jobs.seconds(&job(model, work));
+    let faster = |model, work, factor, peer: &'static str| {
+        let goal = seconds(model, peer).map(|seconds| (factor, (peer, seconds.recip())));
+        (job(model, work), at_least(seconds(model, work).map(f64::recip), goal))
+    };
+    for (model, command, page) in [(SMOLLM2, 8.0, 2.0), (GRANITE, 15.0, 4.0)] {
+        rows.extend([faster(model, COMMAND, command, LLAMA), faster(model, PAGE, page, LLAMA)]);
+        for (scheme, _) in QUICK_SCHEMES {
+            let share = seconds(model, scheme)
+                .zip(seconds(model, &job(scheme, LIMIT)))
+                .map(|(own, limit)| own / limit);
+            rows.push((job(model, scheme), at_most(share, 1.25, "× the I/O limit")));
+        }
     }
+    let [download, ours @ ..] = FROM_THE_HUB;
+    rows.extend(ours.map(|work| faster(SMOLLM2, work, 3.0, download)));
+}
+
+fn whole_jobs(jobs: &Jobs, rows: &mut Rows) {
     for (kind, usual) in USUAL {
         let [small, large] = [usual, 10 * usual].map(|count| generated(kind, count));
         let growth =
@@ -138,7 +152,7 @@ fn whole_jobs(jobs: &Jobs, rows: &mut Rows) {
         rows.push((format!("{kind}, against a plain model: time"), at_most(slowdown, limit, "×")));
     }
     for (job, other, called, limit) in
-        [(WITH_ADAPTER, COMMAND, "the plain job", 1.5), (SET, SET_APART, "three jobs", 1.0)]
+        [(WITH_ADAPTER, PLAIN, "the plain job", 1.5), (SET, SET_APART, "three jobs", 1.0)]
     {
         let share = jobs.seconds(job).zip(jobs.seconds(other)).map(|(own, other)| own / other);
         rows.push((format!("{job}, against {called}"), at_most(share, limit, "×")));
@@ -155,7 +169,8 @@ pub fn table(results: &Results) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
     native(&results.kernels, &mut rows);
     threads_and_browser(&results.kernels, &mut rows);
-    if results.jobs.seconds(COMMAND).is_some() {
+    if results.jobs.seconds(PLAIN).is_some() {
+        real_jobs(&results.jobs, &mut rows);
         whole_jobs(&results.jobs, &mut rows);
     }
     titled(rows)

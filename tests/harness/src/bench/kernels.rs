@@ -1,4 +1,7 @@
-//! The calls that are timed.
+//! The calls that are timed. A scheme gets the matrix in chunks, as it does in a model's job.
+
+use std::cell::RefCell;
+use std::ops::Range;
 
 use fewbits::affine::{Affine, Calibration, Matrix, Packing, TileShape};
 use fewbits::blockwise::{Blockwise, Codebook, Sign};
@@ -13,6 +16,9 @@ use fewbits::{Element, Executor, Result, min_max};
 
 use super::{SIDE, Stopwatch};
 
+const CHUNK: usize = 1 << 20;
+const CHUNKS: usize = SIDE * SIDE / CHUNK;
+
 pub(super) struct Bench<'a, 'b> {
     pub watch: &'a mut Stopwatch<'b>,
     pub y: &'a mut [f32],
@@ -26,6 +32,15 @@ fn is_f32<T>() -> bool {
 
 fn named<T>(kernel: &str) -> String {
     if is_f32::<T>() { kernel.to_owned() } else { format!("{kernel}, bf16") }
+}
+
+/// Calls `kernel` with the range of each chunk's values, and its share of `output`.
+fn in_chunks<O>(
+    output: &mut [O],
+    mut kernel: impl FnMut(Range<usize>, &mut [O]) -> Result<()>,
+) -> Result<()> {
+    let shares = output.chunks_mut(output.len() / CHUNKS);
+    (0..).step_by(CHUNK).zip(shares).try_for_each(|(start, share)| kernel(start..start + CHUNK, share))
 }
 
 impl Bench<'_, '_> {
@@ -43,20 +58,22 @@ impl Bench<'_, '_> {
         &mut self,
         scheme: &str,
         length: usize,
-        mut encode: impl FnMut(&mut [u8]) -> Result<()>,
-        decode: impl Fn(&[u8], &mut [f32]) -> Result<()>,
+        mut encode: impl FnMut(Range<usize>, &mut [u8]) -> Result<()>,
+        decode: impl Fn(Range<usize>, &[u8], &mut [f32]) -> Result<()>,
     ) -> Result<()> {
         let packed = &mut self.bytes[..length];
         let encoder = named::<T>(&format!("{scheme} encode"));
         let decoder = format!("{scheme} decode");
-        self.watch.time(&encoder, || encode(packed))?;
+        self.watch.time(&encoder, || in_chunks(packed, &mut encode))?;
         if !is_f32::<T>() || !self.watch.wants(&decoder) {
             return Ok(());
         }
         if !self.watch.wants(&encoder) {
-            encode(packed)?;
+            in_chunks(packed, &mut encode)?;
         }
-        self.watch.time(&decoder, || decode(packed, self.y))
+        let share =
+            |chunk: &Range<usize>| &packed[chunk.start / CHUNK * (length / CHUNKS)..][..length / CHUNKS];
+        self.watch.time(&decoder, || in_chunks(self.y, |chunk, y| decode(chunk.clone(), share(&chunk), y)))
     }
 
     fn blockwise<T: Element>(&mut self, x: &[T]) -> Result<()> {
@@ -66,12 +83,15 @@ impl Bench<'_, '_> {
             ("blockwise8", Codebook::dynamic(Sign::Signed), 4096),
         ] {
             let scheme = Blockwise::new(&codebook, size)?.with_executor(self.executor);
-            let absmax = std::cell::RefCell::new(vec![0.0; scheme.absmax_len(x.len())]);
+            let absmax = RefCell::new(vec![0.0; scheme.absmax_len(x.len())]);
+            let blocks = |chunk: Range<usize>| chunk.start / size..chunk.end / size;
             self.pair::<T>(
                 name,
                 scheme.codes_len(x.len()),
-                |codes| scheme.encode(x, codes, &mut absmax.borrow_mut()),
-                |codes, y| scheme.decode(codes, &absmax.borrow(), y),
+                |chunk, codes| {
+                    scheme.encode(&x[chunk.clone()], codes, &mut absmax.borrow_mut()[blocks(chunk)])
+                },
+                |chunk, codes, y| scheme.decode(codes, &absmax.borrow()[blocks(chunk)], y),
             )?;
         }
         Ok(())
@@ -85,8 +105,8 @@ impl Bench<'_, '_> {
             self.pair::<T>(
                 &name,
                 length,
-                |packed| scheme.encode(x, packed),
-                |packed, y| scheme.decode(packed, y),
+                |chunk, packed| scheme.encode(&x[chunk], packed),
+                |_, packed, y| scheme.decode(packed, y),
             )?;
         }
         Ok(())
@@ -97,10 +117,12 @@ impl Bench<'_, '_> {
             let scheme = Rowwise::new(bits, SIDE)?.with_executor(self.executor);
             let name = format!("rowwise{bits}");
             let length = SIDE * scheme.row_len();
-            let nearest = |packed: &mut [u8]| scheme.encode(x, Rounding::Nearest, packed);
-            self.pair::<T>(&name, length, nearest, |packed, y| scheme.decode(packed, y))?;
+            let nearest = |chunk, packed: &mut [u8]| scheme.encode(&x[chunk], Rounding::Nearest, packed);
+            self.pair::<T>(&name, length, nearest, |_, packed, y| scheme.decode(packed, y))?;
             self.watch.time(&named::<T>(&format!("{name} stochastic encode")), || {
-                scheme.encode(x, Rounding::Seeded(Noise::new(0, 0)), &mut self.bytes[..length])
+                in_chunks(&mut self.bytes[..length], |chunk, packed| {
+                    scheme.encode(&x[chunk], Rounding::Seeded(Noise::new(0, 0)), packed)
+                })
             })?;
         }
         for bits in [2, 4, 8] {
@@ -110,8 +132,8 @@ impl Bench<'_, '_> {
             self.pair::<T>(
                 &name,
                 length,
-                |packed| scheme.encode(x, packed),
-                |packed, y| scheme.decode(packed, y),
+                |chunk, packed| scheme.encode(&x[chunk], packed),
+                |_, packed, y| scheme.decode(packed, y),
             )?;
         }
         Ok(())
@@ -124,8 +146,8 @@ impl Bench<'_, '_> {
         self.pair::<T>(
             "affine",
             x.len(),
-            |codes| affine.encode(x, codes, executor),
-            |codes, y| affine.decode(codes, y, executor),
+            |chunk, codes| affine.encode(&x[chunk], codes, executor),
+            |_, codes, y| affine.decode(codes, y, executor),
         )?;
         let matrix = Matrix::new(x, SIDE, SIDE)?;
         let packing = Packing::new(SIDE, SIDE, 1, TileShape::AVX2)?;
@@ -165,14 +187,14 @@ impl Bench<'_, '_> {
         let fake = Fake::new(8)?.with_executor(self.executor);
         let (min, max) = min_max(x, Executor::new())?;
         let mut scratch = vec![0.0; Fake::scratch_len(SIDE)];
-        let shape = [SIDE, SIDE];
+        let shape = [CHUNK / SIDE, SIDE];
         let per_channel = fake.per_channel(1, &[min; SIDE], &[max; SIDE], &mut scratch)?;
         let y: &mut [T] = &mut bytemuck::cast_slice_mut(self.y)[..x.len()];
         for (kernel, grids) in
             [("fake per tensor", fake.per_tensor(min, max)?), ("fake per channel", per_channel)]
         {
             self.watch.time(&named::<T>(kernel), || {
-                grids.forward(View::new(x, &shape)?, View::new(&mut *y, &shape)?)
+                in_chunks(y, |chunk, y| grids.forward(View::new(&x[chunk], &shape)?, View::new(y, &shape)?))
             })?;
         }
         Ok(())
@@ -186,8 +208,8 @@ impl Bench<'_, '_> {
             self.pair::<T>(
                 &format!("feedback{bits}"),
                 SIDE * scheme.column_len(),
-                |packed| scheme.encode(x, Some(&mut residual), packed),
-                |packed, y| scheme.decode(packed, y),
+                |chunk, packed| scheme.encode(&x[chunk.clone()], Some(&mut residual[chunk]), packed),
+                |_, packed, y| scheme.decode(packed, y),
             )?;
         }
         Ok(())
