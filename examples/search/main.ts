@@ -25,8 +25,8 @@ const [embed, vectors] = await Promise.all([
 ]);
 
 const search = async (): Promise<void> => {
-  const { data } = await embed(input.value, { pooling: "mean" });
-  const matches = vectors.search(data as Float32Array, { count: 5 });
+  const embedding = await embed(input.value, { pooling: "mean" });
+  const matches = vectors.search(embedding.data as Float32Array, { count: 5 });
   const items = matches.map(({ id, score }) =>
     Object.assign(document.createElement("li"), { textContent: `${id} (${score.toFixed(2)})` }),
   );

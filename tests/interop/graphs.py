@@ -97,7 +97,7 @@ def tied(head):
 
 
 def branches(where, taken):
-    """Each branch multiplies by `w`, which is the outer graph's, a copy of its own, or another matrix of that name."""
+    """Each branch multiplies by `w`, which is the outer graph's, a copy, or another matrix of that name."""
     w = weights(64, 80)
     own = {
         "outer": [{}, {}],

@@ -206,7 +206,7 @@ def test_a_voice_of_convolutions_sounds_the_same(fewbits, real, tmp_path):
     [expected], [actual] = (session(path).run(None, inputs) for path in (source, tmp_path / "voice.onnx"))
     assert actual.size == pytest.approx(expected.size, rel=0.05)
 
-    # A phoneme lasts whole frames, and one frame more shifts all that follows. So ours gets the source's durations.
+    # A phoneme lasts whole frames, and one more shifts all that follows. So ours gets the source's durations.
     original, ours = onnx.load(source), onnx.load(tmp_path / "voice.onnx")
     [rounding] = [each for each in ours.graph.node if each.op_type == "Ceil"]
     original.graph.output.add().name = rounding.output[0]

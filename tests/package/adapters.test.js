@@ -33,6 +33,13 @@ test("a base that is given, as a path or as files, gives the command's bytes", a
   assert.equal(await made(asFiles(place("lost")), { base: asFiles(llama) }), expected);
 });
 
+test("an adapter with patterns, which only the full module reads, gives the command's bytes", async () => {
+  const patterned = saveAdapter("patterned", llama, { alpha_pattern: { "(up|down)_proj": 64 } });
+  const ofCommand = await fromCommandAs("gguf", patterned, "--name=same");
+  assert.notEqual(ofCommand, expected);
+  assert.equal(await made(patterned), ofCommand);
+});
+
 test("the base that an adapter names is found on the disk, or on the hub", async (t) => {
   assert.equal(await made(saveAdapter("local", llama)), expected);
   const { url } = await serveHub(t, llama);

@@ -1,4 +1,7 @@
-"""`encoders.py FOLDER` prints what an encoder in ONNX loses in each scheme, and what its vectors lose. FEWBITS names the command."""
+"""`encoders.py FOLDER` prints what an encoder in ONNX loses in each scheme, and what its vectors lose.
+
+FEWBITS names the command.
+"""
 
 import gzip
 import json
@@ -28,7 +31,7 @@ def sentences() -> list[str]:
 
 
 def embed(folder: Path, graph: Path, texts: list[str]) -> Matrix:
-    """The mean over each text's tokens, of length 1. One text at a time, since `int8` scales a batch as a whole."""
+    """The mean over each text's tokens, of length 1. One at a time, since `int8` scales a whole batch."""
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     session = onnxruntime.InferenceSession(graph)

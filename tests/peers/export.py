@@ -1,4 +1,4 @@
-"""`export.py MODEL FOLDER` exports a decoder with its cache to ONNX, in the layout that transformers.js loads.
+"""`export.py MODEL FOLDER` exports a decoder with its cache to ONNX, in the layout of transformers.js.
 
 As most exports do, it has a tied head as a transposed copy of the token embedding.
 """

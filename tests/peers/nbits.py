@@ -1,4 +1,7 @@
-"""`nbits.py BITS SOURCE OUTPUT TIMING` has ONNX Runtime quantize a model. TIMING gets the seconds from loading to saving."""
+"""`nbits.py BITS SOURCE OUTPUT TIMING` has ONNX Runtime quantize a model.
+
+TIMING gets the seconds from loading to saving.
+"""
 
 import logging
 import sys

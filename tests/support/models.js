@@ -107,7 +107,7 @@ export function saveMixture(name) {
 }
 
 /** An adapter for what `saveLlama` saves, which names `base` as its base. */
-export function saveAdapter(name, base) {
+export function saveAdapter(name, base, settings = {}) {
   const module = "base_model.model.model.layers.0.mlp.up_proj";
   const [a, b] = [`${module}.lora_A.weight`, `${module}.lora_B.weight`];
   saveModel(
@@ -115,7 +115,10 @@ export function saveAdapter(name, base) {
     { [a]: wave(512), [b]: wave(513).subarray(1) },
     { [a]: [2, 256], [b]: [256, 2] },
   );
-  save(`${name}/adapter_config.json`, JSON.stringify({ peft_type: "LORA", base_model_name_or_path: base }));
+  save(
+    `${name}/adapter_config.json`,
+    JSON.stringify({ peft_type: "LORA", base_model_name_or_path: base, ...settings }),
+  );
   return place(name);
 }
 

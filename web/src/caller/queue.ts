@@ -23,8 +23,8 @@ export class Queue {
   readonly #bridges: Partial<Record<WorkerKind, Bridge>> = {};
   /** The first worker, until a call of either kind takes it. */
   #spare: Bridge | undefined;
-  /** Once a source has been ONNX, jobs get a full module. */
-  #readsOnnx = false;
+  /** Once a source has needed a full module, all jobs get one. */
+  #needsFull = false;
   /** Settles when every call so far has. */
   #idle: Promise<unknown> = Promise.resolve();
 
@@ -56,7 +56,7 @@ export class Queue {
       } catch (error) {
         if (!needsFullModule(error)) throw error;
         this.#bridges.jobs?.end(CLOSED);
-        this.#readsOnnx = true;
+        this.#needsFull = true;
         return attempt();
       }
     };
@@ -99,7 +99,7 @@ export class Queue {
     this.#spare = undefined;
     // A crash fails the call that it happened in, and not those after it.
     if (!bridge || bridge.ended) {
-      const again = await start(this.#platform, this.started.threads, kind === "jobs" && this.#readsOnnx);
+      const again = await start(this.#platform, this.started.threads, kind === "jobs" && this.#needsFull);
       this.started = { ...again, fallback: again.fallback ?? this.started.fallback };
       bridge = again.bridge;
     }

@@ -44,11 +44,12 @@ export async function loadVectors(
   );
 
   const rows = size <= MAX_BYTES ? wasm.Rows.reserve(bits, parts.columns, parts.rows) : undefined;
-  if (!rows)
+  if (!rows) {
     throw parts.failure(
       "too-large",
       `there is no memory for its ${size} bytes; use fewer bits or fewer vectors`,
     );
+  }
   try {
     for (let done = 0; done < size; done += PIECE_BYTES) {
       const piece = await readPart(file, offset + done, Math.min(PIECE_BYTES, size - done));

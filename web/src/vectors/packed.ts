@@ -34,8 +34,9 @@ export class PackedVectors implements Vectors {
     const [unknown] = Object.keys(others);
     if (unknown !== undefined) throw invalid(`a search has no option "${unknown}"`);
     if (!["cosine", "dot"].includes(metric)) throw invalid('the metric must be "cosine" or "dot"');
-    if (Math.floor(count) !== count || count < 0)
+    if (Math.floor(count) !== count || count < 0) {
       throw invalid(`the count is ${count}, but must be a whole number`);
+    }
     const { length } = Object(query) as { length?: number };
     if (length !== this.dimensions) {
       throw invalid(`the query has ${length ?? "no"} values, but must have ${this.dimensions}`);

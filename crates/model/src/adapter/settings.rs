@@ -7,7 +7,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::base::{Error, Result, limits, list};
+use crate::base::{Error, ErrorKind, Result, limits, list};
 use crate::source::file_names::ADAPTER_CONFIG;
 use crate::source::{Config, Model, cached_id};
 
@@ -145,6 +145,11 @@ fn alphas(adapter: &Model, config: &Config<'_>) -> Result<Vec<(Regex, f64)>> {
     limits::check("patterns", patterns.len() as u64, MAX_PATTERNS)
         .map_err(|error| adapter.blame_companion(ADAPTER_CONFIG, error))?;
     let compile = |(pattern, alpha): (String, f64)| {
+        if !cfg!(feature = "regex") {
+            let message =
+                "it has an \"alpha_pattern\", and this program was built without the feature \"regex\"";
+            return Err(adapter.blame_companion(ADAPTER_CONFIG, ErrorKind::LeftOut.because(message)));
+        }
         let whole =
             RegexBuilder::new(&format!(r"(?:^|\.)(?:{pattern})$")).size_limit(MAX_COMPILED_BYTES).build();
         whole.map(|regex| (regex, alpha)).map_err(|error| {

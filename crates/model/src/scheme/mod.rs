@@ -28,7 +28,7 @@ pub(crate) use embedding::FOR_VECTORS;
 pub(crate) use ggml::Storage;
 pub(crate) use list::{check_settings, check_settings_apply};
 pub(crate) use method::{Encoder, Method};
-pub(crate) use nbits::{Balance, Blocks, ByteColumns};
+pub(crate) use nbits::{BLOCK_SIZES, Balance, Blocks, ByteColumns, usual_block_size};
 pub(crate) use preset::{Mix, Preset};
 pub(crate) use presets::FOR_ENCODERS;
 pub use setting::{Setting, SettingKind};

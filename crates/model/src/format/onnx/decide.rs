@@ -3,11 +3,8 @@
 use super::packing::{Form, Packing};
 use crate::base::{ErrorKind, Result, element_count};
 use crate::recipe::{Choice, Rules};
-use crate::scheme::{checked_row_length, row_length};
+use crate::scheme::{BLOCK_SIZES, checked_row_length, row_length, usual_block_size};
 use crate::source::onnx::{Constant, Graph, Role, Use};
-
-/// Those that ONNX Runtime takes. Some releases load larger ones, and compute them wrong.
-const BLOCK_SIZES: [u64; 5] = [256, 128, 64, 32, 16];
 
 /// A weight that gains less is not worth its nodes.
 const MIN_SAVED_BYTES: u64 = 1024;
@@ -180,8 +177,7 @@ impl<'a> Candidate<'a, '_> {
         let choice = self.choice();
         let bits = bits_of(choice);
         let given = block_size_of(choice).filter(|_| choice.scheme.name() != "nf4");
-        let block_size =
-            given.unwrap_or_else(|| cheapest_block(length, bits, if bits == 4 { 32 } else { 128 }));
+        let block_size = given.unwrap_or_else(|| cheapest_block(length, bits, usual_block_size(bits)));
         Form::Blocks { bits, block_size, is_balanced: false }
     }
 

@@ -15,6 +15,7 @@ pub(crate) struct GraphReader {
     stage: Stage,
 }
 
+#[allow(clippy::large_enum_variant, reason = "the reader is boxed as a whole")]
 enum Stage {
     Skimming(Skimmer),
     Probing(Graph, Twins),
@@ -38,7 +39,10 @@ impl GraphReader {
 
     /// Gives itself back until it has added the graph.
     pub fn feed(mut self: Box<Self>, bytes: &[u8], model: &mut Model) -> Result<Option<Box<Self>>> {
-        assert!(IS_BUILT_IN, "there is no reader without it");
+        // This lets the compiler drop all that follows.
+        if !IS_BUILT_IN {
+            unreachable!("there is no reader without it");
+        }
         match &mut self.stage {
             Stage::Skimming(skimmer) => skimmer.feed(bytes)?,
             Stage::Probing(_, twins) => twins.feed(bytes),
