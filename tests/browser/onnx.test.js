@@ -7,7 +7,7 @@ import { after, test } from "node:test";
 
 import * as vite from "vite";
 
-import { launch } from "../support/browser.js";
+import { SLOW, launch } from "../support/browser.js";
 import {
   fromCommand,
   fromCommandAs,
@@ -94,15 +94,19 @@ test("transformers.js loads MiniLM in each scheme, and embeds as the source does
   }
 });
 
-test("a decoder with a cache writes on as its source does", needsOnnx, async (t) => {
-  const page = await openRuntime(t);
-  const { usage } = linesFor(inOnnx("exported/distilgpt2"), "-o", "decoder-{scheme}");
-  const write = async (run, prompt) =>
-    (await run(prompt, { max_new_tokens: 6, do_sample: false }))[0].generated_text;
-  const text = await withPipeline(page, usage, write, "Monday, Tuesday, Wednesday,");
-  t.diagnostic(text);
-  assert.match(text, /Wednesday, Thursday, Friday, Saturday/);
-});
+test(
+  "a decoder with a cache writes on as its source does",
+  { skip: SLOW.skip || needsOnnx.skip },
+  async (t) => {
+    const page = await openRuntime(t);
+    const { usage } = linesFor(inOnnx("exported/distilgpt2"), "-o", "decoder-{scheme}");
+    const write = async (run, prompt) =>
+      (await run(prompt, { max_new_tokens: 6, do_sample: false }))[0].generated_text;
+    const text = await withPipeline(page, usage, write, "Monday, Tuesday, Wednesday,");
+    t.diagnostic(text);
+    assert.match(text, /Wednesday, Thursday, Friday, Saturday/);
+  },
+);
 
 test("the page makes the command's archive of MiniLM, and its lone file", needsOnnx, async (t) => {
   const page = await openSite(t, browser);

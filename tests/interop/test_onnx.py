@@ -167,6 +167,7 @@ def test_minilm_stays_close(fewbits, real, tmp_path, scheme, most_bytes, least_c
     assert mean >= least_cosine
 
 
+@pytest.mark.slow
 def test_a_decoder_has_its_tied_head_once(fewbits, real, tmp_path):
     folder, output = real / "exported/distilgpt2", tmp_path / "model.onnx"
     report = fewbits("quantize", folder, "-o", output)

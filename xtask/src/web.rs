@@ -30,8 +30,10 @@ pub fn pack(rust: &Rust) -> Result<()> {
 /// Into `web/src/wasm`.
 pub fn build_modules(rust: &Rust) -> Result<()> {
     let folder = root().join("web/src/wasm");
+    // The usual module uses nothing of that crate.
+    let usual = ["--features=small", "--config=profile.web.package.fewbits-run.opt-level=0"];
     let editions = [
-        Edition { prefix: "", for_cargo: &["--features=small"], has_all_memory: false },
+        Edition { prefix: "", for_cargo: &usual, has_all_memory: false },
         Edition { prefix: "full-", for_cargo: &["--features=small,full"], has_all_memory: true },
     ];
     wasm::build(rust, "fewbits-web", &editions, &folder)?;

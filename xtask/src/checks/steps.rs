@@ -102,7 +102,14 @@ pub const STEPS: &[Step] = &[
         lane: Lane::Downloads,
         needs: &["peers"],
         parts: &[],
-        work: |_| install("the models in ONNX", setup::models_in_onnx()),
+        work: |context| {
+            install("the models in ONNX", setup::models_in_onnx())?;
+            if context.options.full {
+                install("the decoder in ONNX", setup::export_decoder())
+            } else {
+                Ok(())
+            }
+        },
     },
     Step {
         name: "native programs",

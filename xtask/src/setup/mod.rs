@@ -17,7 +17,9 @@ use anyhow::{Result, ensure};
 pub use aarch64::Aarch64;
 pub use browsers::{chromium, firefox, webkit_driver};
 pub use cargo_tools::{cargo_fuzz, cargo_semver_checks};
-pub use models::{GPT2, GRANITE, MINILM, MINILM_IN_ONNX, SMOLLM2, models_in_onnx, models_of_other_families};
+pub use models::{
+    GPT2, GRANITE, MINILM, MINILM_IN_ONNX, SMOLLM2, export_decoder, models_in_onnx, models_of_other_families,
+};
 pub use peers::Peers;
 pub use python::{maturin, python_tools};
 pub use rust::{NATIVE_PACKAGES, Rust, SAME_FEATURES};

@@ -92,11 +92,16 @@ pub fn models_of_other_families() -> Result<PathBuf> {
     Ok(toolchain("models"))
 }
 
-/// The same folder, with an encoder and a voice in ONNX, and with a decoder that is exported to `exported/distilgpt2`.
+/// The same folder, with an encoder and a voice in ONNX.
 pub fn models_in_onnx() -> Result<PathBuf> {
-    const SCRIPT: &str = "tests/peers/export.py";
     MINILM_IN_ONNX.folder()?;
     VOICE.folder()?;
+    Ok(toolchain("models"))
+}
+
+/// Adds `exported/distilgpt2` to that.
+pub fn export_decoder() -> Result<()> {
+    const SCRIPT: &str = "tests/peers/export.py";
     let exported = toolchain("models").join("exported/distilgpt2");
     once(&exported, &fs::read_to_string(root().join(SCRIPT))?, || {
         let source = DISTILGPT2.folder()?;
@@ -108,6 +113,5 @@ pub fn models_in_onnx() -> Result<PathBuf> {
             .arg(source)
             .arg(&exported)
             .prepare()
-    })?;
-    Ok(toolchain("models"))
+    })
 }
