@@ -8,8 +8,8 @@
 //! gain = (the column's importance / its mean square) ^ ¼
 //! ```
 
-use super::statistics::Factor;
-use crate::net::Tensor;
+use super::statistics::{Factor, Factors};
+use crate::net::{Block, Tensor};
 
 const EXPONENT: f32 = 0.25;
 /// Against the median. More would leave the rest of a group without levels.
@@ -58,6 +58,16 @@ impl Columns {
             .map(|own| libm::expf(EXPONENT * (own - median)).clamp(1.0 / MOST_GAIN, MOST_GAIN))
             .collect()
     }
+}
+
+/// For the matrices that read a block's inputs, if those have statistics.
+pub(super) fn input_gains(block: &Block, factors: &Factors) -> Option<Vec<f32>> {
+    Some(gains(block.inputs.iter().map(|input| &input.weight), factors.normed.as_ref()?, None))
+}
+
+/// For its last matrix, if that has statistics, and rows of the others feed its columns.
+pub(super) fn output_gains(block: &Block, factors: &Factors) -> Option<Vec<f32>> {
+    Some(gains([&block.output.weight], factors.mixed.as_ref()?, Some(&block.feeds()?)))
 }
 
 /// For matrices that have the same inputs.

@@ -21,7 +21,7 @@ use std::ops::Range;
 use fewbits::ggml::{BlockType, Ggml};
 use fewbits_model::{Result, Sensitivities};
 
-use super::gains::gains;
+use super::gains::{gains, input_gains, output_gains};
 use super::rounder::Rounder;
 use super::statistics::{Factor, Factors, factor_of_head};
 use crate::cost;
@@ -119,11 +119,7 @@ impl<'a> Survey<'a> {
             change
         };
 
-        let input_gains = factors
-            .normed
-            .as_ref()
-            .filter(|_| block.norm.is_some())
-            .map(|factor| gains(block.inputs.iter().map(|input| &input.weight), factor, None));
+        let input_gains = block.norm.as_ref().and_then(|_| input_gains(block, factors));
         for (input, rows) in block.placed_inputs() {
             let rounded = self.rounded(input, factors.normed.as_ref(), input_gains.as_deref()).await?;
             for (probe, trace) in traces.iter().enumerate() {
@@ -136,9 +132,7 @@ impl<'a> Survey<'a> {
         }
 
         let last = &block.output.weight;
-        let feeds = block.feeds();
-        let output_gains =
-            factors.mixed.as_ref().zip(feeds).map(|(factor, feeds)| gains([last], factor, Some(&feeds)));
+        let output_gains = output_gains(block, factors);
         let rounded = self.rounded(&block.output, factors.mixed.as_ref(), output_gains.as_deref()).await?;
         for (probe, trace) in traces.iter().enumerate() {
             self.record(last, groups, probe, change(probe, rounded.apply(&trace.mixed, executor)));

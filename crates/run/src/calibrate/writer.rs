@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fewbits::Distortion;
 use fewbits_model::{PlanSet, Result, Slot};
 
-use super::gains::{Columns, gains};
+use super::gains::{Columns, input_gains, output_gains};
 use super::rounder::Rounder;
 use super::statistics::{Factor, Factors};
 use crate::cost;
@@ -39,12 +39,8 @@ impl<'a> Writer<'a> {
         let inputs = || block.inputs.iter().map(|input| &input.weight);
         let last = &block.output.weight;
         let feeds = block.feeds();
-        let input_gains = factors.normed.as_ref().map(|factor| gains(inputs(), factor, None));
-        let output_gains = factors
-            .mixed
-            .as_ref()
-            .zip(feeds.as_deref())
-            .map(|(factor, feeds)| gains([last], factor, Some(feeds)));
+        let input_gains = input_gains(block, factors);
+        let output_gains = output_gains(block, factors);
 
         let norm = Vec::from_iter(block.norm.iter().flat_map(Norm::tensors));
         for output in 0..self.outputs {
