@@ -13,8 +13,13 @@ use serde_json::{Map, Value, json};
 const MAX_DATA: u64 = 1 << 14;
 
 pub fn run(plan: Result<Plan>, files: &[&[u8]]) -> Option<Vec<u8>> {
+    run_to("output", plan, files)
+}
+
+/// The name counts for ONNX, which has no magic number.
+fn run_to(name: &str, plan: Result<Plan>, files: &[&[u8]]) -> Option<Vec<u8>> {
     let (output, _) = plan.ok()?.run_in_memory(files, RunOptions::new().chunk_values(512)).ok()?;
-    Model::from_bytes("output", &output).and_then(|model| model.inspect()).expect("our output opens");
+    Model::from_bytes(name, &output).and_then(|model| model.inspect()).expect("our output opens");
     Some(output)
 }
 
@@ -118,8 +123,8 @@ pub fn onnx(input: &[u8]) -> bool {
     };
     let _ = model.inspect();
     let takes = |scheme: &Scheme| {
-        run(Plan::quantize(&model, &Recipe::new().scheme(scheme.name()).requantize(true)), &[input; 2])
-            .is_some()
+        let plan = Plan::quantize(&model, &Recipe::new().scheme(scheme.name()).requantize(true));
+        run_to("output.onnx", plan, &[input; 2]).is_some()
     };
     Format::Onnx.schemes().filter(|scheme| takes(scheme)).count() > 0
 }

@@ -162,6 +162,20 @@ fn every_cut_is_called_one() {
 }
 
 #[test]
+fn a_model_and_its_output_open_without_a_name_whatever_follows_the_ir_version() {
+    let graph = field(7, Onnx::of_each_kind(96).graph());
+    let opset = field(8, number(2, 17));
+    let metadata = field(14, field(1, "author"));
+    for fields in [[&graph, &opset, &metadata], [&opset, &graph, &metadata], [&metadata, &opset, &graph]] {
+        let source = [number(1, 8), fields.map(Vec::as_slice).concat()].concat();
+        let plan = Plan::quantize(&Model::from_bytes("blob", &source).unwrap(), &Recipe::new()).unwrap();
+        let (output, report) = plan.run_in_memory(&[&source], RunOptions::new()).unwrap();
+        assert!(report.output_bytes < report.input_bytes / 3);
+        Model::from_bytes("blob", &output).unwrap();
+    }
+}
+
+#[test]
 fn a_foreign_or_damaged_file_is_named() {
     let with = |fields: &[u8]| Onnx::default().with(fields).bytes();
     let tensor =

@@ -14,12 +14,12 @@ const LONGEST_READ: u64 = 1 << 22;
 
 const LONGEST_VARINT: u64 = 10;
 
-/// Whether a file that is no safetensors or GGUF file starts as a model does. Most start with their IR version, and
-/// then text or the graph.
+/// Whether a file that is no safetensors or GGUF file starts as a model does: with its IR version, and mostly
+/// then with text, the graph or the opset.
 pub(crate) fn may_be_onnx(start: &[u8], is_named_so: bool) -> bool {
     match start {
-        [0x08, 3..=20, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a, ..] => true,
-        [0x08 | 0x12 | 0x3a | 0x42, ..] => is_named_so,
+        [0x08, 3..=20, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a | 0x42 | 0x72, ..] => true,
+        [0x08, ..] => is_named_so,
         _ => false,
     }
 }
