@@ -15,6 +15,9 @@ pub(super) const HALVES: usize = 2 * LANES;
 /// More than the relative error of a decoded value, which is rounded to `f32` up to three times, and of any sum in `f64`.
 const ROUNDING: f64 = 1.0 / (1 << 20) as f64;
 
+/// With a scale and a bias up to this, no decoded value overflows `f32` and is clipped.
+const LARGEST_SAFE: f64 = f32::MAX as f64 / 512.0;
+
 pub(super) struct Query<'a> {
     pub values: &'a [f32],
     /// Each plane of the first 64 bytes, then each of the next, and so on.
@@ -72,6 +75,9 @@ impl<'a> Query<'a> {
     /// No less than its product with a decoded row, given the product of the planes with that row's codes.
     #[inline(always)]
     pub fn bound(&self, of_codes: i32, scale: f64, bias: f64) -> f64 {
+        if scale.abs() + bias.abs() > LARGEST_SAFE {
+            return f64::INFINITY;
+        }
         let estimate = scale * self.step * f64::from(of_codes) + bias * self.sum;
         // Below the normal floats, rounding errs by an amount and not by a share.
         let bias_size = bias.abs() + f64::from(f32::MIN_POSITIVE);

@@ -109,6 +109,18 @@ fn the_longest_rows_do_not_overflow_a_sum() {
 }
 
 #[test]
+fn a_row_is_scored_by_its_clipped_values() {
+    let row = |codes: [u8; 2], scale: f32, bias: f32| {
+        [&codes[..], &scale.to_le_bytes(), &bias.to_le_bytes()].concat()
+    };
+    let packed = [row([0, 0], 0.0, f32::MIN), row([255, 0], f32::MIN, 0.0)].concat();
+    for executor in executors() {
+        let hit = best(8, &packed, &[1.0, 1.0], false, 1, executor).unwrap()[0];
+        assert_eq!((hit.row, hit.score), (1, f32::MIN.into()));
+    }
+}
+
+#[test]
 fn a_damaged_row_and_a_bad_query_are_errors() {
     let (mut packed, _) = pack(4, 100, &large());
     let mut query = [1.0; 100];
