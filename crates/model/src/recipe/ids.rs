@@ -55,7 +55,7 @@ fn read(bytes: &[u8], is_json: bool) -> Result<Vec<Value>> {
     } else {
         let lines = text.trim_start_matches('\u{feff}').trim_end().lines();
         limits::check("ids", lines.clone().count() as u64, MAX_TOKENS)?;
-        lines.map(|line| if line.trim().is_empty() { Value::Null } else { line.into() }).collect()
+        lines.map(str::trim).map(|line| if line.is_empty() { Value::Null } else { line.into() }).collect()
     };
     let is_id =
         |id: &Value| id.is_string() || id.as_i64().is_some_and(|number| number.unsigned_abs() <= MAX_NUMBER);

@@ -59,7 +59,7 @@ fn what_is_no_array_of_floats_is_named() {
 
 #[test]
 fn ids_are_read_as_people_save_them() {
-    for text in ["a\nb c\né", "\u{feff}a\r\nb c\r\né\r\n\r\n"] {
+    for text in ["a\nb c\né", "a \n b c\t\né ", "\u{feff}a\r\nb c\r\né\r\n\r\n"] {
         assert_eq!(stored_ids("ids.txt", text.as_bytes()).unwrap(), r#"["a","b c","é"]"#);
     }
     assert_eq!(

@@ -22,8 +22,8 @@ const NOTABLE_SHARE: u64 = 50;
 pub(crate) fn refuse_mismatch(model: &Model, format: Format) -> Result<()> {
     let message = match (model.is_onnx(), format == Format::Onnx) {
         (true, false) => format!(
-            "this is an ONNX model, which can only become ONNX; end the output's name in .onnx, or for the format {format} \
-             use the model's safetensors files, which transformers writes with `save_pretrained`"
+            "this is an ONNX model, which can only become ONNX; for the format {format}, use the safetensors \
+             files that `save_pretrained` writes"
         ),
         (false, true) => "ONNX is made from ONNX, so export the model first, and choose that folder: \
                           `pip install optimum-onnx`, then `optimum-cli export onnx --model MODEL FOLDER`"
