@@ -9,7 +9,7 @@ import {
   fromCommand,
   fromCommandAs,
   place,
-  save,
+  saveLlama,
   saveModel,
   smollm2,
   wave,
@@ -80,11 +80,7 @@ test("a tensor of more than 2^31 values, and data past 4 GiB, go through the pag
 });
 
 test("a checkpoint past 4 GiB arrives as a zip64 archive that Python accepts", needsPython, async (t) => {
-  saveModel("wide/model.safetensors", {
-    "embed_tokens.weight": 2 ** 30 + 64,
-    "layers.0.mlp.up_proj.weight": wave(4096),
-  });
-  save("wide/config.json", JSON.stringify({ model_type: "llama" }));
+  saveLlama("wide", { zeroTokens: 2 ** 22 + 1 });
   const page = await openSite(t, browser);
   await drop(page, place("wide"));
   await choosePurpose(page, "transformers");
@@ -95,5 +91,5 @@ test("a checkpoint past 4 GiB arrives as a zip64 archive that Python accepts", n
   const unzip = (verb) =>
     execFileSync(process.env.PYTHON, ["-m", "zipfile", verb, place("command.zip")]).toString();
   assert.equal(unzip("--test").trim(), "Done testing");
-  assert.match(unzip("--list"), /model\.safetensors .* 42949\d{5}\s+config\.json/);
+  assert.match(unzip("--list"), /model\.safetensors .* 4295\d{6}\s+config\.json/);
 });

@@ -87,9 +87,9 @@ export function saveFp8(name) {
 }
 
 /** A folder that every format takes. */
-export function saveLlama(name) {
+export function saveLlama(name, { zeroTokens } = {}) {
   const matrices = ["gate", "up", "down"].map((role) => [`layers.0.mlp.${role}_proj.weight`, [256, 256]]);
-  return saveDecoder(name, Object.fromEntries(matrices), { model_type: "llama" });
+  return saveDecoder(name, Object.fromEntries(matrices), { model_type: "llama" }, zeroTokens);
 }
 
 /** Its three experts are stacked, with gate and up in one tensor. */
@@ -122,7 +122,8 @@ export function saveAdapter(name, base, settings = {}) {
   return place(name);
 }
 
-function saveDecoder(name, feedForward, config) {
+/** With `zeroTokens`, its embedding is so many rows of zeros. */
+function saveDecoder(name, feedForward, config, zeroTokens) {
   const shapes = { "embed_tokens.weight": [3, 256], "norm.weight": [256] };
   for (const norm of ["input", "post_attention"]) shapes[`layers.0.${norm}_layernorm.weight`] = [256];
   for (const role of "qkvo") shapes[`layers.0.self_attn.${role}_proj.weight`] = [256, 256];
@@ -132,6 +133,10 @@ function saveDecoder(name, feedForward, config) {
     tensor,
     wave(shape.reduce((count, size) => count * size) + index).subarray(index),
   ]);
+  if (zeroTokens) {
+    shapes["embed_tokens.weight"] = [zeroTokens, 256];
+    values.push(["embed_tokens.weight", zeroTokens * 256]);
+  }
   saveModel(`${name}/model.safetensors`, Object.fromEntries(values), shapes);
   const sizes = { num_hidden_layers: 1, hidden_size: 256, intermediate_size: 256, num_attention_heads: 4 };
   const model = { type: "BPE", vocab: { a: 0, b: 1, ab: 2 }, merges: ["a b"] };
