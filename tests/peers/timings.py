@@ -14,7 +14,6 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain
 from math import prod
 from typing import TYPE_CHECKING
 
@@ -26,6 +25,9 @@ if TYPE_CHECKING:
 
 SIZE = 4096
 ROUNDS = 24
+# A call of over half a second evens out a busy moment by itself, so it takes part in one round of six.
+SLOW_RATE = 4 * SIZE * SIZE / 0.5 / 1e9
+SLOW_PERIOD = 6
 PRODUCT = (4096, 1024, 512)
 
 Kernels = Iterator[tuple[str, Callable[[], object]]]
@@ -115,10 +117,14 @@ def main(only: str, path: str) -> None:
         if any(text in kernel for text in only.split("|"))
     ]
     # In rounds, as our kernels are, so that a busy moment of the machine spoils no row.
-    rounds = [[rates(kernel, call) for _, kernel, call in calls] for _ in range(ROUNDS)]
+    taken: list[list[float]] = [[] for _ in calls]
+    for index in range(ROUNDS):
+        for (_, kernel, call), own in zip(calls, taken, strict=True):
+            if index % SLOW_PERIOD == 0 or max(own) > SLOW_RATE:
+                own.extend(rates(kernel, call))
     timings = [
-        {"kernel": kernel, "backend": name, "threads": 1, "rates": list(chain(*taken))}
-        for (name, kernel, _), *taken in zip(calls, *rounds, strict=True)
+        {"kernel": kernel, "backend": name, "threads": 1, "rates": own}
+        for (name, kernel, _), own in zip(calls, taken, strict=True)
     ]
     if not limited:
         environment = {**os.environ, "FBGEMM_ENABLE_INSTRUCTIONS": "AVX512"}
