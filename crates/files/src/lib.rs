@@ -79,5 +79,6 @@ pub use progress::{Phase, Progress};
 
 /// Makes tests of the manual's examples.
 #[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/rust.md")]
 struct Manual;
