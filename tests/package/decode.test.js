@@ -6,6 +6,7 @@ import { after, test } from "node:test";
 
 import { createEngine } from "fewbits";
 import { FewbitsError, open } from "fewbits/decode";
+import { openVectors } from "fewbits/vectors";
 
 import { serveHub } from "../support/hub.js";
 import { fewbits, place, sample, save, saveModel, wave } from "../support/models.js";
@@ -75,6 +76,16 @@ test("every file of version 1 decodes as it did, here and in the engine", async 
     assert.deepEqual(await (await open(path)).get("values"), values, name);
     assert.deepEqual(await (await open(file)).get("values"), values, name);
   }
+});
+
+test("so do the files with ids, and those that only the engine reads", async () => {
+  const recorded = JSON.parse(readFileSync(join(root, "tests/format/v1-values.json"), "utf8"));
+  const pathOf = (name) => join(root, `tests/format/v1/${name}.safetensors`);
+  for (const name of ["nbits4", "nbits8", "embedding4-ids"]) {
+    const { file } = await engine.dequantizeModel(pathOf(name), { dtype: "f32" });
+    assert.deepEqual(await (await open(file)).get("values"), Float32Array.from(recorded[name]), name);
+  }
+  assert.deepEqual((await openVectors(readFileSync(pathOf("embedding4-ids")))).ids, ["café", 7]);
 });
 
 test("tensors that were kept come as floats", async () => {
