@@ -1,5 +1,6 @@
 //! Everything that must pass. Each step runs as a process of its own, so that its output and its time are its own.
 
+mod full;
 mod lints;
 mod scheduler;
 mod steps;

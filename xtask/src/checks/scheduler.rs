@@ -77,7 +77,7 @@ impl<'a> Running<'a> {
     fn start(step: &'a Step, process: Command, clock: Instant) -> Result<Self> {
         let started = clock.elapsed();
         eprintln!("[{:4} s] started: {}", started.as_secs(), step.name);
-        let mut process = if step.lane == Lane::Tests { process } else { with_low_priority(process) };
+        let mut process = if step.lane.has_deadlines() { process } else { with_low_priority(process) };
         let log = tempfile::tempfile()?;
         let process = process.stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
         Ok(Self { step, process, log, started })

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Part::{self, Api, App, Cli, Core, Files, Full, Interop, Lint, Model, Parity, Run, Tools, Web};
-use super::{Context, lints, suites};
+use super::{Context, full, lints, suites};
 use crate::harness::Harness;
 use crate::setup::{self, Peers, SMOLLM2};
 use crate::{surface, web};
@@ -33,10 +33,18 @@ pub enum Lane {
     Semver,
     /// Short work in Node and Python.
     Scripts,
-    /// Tests with deadlines. They go before all other work, and as many run at once as there are cores.
+    /// As many of these run at once as there are cores.
     Tests,
     /// These fill the disk or measure memory.
     Large,
+    /// These keep every core busy for a long time.
+    Long,
+}
+
+impl Lane {
+    pub fn has_deadlines(self) -> bool {
+        matches!(self, Self::Tests | Self::Large)
+    }
 }
 
 impl Step {
@@ -45,6 +53,10 @@ impl Step {
         self.lane == Lane::Wasm || self.parts.contains(&Lint)
     }
 }
+
+/// What `--full` adds waits for these, so that the other tests do not miss their deadlines.
+const BEFORE_FULL: &[&str] =
+    &["browser tests", "interop tests", "parity", "package tests", "Rust tests", "WebKit"];
 
 /// Within a lane, what the tests wait for comes first, and the longest tests before the others.
 pub const STEPS: &[Step] = &[
@@ -234,12 +246,36 @@ pub const STEPS: &[Step] = &[
     },
     Step { name: "actionlint", lane: Lane::Downloads, needs: &[], parts: &[Lint], work: lints::workflows },
     Step {
-        name: "real and large models",
+        name: "large jobs",
         lane: Lane::Large,
-        needs: &["browser tests", "interop tests", "parity", "Rust tests", "WebKit"],
+        needs: BEFORE_FULL,
         parts: &[Full],
-        work: suites::full,
+        work: full::large_jobs,
     },
+    Step {
+        name: "waits and limits",
+        lane: Lane::Large,
+        needs: BEFORE_FULL,
+        parts: &[Full],
+        work: full::waits_and_limits,
+    },
+    Step {
+        name: "peak memory",
+        lane: Lane::Large,
+        needs: BEFORE_FULL,
+        parts: &[Full],
+        work: full::peak_memory,
+    },
+    Step { name: "divergence", lane: Lane::Long, needs: BEFORE_FULL, parts: &[Full], work: full::loss },
+    Step {
+        name: "real models",
+        lane: Lane::Long,
+        needs: BEFORE_FULL,
+        parts: &[Full],
+        work: full::real_models,
+    },
+    // Last, because it writes the command and `dist` anew.
+    Step { name: "installs", lane: Lane::Long, needs: &["large jobs"], parts: &[Full], work: full::installs },
 ];
 
 /// The steps that use an optional tool find it installed, or else say what they skip.

@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use super::{Context, Part};
 use crate::harness::Harness;
-use crate::installs;
 use crate::parity::{self, Neon};
 use crate::setup::{self, GPT2, GRANITE, MINILM, NATIVE_PACKAGES, Peers, Rust, SAME_FEATURES, SMOLLM2};
 use crate::shell::{Run, announce, command, files_in, node_tests, root};
@@ -94,51 +93,13 @@ pub fn browser(Context { rust, options }: &Context) -> Result<()> {
     tests.run()
 }
 
-pub fn full(Context { rust, .. }: &Context) -> Result<()> {
-    let mut tests = tests_of_folder(rust, "tests/full")?;
-    give_browsers(&mut tests)?;
-    give_model(&mut tests)?;
-    give_python(&mut tests)?;
-    if let Some(driver) = setup::optional("the tests in WebKit", setup::webkit_driver())? {
-        tests.env("WEBKIT_DRIVER", driver);
-    }
-    tests.run()?;
-
-    announce("The command's long waits for the hub, and its largest inputs");
-    let mut waits = rust.cargo();
-    waits
-        .args(["test", "--locked"])
-        .args(NATIVE_PACKAGES)
-        .args(["--test", "hub", "--test", "limits", "--", "--ignored"])
-        .run()?;
-
-    announce("Peak memory on the real model and on 3 GB");
-    let mut memory = rust.cargo();
-    memory.args(["test", "--locked"]).args(NATIVE_PACKAGES).args(["--test", "memory", "--", "--nocapture"]);
-    give_model(&mut memory)?;
-    memory.env("FEWBITS_GENERATED_MB", "3000").run()?;
-
-    if let Some(peers) = setup::optional("the slow tests against the peers", Peers::set_up())? {
-        announce("Real models and vocabularies, Ollama and transformers 4");
-        let mut pytest = peers.python_for_full_tests()?;
-        give_model(&mut pytest)?;
-        pytest.env("FEWBITS_MODELS", setup::models_of_other_families()?);
-        pytest.env("FEWBITS", rust.program("fewbits")).args(["-m", "pytest", "tests/interop/full"]).run()?;
-        divergence(rust, &peers, &[])?;
-    }
-    if let Some(model) = setup::optional("the installs", SMOLLM2.folder())? {
-        installs::run(rust, &model)?;
-    }
-    Ok(())
-}
-
 /// Prints how far our GGUF files and llama.cpp's are from the 16-bit model, and fails if ours are further.
 pub fn divergence(rust: &Rust, peers: &Peers, texts: &[PathBuf]) -> Result<()> {
     let fewbits = rust.build_native("fewbits")?;
     let models = [SMOLLM2.folder()?, GPT2.folder()?];
     announce("KL divergence of each preset, beside llama-quantize");
     let mut script = peers.python();
-    script.env("FEWBITS", fewbits).arg("tests/peers/divergence.py");
+    script.env("FEWBITS", fewbits).envs(PEERS_WITH_ONE_THREAD).arg("tests/peers/divergence.py");
     script.args(models).arg("--texts").args(texts).run()
 }
 
@@ -153,13 +114,13 @@ pub fn calibrated_divergence(rust: &Rust, peers: &Peers, texts: &[PathBuf], char
 }
 
 /// The JavaScript tests of a folder, which all compare with the command.
-fn tests_of_folder(rust: &Rust, folder: &str) -> Result<Command> {
+pub(super) fn tests_of_folder(rust: &Rust, folder: &str) -> Result<Command> {
     let mut tests = node_tests(folder)?;
     tests.env("FEWBITS", rust.program("fewbits"));
     Ok(tests)
 }
 
-fn give_browsers(tests: &mut Command) -> Result<()> {
+pub(super) fn give_browsers(tests: &mut Command) -> Result<()> {
     tests.env("CHROMIUM", setup::chromium()?);
     if let Some(firefox) = setup::optional("the tests in Firefox", setup::firefox())? {
         tests.env("FIREFOX", firefox);
@@ -167,7 +128,7 @@ fn give_browsers(tests: &mut Command) -> Result<()> {
     Ok(())
 }
 
-fn give_model(tests: &mut Command) -> Result<()> {
+pub(super) fn give_model(tests: &mut Command) -> Result<()> {
     if let Some(folder) = setup::optional("the tests on a real model", SMOLLM2.folder())? {
         tests.env("FEWBITS_MODEL", folder);
     }
@@ -181,7 +142,7 @@ fn give_onnx(tests: &mut Command) -> Result<()> {
     Ok(())
 }
 
-fn give_python(tests: &mut Command) -> Result<()> {
+pub(super) fn give_python(tests: &mut Command) -> Result<()> {
     if let Some(python) = setup::optional("the tests that need Python", setup::python_tools())? {
         tests.env("PYTHON", python);
     }
