@@ -14,7 +14,7 @@ export const BASES: Record<Basis, { sign: string; word: string; meaning: string 
     word: "rough",
     meaning: "Rough: a few outliers decide it, so it can be several dB off",
   },
-  bound: { sign: "≤ ", word: "bound", meaning: "A bound: the true ratio is lower, often by 5 to 10 dB" },
+  bound: { sign: "≤ ", word: "bound", meaning: "A bound: the true ratio is lower, by up to about 10 dB" },
 };
 
 export function ratioOf({ snr, basis }: Point): string {
