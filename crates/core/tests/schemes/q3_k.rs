@@ -32,7 +32,7 @@ fn blocks_decode_to_the_very_values_of_libggml() {
 fn the_search_leaves_less_error_than_libggml() {
     let ours = Ggml::new(BlockType::Q3_K).quantize(&recorded::<f16>("values")).unwrap();
     let ratio = error(&ours, &[1.0]) / error(&recorded("plain"), &[1.0]);
-    assert!(ratio < 1.0, "{ratio}");
+    assert!(ratio < 0.96, "{ratio}");
 }
 
 #[test]

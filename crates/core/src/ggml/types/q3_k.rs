@@ -34,9 +34,10 @@ impl Block for Q3_K {
     const GROUP: usize = 16;
     const LEVELS: Levels = Levels::Centered { bits: 3 };
     /// ggml's `make_q3_quants` weighs by `x²`, and moves one level at a time from a single rounding. The floor and the
-    /// four roundings are our own, tuned on SmolLM2 to leave less error both by ggml's measure and by the plain one.
+    /// four roundings are our own. They leave less error both by ggml's measure and by the plain one, and of the floors
+    /// that do, this one gave the least KL divergence on SmolLM2, GPT-2 and Granite.
     const WITHOUT_IMPORTANCE: WithoutImportance = WithoutImportance::Search(
-        ByValue::Square { floor: 0.5 },
+        ByValue::Square { floor: 2.0 },
         Sweep { first: -0.4, step: 0.4, trials: 4 },
     );
     /// The weights of ggml's `quantize_row_q3_K_impl`. The sweep is our own: with so few levels it pays to clip the peak
