@@ -66,26 +66,29 @@ test("every scheme decodes to the command's values", async (t) => {
   assert.deepEqual(await (await open(packed.bytes)).get("values"), await engine.dequantize(packed));
 });
 
+const storedFile = (name) => join(root, `tests/format/v1/${name}.safetensors`);
+
+async function decodedByEngine(name) {
+  const { file } = await engine.dequantizeModel(storedFile(name), { dtype: "f32" });
+  return (await open(file)).get("values");
+}
+
 test("every file of version 1 decodes as it did, here and in the engine", async () => {
   const expected = await open(join(root, "tests/format/v1-values.safetensors"));
   assert.ok(expected.tensors.length > 40);
   for (const { name } of expected.tensors) {
-    const path = join(root, `tests/format/v1/${name}.safetensors`);
     const values = await expected.get(name);
-    const { file } = await engine.dequantizeModel(path, { dtype: "f32" });
-    assert.deepEqual(await (await open(path)).get("values"), values, name);
-    assert.deepEqual(await (await open(file)).get("values"), values, name);
+    assert.deepEqual(await (await open(storedFile(name))).get("values"), values, name);
+    assert.deepEqual(await decodedByEngine(name), values, name);
   }
 });
 
 test("so do the files with ids, and those that only the engine reads", async () => {
   const recorded = JSON.parse(readFileSync(join(root, "tests/format/v1-values.json"), "utf8"));
-  const pathOf = (name) => join(root, `tests/format/v1/${name}.safetensors`);
   for (const name of ["nbits4", "nbits8", "embedding4-ids"]) {
-    const { file } = await engine.dequantizeModel(pathOf(name), { dtype: "f32" });
-    assert.deepEqual(await (await open(file)).get("values"), Float32Array.from(recorded[name]), name);
+    assert.deepEqual(await decodedByEngine(name), Float32Array.from(recorded[name]), name);
   }
-  assert.deepEqual((await openVectors(readFileSync(pathOf("embedding4-ids")))).ids, ["café", 7]);
+  assert.deepEqual((await openVectors(readFileSync(storedFile("embedding4-ids")))).ids, ["café", 7]);
 });
 
 test("tensors that were kept come as floats", async () => {

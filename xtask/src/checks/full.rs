@@ -1,13 +1,12 @@
-//! The checks that only `--full` runs.
-
-use std::process::Command;
+//! The checks that only `--full` runs. Those in Rust name all native packages, so that the Rust tests' build serves.
 
 use anyhow::Result;
 
 use super::Context;
-use super::suites::{divergence, give_browsers, give_model, give_python, tests_of_folder};
+use super::runners::{cargo_test, give_browsers, give_model, give_python, tests_of_folder};
+use super::suites::divergence;
 use crate::installs;
-use crate::setup::{self, NATIVE_PACKAGES, Peers, Rust, SMOLLM2};
+use crate::setup::{self, NATIVE_PACKAGES, Peers, SMOLLM2};
 use crate::shell::Run;
 
 pub fn large_jobs(Context { rust, .. }: &Context) -> Result<()> {
@@ -23,12 +22,12 @@ pub fn large_jobs(Context { rust, .. }: &Context) -> Result<()> {
 
 /// The command's long waits for the hub, and its largest inputs.
 pub fn waits_and_limits(Context { rust, .. }: &Context) -> Result<()> {
-    cargo_test(rust).args(["--test", "hub", "--test", "limits", "--", "--ignored"]).run()
+    cargo_test(rust, &NATIVE_PACKAGES).args(["--test", "hub", "--test", "limits", "--", "--ignored"]).run()
 }
 
 /// On the real model and on 3 GB.
 pub fn peak_memory(Context { rust, .. }: &Context) -> Result<()> {
-    let mut test = cargo_test(rust);
+    let mut test = cargo_test(rust, &NATIVE_PACKAGES);
     give_model(&mut test)?;
     test.env("FEWBITS_GENERATED_MB", "3000").args(["--test", "memory", "--", "--nocapture"]).run()
 }
@@ -51,11 +50,4 @@ pub fn loss(Context { rust, .. }: &Context) -> Result<()> {
 pub fn installs(Context { rust, .. }: &Context) -> Result<()> {
     let model = setup::optional("the installs", SMOLLM2.folder())?;
     model.map_or(Ok(()), |model| installs::run(rust, &model))
-}
-
-/// With the packages of the Rust tests, so that their build serves.
-fn cargo_test(rust: &Rust) -> Command {
-    let mut cargo = rust.cargo();
-    cargo.args(["test", "--locked"]).args(NATIVE_PACKAGES);
-    cargo
 }

@@ -2,6 +2,7 @@
 
 mod full;
 mod lints;
+mod runners;
 mod scheduler;
 mod steps;
 mod suites;

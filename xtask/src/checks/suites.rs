@@ -1,22 +1,22 @@
 //! The checks that run the code.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Result;
 
+use super::runners::{cargo_test, give_browsers, give_model, give_onnx, give_python, tests_of_folder};
 use super::{Context, Part};
 use crate::harness::Harness;
 use crate::parity::{self, Neon};
 use crate::setup::{self, GPT2, GRANITE, MINILM, NATIVE_PACKAGES, Peers, Rust, SAME_FEATURES, SMOLLM2};
-use crate::shell::{Run, announce, command, files_in, node_tests, root};
+use crate::shell::{Run, announce, command, files_in, root};
 
 /// The peers' threads would otherwise spin while they wait, on cores that other steps can use.
 const PEERS_WITH_ONE_THREAD: [(&str, &str); 3] =
     [("OMP_NUM_THREADS", "1"), ("OMP_WAIT_POLICY", "passive"), ("LLAMA_ARG_THREADS", "1")];
 
 pub fn rust(Context { rust, options }: &Context) -> Result<()> {
-    let test = |packages: &[&str]| rust.cargo().args(["test", "--locked"]).args(packages).run();
+    let test = |packages: &[&str]| cargo_test(rust, packages).run();
     if options.only.is_empty() {
         test(&NATIVE_PACKAGES)?;
     }
@@ -111,40 +111,4 @@ pub fn calibrated_divergence(rust: &Rust, peers: &Peers, texts: &[PathBuf], char
     let mut script = peers.python();
     script.env("FEWBITS", fewbits).arg("tests/peers/calibration.py");
     script.args(models).arg("--chart").arg(chart).arg("--texts").args(texts).run()
-}
-
-/// The JavaScript tests of a folder, which all compare with the command.
-pub(super) fn tests_of_folder(rust: &Rust, folder: &str) -> Result<Command> {
-    let mut tests = node_tests(folder)?;
-    tests.env("FEWBITS", rust.program("fewbits"));
-    Ok(tests)
-}
-
-pub(super) fn give_browsers(tests: &mut Command) -> Result<()> {
-    tests.env("CHROMIUM", setup::chromium()?);
-    if let Some(firefox) = setup::optional("the tests in Firefox", setup::firefox())? {
-        tests.env("FIREFOX", firefox);
-    }
-    Ok(())
-}
-
-pub(super) fn give_model(tests: &mut Command) -> Result<()> {
-    if let Some(folder) = setup::optional("the tests on a real model", SMOLLM2.folder())? {
-        tests.env("FEWBITS_MODEL", folder);
-    }
-    Ok(())
-}
-
-fn give_onnx(tests: &mut Command) -> Result<()> {
-    if let Some(folder) = setup::optional("the tests on real models in ONNX", setup::models_in_onnx())? {
-        tests.env("FEWBITS_MODELS", folder);
-    }
-    Ok(())
-}
-
-pub(super) fn give_python(tests: &mut Command) -> Result<()> {
-    if let Some(python) = setup::optional("the tests that need Python", setup::python_tools())? {
-        tests.env("PYTHON", python);
-    }
-    Ok(())
 }
