@@ -239,6 +239,14 @@ impl Simd for Avx2 {
             F32(each!(i in 2 => _mm256_permutevar_ps(table, index.0[i])))
         }
 
+        fn lookup_i8(self, table: &[i8; 16], index: I32) -> F32 {
+            let table = _mm256_broadcastsi128_si256(self.load_u8(bytemuck::must_cast_ref(table)));
+            // In a lane's highest byte, the entry has its sign in place.
+            let index = self.shift_left(index, 24);
+            let entries = I32(each!(i in 2 => _mm256_shuffle_epi8(table, index.0[i])));
+            self.i32_to_f32(self.shift_right(entries, 24))
+        }
+
         fn nibble_table(self, table: &[f32; 16]) -> [__m256i; 4] {
             let planes = super::byte_planes(table);
             each!(i in 4 => _mm256_broadcastsi128_si256(self.load_u8(&planes[i])))

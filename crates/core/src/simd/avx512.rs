@@ -226,6 +226,11 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
             F32([_mm512_permutevar_ps(_mm512_setr4_ps(a, b, c, d), index.0[0])])
         }
 
+        fn lookup_i8(self, table: &[i8; 16], index: I32) -> F32 {
+            let floats = each!(i in 16 => f32::from(table[i]));
+            self.lookup_32(bytemuck::must_cast_ref(&[floats; 2]), index)
+        }
+
         fn nibble_table(self, table: &[f32; 16]) -> F32 {
             self.load(table)
         }

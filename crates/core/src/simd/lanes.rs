@@ -210,15 +210,8 @@ impl<S: Simd> Lanes for Sixteen<S> {
     #[inline(always)]
     fn entry_nearest(self, table: &[i8; 16], index: S::F32) -> S::F32 {
         let Self(simd) = self;
-        if S::PERMUTES_32 {
-            // The sum has the whole number in its low bits, and the look-up reads no others.
-            let index = simd.to_bits(index + simd.splat(ROUNDER));
-            let floats = each!(i in 16 => f32::from(table[i]));
-            return simd.lookup_32(bytemuck::must_cast_ref(&[floats; 2]), index);
-        }
-        let biased = simd.offset_u8(simd.load_u8(bytemuck::must_cast_ref(table)), 128);
-        let entries = simd.lookup_u8(biased, simd.narrow(simd.round_small(index)));
-        simd.i32_to_f32(simd.widen_u8(entries)) - simd.splat(128.0)
+        // The sum has the whole number in its lowest byte, and the look-up reads no other.
+        simd.lookup_i8(table, simd.to_bits(index + simd.splat(ROUNDER)))
     }
 
     #[inline(always)]

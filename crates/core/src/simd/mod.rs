@@ -175,6 +175,8 @@ pub trait Simd: Copy {
     fn lookup_4(self, table: &[f32; 4], index: Self::I32) -> Self::F32;
     /// `table[index]` within a register, for lanes in 0..16.
     fn lookup_u8(self, table: Self::U8, index: Self::U8) -> Self::U8;
+    /// `table[index mod 256]` within a register, for lanes whose lowest byte is below 16.
+    fn lookup_i8(self, table: &[i8; 16], index: Self::I32) -> Self::F32;
     fn nibble_table(self, table: &[f32; 16]) -> Self::NibbleTable;
     /// `table[index]` within registers, for lanes in 0..16.
     fn lookup_nibbles(self, table: Self::NibbleTable, index: Self::U8) -> Self::F32;

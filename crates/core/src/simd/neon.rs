@@ -249,6 +249,13 @@ impl Simd for Neon {
             vqtbl1q_u8(table, index)
         }
 
+        fn lookup_i8(self, table: &[i8; 16], index: I32) -> F32 {
+            // In a lane's highest byte, the entry has its sign in place.
+            let index = self.shift_left(index, 24);
+            let entries = I32(each!(i in 4 => cast(vqtbl1q_u8(cast(*table), cast(index.0[i])))));
+            self.i32_to_f32(self.shift_right(entries, 24))
+        }
+
         fn nibble_table(self, table: &[f32; 16]) -> [uint8x16_t; 4] {
             cast(super::byte_planes(table))
         }
