@@ -8,7 +8,7 @@ use bytemuck::Pod;
 
 use super::levels::Levels;
 use super::scales::Fits;
-use super::search::Sweep;
+use super::trials::Sweep;
 use super::weights::{ByImportance, ByValue};
 use crate::simd::{LANES, Lanes};
 

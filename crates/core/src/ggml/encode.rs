@@ -8,6 +8,8 @@
 //!     have the blocks pack the codes
 //! ```
 
+use core::ops::Range;
+
 use super::block::{Block, Operation, WithImportance, WithoutImportance};
 use super::scales::Fits;
 use super::search::{Search, Weights};
@@ -78,7 +80,7 @@ impl<'a, B: Block, const N: usize> Piece<'a, B, N> {
 
     #[inline(always)]
     fn encode<L: Lanes>(self, lanes: L) -> Result<()> {
-        let mut search = self.search();
+        let mut search = self.search(lanes);
         let Self { first, values, blocks, .. } = self;
         let mut widened = [[0.0; N]; LANES];
         let mut fits = Fits::default();
@@ -87,13 +89,10 @@ impl<'a, B: Block, const N: usize> Piece<'a, B, N> {
         for (index, blocks) in blocks.chunks_mut(Self::TILE_BLOCKS).enumerate() {
             let start = index * Self::TILE_VALUES;
             let range = start..start + blocks.len() * B::VALUES;
-            let tile = values.tile(lanes, range.clone(), &mut widened);
-            if !has_finite_sum(lanes, tile.as_flattened()) {
-                values.check_finite(range.clone(), first)?;
-            }
+            let tile = finite_tile(lanes, values, range.clone(), first, &mut widened)?;
 
             match &mut search {
-                Some(search) => search.fit(lanes, tile, range, &mut fits),
+                Some(search) => search.fit(tile, range, &mut fits),
                 None => stretch(lanes, B::LEVELS, tile.as_flattened(), &mut fits),
             }
             B::write_scales(lanes, &fits, blocks);
@@ -118,21 +117,16 @@ impl<'a, B: Block, const N: usize> Piece<'a, B, N> {
 
     /// `None` stands for the reference rule.
     #[inline(always)]
-    fn search(&self) -> Option<Search<'a, N>> {
-        let levels = B::LEVELS;
-        if let Some(columns) = self.importance
-            && let WithImportance::Search(rule, sweep) = B::WITH_IMPORTANCE
-        {
-            let rule = if self.is_exact { ByImportance::Alone } else { rule };
-            let importance = Importance::new(rule, B::VALUES, columns, self.values);
-            return Some(Search { levels, sweep, weights: Weights::ByImportance(importance) });
-        }
-        match B::WITHOUT_IMPORTANCE {
-            WithoutImportance::Stretch => None,
-            WithoutImportance::Search(rule, sweep) => {
-                Some(Search { levels, sweep, weights: Weights::ByValue(rule) })
+    fn search<L: Lanes>(&self, lanes: L) -> Option<Search<'a, L, N>> {
+        let (sweep, weights) = match (self.importance, B::WITH_IMPORTANCE, B::WITHOUT_IMPORTANCE) {
+            (Some(columns), WithImportance::Search(rule, sweep), _) => {
+                let rule = if self.is_exact { ByImportance::Alone } else { rule };
+                (sweep, Weights::ByImportance(Importance::new(rule, B::VALUES, columns, self.values)))
             }
-        }
+            (_, _, WithoutImportance::Search(rule, sweep)) => (sweep, Weights::ByValue(rule)),
+            (_, _, WithoutImportance::Stretch) => return None,
+        };
+        Some(Search::new(lanes, B::LEVELS, sweep, weights))
     }
 
     /// Replaces what the groups would like by what the blocks have stored.
@@ -166,6 +160,27 @@ impl<'a, B: Block, const N: usize> Piece<'a, B, N> {
             }
         }
     }
+}
+
+/// [`Elements::tile`], unless a value is not finite. All types with groups of `N` share one copy.
+#[inline(always)]
+fn finite_tile<'a, L: Lanes, const N: usize>(
+    lanes: L,
+    values: Elements<'a>,
+    range: Range<usize>,
+    first: usize,
+    buffer: &'a mut [[f32; N]; LANES],
+) -> Result<&'a [[f32; N]; LANES]> {
+    lanes.out_of_line(
+        #[inline(always)]
+        move || {
+            let tile = values.tile(lanes, range.clone(), buffer);
+            if !has_finite_sum(lanes, tile.as_flattened()) {
+                values.check_finite(range, first)?;
+            }
+            Ok(tile)
+        },
+    )
 }
 
 /// A quick test that the values are finite, which the very largest also fail.

@@ -1,6 +1,6 @@
 //! What the codes of a type stand for. Codes count from 0, at the lowest level.
 
-use crate::simd::{Floats, Lanes};
+use crate::simd::{FRACTION_ONE, Floats, Lanes, Pairs};
 
 #[derive(Clone, Copy)]
 pub(super) enum Levels {
@@ -23,6 +23,9 @@ const NEXT_UNEVEN: [i8; 16] = each!(i in 16 => UNEVEN[if i < 15 { i + 1 } else {
 /// With this slope and intercept, the point halfway from level `k` to the next rounds to `k`, or lies past the ends.
 const TO_GAP: [f32; 2] = [1.0 / 14.0, 7.375];
 const LAST_GAP: f32 = 14.0;
+
+/// What 1 is to [`nearest_uneven_pairs`].
+pub(super) const UNEVEN_ONE: f32 = 64.0;
 
 /// Added to a signed byte, it gives the unsigned one that vectors can widen and narrow.
 const BYTE_BIAS: i32 = 128;
@@ -97,6 +100,20 @@ pub(super) fn nearest_uneven<L: Lanes>(lanes: L, x: L::F) -> L::F {
     (x + x).if_less(below + above, below, above)
 }
 
+/// The same in fixed point: `x` counts in units of 1 / [`UNEVEN_ONE`], and the levels are whole numbers.
+#[inline(always)]
+pub(super) fn nearest_uneven_pairs<L: Lanes>(lanes: L, x: L::Pairs) -> L::Pairs {
+    // A look-up reads the high byte, which rounds down.
+    const ONE_GAP: f32 = 256.0;
+    let [slope, intercept] = TO_GAP;
+    let slope = lanes.splat_pairs(slope * ONE_GAP / UNEVEN_ONE * FRACTION_ONE);
+    let gap = x.mul_fraction(slope) + lanes.splat_pairs((intercept + 0.5) * ONE_GAP);
+    let gap = gap.clamp(lanes.splat_pairs(0.0), lanes.splat_pairs(LAST_GAP * ONE_GAP));
+    let below = gap.look_up(&UNEVEN);
+    let above = gap.look_up(&NEXT_UNEVEN);
+    x.if_less((below + above) * lanes.splat_pairs(UNEVEN_ONE / 2.0), below, above)
+}
+
 /// Two levels in a row, of which one is the nearest to `x`, and a number that rounds to the code of the first.
 ///
 /// The levels are so nearly even that fifteen equal buckets each hold one point where the nearest level changes. So a
@@ -126,6 +143,14 @@ mod tests {
                 (expected, UNEVEN[expected].into()),
                 "{x}"
             );
+        }
+    }
+
+    #[test]
+    fn fixed_point_finds_the_same_uneven_levels() {
+        for x in (i16::MIN..=i16::MAX).map(f32::from) {
+            let [level, _] = nearest_uneven_pairs(One, One.splat_pairs(x)).0;
+            assert_eq!(f32::from(level), nearest_uneven(One, x / UNEVEN_ONE), "{x}");
         }
     }
 }

@@ -22,10 +22,14 @@ mod block;
 mod calibrated;
 mod decode;
 mod encode;
+mod fixed;
+mod group;
 mod levels;
 mod scales;
 mod search;
 mod stretch;
+mod sums;
+mod trials;
 mod types;
 mod weights;
 

@@ -4,7 +4,7 @@ use super::best::{Best, Hit};
 use super::layout::Layout;
 use super::query::{HALF_BITS, Query, VECTOR_BYTES};
 use crate::Result;
-use crate::simd::{Kernel, LANES, Simd, ahead, padded};
+use crate::simd::{Kernel, LANES, Pairs, Simd, ahead, padded};
 
 pub(super) struct Scan<'a, 'h> {
     pub layout: Layout,
@@ -85,7 +85,7 @@ fn product<S: Simd, const PLANES: usize>(
             None => simd.load_i32(&last_vector(codes)),
         };
         for plane in planes {
-            sums = sums + simd.dot_halves(vector & mask, simd.load_i32(plane));
+            sums = sums + simd.to_pairs(vector & mask).dot(simd.to_pairs(simd.load_i32(plane)));
             vector = simd.shift_right_unsigned(vector, bits);
         }
     }

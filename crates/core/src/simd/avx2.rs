@@ -32,6 +32,14 @@ floats!(F64([__m256d; 4]) of f64 {
 integers!(I32([__m256i; 2]) {
     _mm256_add_epi32, _mm256_sub_epi32, _mm256_mullo_epi32, _mm256_and_si256, _mm256_or_si256, _mm256_xor_si256,
 });
+pairs!(I16([__m256i; 2]) into I32 {
+    _mm256_add_epi16, _mm256_mullo_epi16, _mm256_mulhrs_epi16, _mm256_min_epi16, _mm256_max_epi16,
+    |a, b, then, otherwise, bits, table|
+    shift_right: _mm256_sra_epi16(a, _mm_cvtsi32_si128(bits as i32)),
+    if_less: _mm256_blendv_epi8(otherwise, then, _mm256_cmpgt_epi16(b, a)),
+    look_up_bytes: _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), a),
+    dot: _mm256_madd_epi16(a, b),
+});
 
 impl Simd for Avx2 {
     const DOT_SUMS: usize = 4;
@@ -39,6 +47,7 @@ impl Simd for Avx2 {
     type F32 = F32;
     type F64 = F64;
     type I32 = I32;
+    type I16 = I16;
     /// All ones in a chosen lane.
     type Mask = I32;
     /// Byte `i` of every entry is in register `i`, twice.
@@ -47,8 +56,8 @@ impl Simd for Avx2 {
     shared_operations!();
 
     #[inline(always)]
-    fn out_of_line(self, body: impl FnOnce()) {
-        self.call(body);
+    fn out_of_line<R>(self, body: impl FnOnce() -> R) -> R {
+        self.call(body)
     }
 
     operations! {
@@ -129,6 +138,10 @@ impl Simd for Avx2 {
 
         fn with_bits(self, bits: I32) -> F32 {
             F32(each!(i in 2 => _mm256_castsi256_ps(bits.0[i])))
+        }
+
+        fn to_pairs(self, vector: I32) -> I16 {
+            I16(vector.0)
         }
 
         fn widen(self, vector: F32) -> F64 {
@@ -215,10 +228,6 @@ impl Simd for Avx2 {
             let odd = _mm256_srli_epi16::<8>(a);
             sums + I32(each!(i in 2 => _mm256_madd_epi16(even, _mm256_srai_epi16::<8>(_mm256_slli_epi16::<8>(w[i])))))
                 + I32(each!(i in 2 => _mm256_madd_epi16(odd, _mm256_srai_epi16::<8>(w[i]))))
-        }
-
-        fn dot_halves(self, a: I32, b: I32) -> I32 {
-            I32(each!(i in 2 => _mm256_madd_epi16(a.0[i], b.0[i])))
         }
 
         fn greater(self, a: F32, b: F32) -> I32 {

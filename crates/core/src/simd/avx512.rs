@@ -39,6 +39,14 @@ floats!(F64([__m512d; 2]) of f64 {
 integers!(I32([__m512i; 1]) {
     _mm512_add_epi32, _mm512_sub_epi32, _mm512_mullo_epi32, _mm512_and_si512, _mm512_or_si512, _mm512_xor_si512,
 });
+pairs!(I16([__m512i; 1]) into I32 {
+    _mm512_add_epi16, _mm512_mullo_epi16, _mm512_mulhrs_epi16, _mm512_min_epi16, _mm512_max_epi16,
+    |a, b, then, otherwise, bits, table|
+    shift_right: _mm512_sra_epi16(a, _mm_cvtsi32_si128(bits as i32)),
+    if_less: _mm512_mask_blend_epi16(_mm512_cmplt_epi16_mask(a, b), otherwise, then),
+    look_up_bytes: _mm512_shuffle_epi8(_mm512_broadcast_i32x4(table), a),
+    dot: _mm512_madd_epi16(a, b),
+});
 
 impl<const VNNI: bool> Simd for Avx512<VNNI> {
     const DOT_SUMS: usize = 16;
@@ -47,13 +55,14 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
     type F32 = F32;
     type F64 = F64;
     type I32 = I32;
+    type I16 = I16;
     type Mask = __mmask16;
     type NibbleTable = F32;
 
     shared_operations!();
 
     #[inline(always)]
-    fn out_of_line(self, body: impl FnOnce()) {
+    fn out_of_line<R>(self, body: impl FnOnce() -> R) -> R {
         // Each arm only spells out the type of `self`.
         if VNNI { Avx512::<true>(()).call(body) } else { Avx512::<false>(()).call(body) }
     }
@@ -126,6 +135,10 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
 
         fn with_bits(self, bits: I32) -> F32 {
             F32([_mm512_castsi512_ps(bits.0[0])])
+        }
+
+        fn to_pairs(self, vector: I32) -> I16 {
+            I16(vector.0)
         }
 
         fn widen(self, vector: F32) -> F64 {
@@ -203,10 +216,6 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
             let odd = _mm512_srli_epi16::<8>(a);
             sums + I32([_mm512_madd_epi16(even, _mm512_srai_epi16::<8>(_mm512_slli_epi16::<8>(w)))])
                 + I32([_mm512_madd_epi16(odd, _mm512_srai_epi16::<8>(w))])
-        }
-
-        fn dot_halves(self, a: I32, b: I32) -> I32 {
-            I32([_mm512_madd_epi16(a.0[0], b.0[0])])
         }
 
         fn greater(self, a: F32, b: F32) -> __mmask16 {

@@ -2,19 +2,26 @@
 //!
 //! Where no step mixes lanes, the code for one lane is the plain definition, and needs no scalar twin.
 
+use core::num::Wrapping;
+
 use half::f16;
 
-use super::{Floats, LANES, ROUNDER, Simd, Writer, round_small};
+use super::pairs::Pair;
+use super::{Floats, LANES, Pairs, ROUNDER, Simd, Writer, round_small};
 use crate::Element;
 
 /// [`One`] or [`Sixteen`]. Loads and stores use the first `COUNT` elements of a slice.
 pub(crate) trait Lanes: Copy {
     const COUNT: usize;
     type F: Floats<f32>;
+    type Pairs: Pairs;
 
     fn splat(self, value: f32) -> Self::F;
     fn abs(self, x: Self::F) -> Self::F;
     fn sqrt(self, x: Self::F) -> Self::F;
+    /// Rounds both to the nearest, ties to even, and keeps 16 bits of each.
+    fn pair(self, x: [Self::F; 2]) -> Self::Pairs;
+    fn wide_to_float(self, x: <Self::Pairs as Pairs>::Wide) -> Self::F;
 
     fn load<T: Element>(self, values: &[T]) -> Self::F;
     fn store(self, x: Self::F, values: &mut [f32]);
@@ -37,12 +44,18 @@ pub(crate) trait Lanes: Copy {
     /// Gives each lane one of the rows from `first` on: `columns[i]` gets their values at `i`.
     fn transpose<const N: usize>(self, rows: &[[f32; N]; LANES], first: usize, columns: &mut [Self::F; N]);
     /// See [`Simd::out_of_line`].
-    fn out_of_line(self, body: impl FnOnce());
+    fn out_of_line<R>(self, body: impl FnOnce() -> R) -> R;
 
     /// To the nearest whole number, ties to even, for magnitudes up to 2^22.
     #[inline(always)]
     fn round(self, x: Self::F) -> Self::F {
         x + self.splat(ROUNDER) - self.splat(ROUNDER)
+    }
+
+    /// Both integers of every pair are the one nearest to `value`.
+    #[inline(always)]
+    fn splat_pairs(self, value: f32) -> Self::Pairs {
+        self.pair([self.splat(value); 2])
     }
 
     /// NaN gives `low`.
@@ -84,6 +97,7 @@ impl Floats<f32> for f32 {
 impl Lanes for One {
     const COUNT: usize = 1;
     type F = f32;
+    type Pairs = Pair;
 
     fn splat(self, value: f32) -> f32 {
         value
@@ -95,6 +109,14 @@ impl Lanes for One {
 
     fn sqrt(self, x: f32) -> f32 {
         libm::sqrtf(x)
+    }
+
+    fn pair(self, x: [f32; 2]) -> Pair {
+        Pair(each!(i in 2 => round_small(x[i]) as i16))
+    }
+
+    fn wide_to_float(self, Wrapping(x): Wrapping<i32>) -> f32 {
+        x as f32
     }
 
     fn load<T: Element>(self, values: &[T]) -> f32 {
@@ -144,8 +166,8 @@ impl Lanes for One {
     }
 
     #[inline(never)]
-    fn out_of_line(self, body: impl FnOnce()) {
-        body();
+    fn out_of_line<R>(self, body: impl FnOnce() -> R) -> R {
+        body()
     }
 }
 
@@ -160,6 +182,7 @@ fn start<T>(values: &[T]) -> &[T; LANES] {
 impl<S: Simd> Lanes for Sixteen<S> {
     const COUNT: usize = LANES;
     type F = S::F32;
+    type Pairs = S::I16;
 
     #[inline(always)]
     fn splat(self, value: f32) -> S::F32 {
@@ -174,6 +197,18 @@ impl<S: Simd> Lanes for Sixteen<S> {
     #[inline(always)]
     fn sqrt(self, x: S::F32) -> S::F32 {
         self.0.sqrt(x)
+    }
+
+    #[inline(always)]
+    fn pair(self, x: [S::F32; 2]) -> S::I16 {
+        let Self(simd) = self;
+        let [low, high] = each!(i in 2 => simd.to_bits(x[i] + simd.splat(ROUNDER)));
+        simd.to_pairs((low & simd.splat_i32(0xffff)) | simd.shift_left(high, 16))
+    }
+
+    #[inline(always)]
+    fn wide_to_float(self, x: S::I32) -> S::F32 {
+        self.0.i32_to_f32(x)
     }
 
     #[inline(always)]
@@ -244,7 +279,7 @@ impl<S: Simd> Lanes for Sixteen<S> {
     }
 
     #[inline(always)]
-    fn out_of_line(self, body: impl FnOnce()) {
-        self.0.out_of_line(body);
+    fn out_of_line<R>(self, body: impl FnOnce() -> R) -> R {
+        self.0.out_of_line(body)
     }
 }

@@ -98,6 +98,55 @@ macro_rules! integers {
     };
 }
 
+/// Defines the vector of pairs from what each operation does to one register.
+macro_rules! pairs {
+    ($name:ident([$register:ty; $count:tt]) into $wide:ident {
+        $add:ident, $mul:ident, $mul_fraction:ident, $min:ident, $max:ident,
+        |$a:ident, $b:ident, $then:ident, $otherwise:ident, $bits:ident, $table:ident|
+        shift_right: $shift_right:expr, if_less: $if_less:expr, look_up_bytes: $look_up_bytes:expr, dot: $dot:expr $(,)?
+    }) => {
+        vector!($name([$register; $count]) { Add::add => $add, Mul::mul => $mul });
+
+        impl super::Pairs for $name {
+            type Wide = $wide;
+
+            operations! {
+                fn mul_fraction(self, other: Self) -> Self {
+                    Self(each!(i in $count => $mul_fraction(self.0[i], other.0[i])))
+                }
+
+                fn shift_right(self, $bits: u32) -> Self {
+                    Self(each!(i in $count => { let $a = self.0[i]; $shift_right }))
+                }
+
+                fn clamp(self, low: Self, high: Self) -> Self {
+                    Self(each!(i in $count => $min($max(self.0[i], low.0[i]), high.0[i])))
+                }
+
+                fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+                    Self(each!(i in $count => {
+                        let ($a, $b) = (self.0[i], other.0[i]);
+                        let $then = then.0[i];
+                        let $otherwise = otherwise.0[i];
+                        $if_less
+                    }))
+                }
+
+                fn look_up(self, table: &[i8; 16]) -> Self {
+                    // Sound: every backend's register of bytes is 16 plain bytes.
+                    let $table = core::mem::transmute_copy(table);
+                    // The low bytes are looked up too, and shifted out.
+                    Self(each!(i in $count => { let $a = self.0[i]; $look_up_bytes })).shift_right(8)
+                }
+
+                fn dot(self, other: Self) -> $wide {
+                    $wide(each!(i in $count => { let ($a, $b) = (self.0[i], other.0[i]); $dot }))
+                }
+            }
+        }
+    };
+}
+
 /// Transposes the 4 × 4 floats in each 128 bits of four registers, by interleaving their `low` and `high` halves twice.
 macro_rules! transpose_quads {
     ($rows:expr, $low:ident, $high:ident) => {{

@@ -29,6 +29,7 @@ mod ends;
 mod lanes;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
 mod neon;
+mod pairs;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 mod simd128;
 mod writer;
@@ -38,6 +39,8 @@ mod x86;
 pub use backend::Backend;
 pub(crate) use ends::{load_at, load_window, padded, store_some, window};
 pub(crate) use lanes::{Lanes, One, Sixteen};
+pub(crate) use pairs::FRACTION_ONE;
+pub use pairs::Pairs;
 pub(crate) use writer::Writer;
 
 pub const LANES: usize = 16;
@@ -96,6 +99,7 @@ pub trait Simd: Copy {
     type F32: Floats<f32>;
     type F64: Floats<f64>;
     type I32: Integers;
+    type I16: Pairs<Wide = Self::I32>;
     type U8: Copy;
     type Mask: Copy;
     /// Sixteen floats, arranged for [`Simd::lookup_nibbles`].
@@ -134,6 +138,8 @@ pub trait Simd: Copy {
     fn sqrt(self, vector: Self::F32) -> Self::F32;
     fn to_bits(self, vector: Self::F32) -> Self::I32;
     fn with_bits(self, bits: Self::I32) -> Self::F32;
+    /// The low and the high half of each lane.
+    fn to_pairs(self, vector: Self::I32) -> Self::I16;
     fn widen(self, vector: Self::F32) -> Self::F64;
     fn round_to_f32(self, vector: Self::F64) -> Self::F32;
     /// Towards zero, for magnitudes up to 2^22.
@@ -161,9 +167,6 @@ pub trait Simd: Copy {
     /// Adds to each lane the exact dot product of the four `activations` with that lane's four bytes of
     /// `weights`, which are signed.
     fn dot(self, sums: Self::I32, activations: [u8; 4], weights: Self::I32) -> Self::I32;
-
-    /// Takes each lane as two signed halves of 16 bits, and gives the sum of their products, wrapping.
-    fn dot_halves(self, a: Self::I32, b: Self::I32) -> Self::I32;
 
     /// False where either lane is NaN.
     fn greater(self, a: Self::F32, b: Self::F32) -> Self::Mask;
@@ -195,8 +198,8 @@ pub trait Simd: Copy {
     /// Runs `body` in a function of its own that has this instruction set, so that kernels can share one copy of a
     /// large routine. The closure must be `#[inline(always)]`.
     #[inline(never)]
-    fn out_of_line(self, body: impl FnOnce()) {
-        body();
+    fn out_of_line<R>(self, body: impl FnOnce() -> R) -> R {
+        body()
     }
 
     /// `table[index]`, by single loads, which beat a gather.

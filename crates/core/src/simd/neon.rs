@@ -29,6 +29,14 @@ floats!(F64([float64x2_t; 8]) of f64 {
     if_less: vbslq_f64(vcltq_f64(a, b), then, otherwise),
 });
 integers!(I32([int32x4_t; 4]) { vaddq_s32, vsubq_s32, vmulq_s32, vandq_s32, vorrq_s32, veorq_s32 });
+pairs!(I16([int16x8_t; 4]) into I32 {
+    vaddq_s16, vmulq_s16, vqrdmulhq_s16, vminq_s16, vmaxq_s16,
+    |a, b, then, otherwise, bits, table|
+    shift_right: vshlq_s16(a, vdupq_n_s16(-(bits as i16))),
+    if_less: vbslq_s16(vcltq_s16(a, b), then, otherwise),
+    look_up_bytes: cast(vqtbl1q_u8(table, cast(a))),
+    dot: vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b)),
+});
 
 /// The same bytes as another type. It does not compile unless both are plain bytes, and as many.
 #[inline(always)]
@@ -42,6 +50,7 @@ impl Simd for Neon {
     type F32 = F32;
     type F64 = F64;
     type I32 = I32;
+    type I16 = I16;
     type U8 = uint8x16_t;
     /// All ones in a chosen lane.
     type Mask = I32;
@@ -143,6 +152,10 @@ impl Simd for Neon {
             F32(cast(bits.0))
         }
 
+        fn to_pairs(self, vector: I32) -> I16 {
+            I16(cast(vector.0))
+        }
+
         fn widen(self, vector: F32) -> F64 {
             let pairs: [float32x2_t; 8] = cast(vector.0);
             F64(each!(i in 8 => vcvt_f64_f32(pairs[i])))
@@ -217,13 +230,6 @@ impl Simd for Neon {
                 let w: int16x8_t = cast(weights.0[i]);
                 let sums = vpadalq_s16(sums.0[i], vmulq_s16(even, vshrq_n_s16::<8>(vshlq_n_s16::<8>(w))));
                 vpadalq_s16(sums, vmulq_s16(odd, vshrq_n_s16::<8>(w)))
-            }))
-        }
-
-        fn dot_halves(self, a: I32, b: I32) -> I32 {
-            I32(each!(i in 4 => {
-                let [a, b]: [int16x8_t; 2] = cast([a.0[i], b.0[i]]);
-                vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b))
             }))
         }
 

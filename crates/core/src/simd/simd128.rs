@@ -37,6 +37,14 @@ floats!(F64([v128; 8]) of f64 {
     if_less: v128_bitselect(then, otherwise, f64x2_lt(a, b)),
 });
 integers!(I32([v128; 4]) { i32x4_add, i32x4_sub, i32x4_mul, v128_and, v128_or, v128_xor });
+pairs!(I16([v128; 4]) into I32 {
+    i16x8_add, i16x8_mul, i16x8_q15mulr_sat, i16x8_min, i16x8_max,
+    |a, b, then, otherwise, bits, table|
+    shift_right: i16x8_shr(a, bits),
+    if_less: v128_bitselect(then, otherwise, i16x8_lt(a, b)),
+    look_up_bytes: i8x16_swizzle(table, a),
+    dot: i32x4_dot_i16x8(a, b),
+});
 
 impl Simd for Simd128 {
     const DOT_SUMS: usize = 2;
@@ -44,6 +52,7 @@ impl Simd for Simd128 {
     type F32 = F32;
     type F64 = F64;
     type I32 = I32;
+    type I16 = I16;
     type U8 = v128;
     /// All ones in a chosen lane.
     type Mask = I32;
@@ -151,6 +160,10 @@ impl Simd for Simd128 {
             F32(bits.0)
         }
 
+        fn to_pairs(self, vector: I32) -> I16 {
+            I16(vector.0)
+        }
+
         fn widen(self, vector: F32) -> F64 {
             F64(each!(i in 8 => f64x2_promote_low_f32x4(pair(vector.0, i))))
         }
@@ -229,10 +242,6 @@ impl Simd for Simd128 {
             let odd = u16x8_shr(a, 8);
             sums + I32(each!(i in 4 => i32x4_dot_i16x8(even, i16x8_shr(i16x8_shl(w[i], 8), 8))))
                 + I32(each!(i in 4 => i32x4_dot_i16x8(odd, i16x8_shr(w[i], 8))))
-        }
-
-        fn dot_halves(self, a: I32, b: I32) -> I32 {
-            I32(each!(i in 4 => i32x4_dot_i16x8(a.0[i], b.0[i])))
         }
 
         fn greater(self, a: F32, b: F32) -> I32 {

@@ -34,11 +34,11 @@ macro_rules! token {
             }
 
             #[inline(always)]
-            fn call(self, body: impl FnOnce()) {
+            fn call<R>(self, body: impl FnOnce() -> R) -> R {
                 #[inline(never)]
                 $(#[target_feature(enable = $feature)])+
-                fn shared(body: impl FnOnce()) {
-                    body();
+                fn shared<R>(body: impl FnOnce() -> R) -> R {
+                    body()
                 }
                 // SAFETY: `self` comes from `detect`, which found each of these features.
                 unsafe { shared(body) }

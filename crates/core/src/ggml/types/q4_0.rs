@@ -6,7 +6,7 @@ use crate::ggml::bits::{read_nibbles, write_nibbles};
 use crate::ggml::block::{Block, WithImportance, WithoutImportance};
 use crate::ggml::levels::Levels;
 use crate::ggml::scales::{Fits, Half};
-use crate::ggml::search::Sweep;
+use crate::ggml::trials::Sweep;
 use crate::ggml::weights::ByImportance;
 use crate::simd::Lanes;
 

@@ -7,7 +7,7 @@ use crate::ggml::bits::{Field, read_nibbles, write_nibbles};
 use crate::ggml::block::{Block, WithImportance, WithoutImportance};
 use crate::ggml::levels::Levels;
 use crate::ggml::scales::Fits;
-use crate::ggml::search::Sweep;
+use crate::ggml::trials::Sweep;
 use crate::ggml::weights::{ByImportance, ByValue};
 use crate::simd::Lanes;
 
