@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { BROWSERS, launch } from "../support/browser.js";
-import { filesIn, fromCommandAs, needsSmollm2, smollm2 } from "../support/models.js";
+import { fewbits, filesIn, fromCommandAs, needsSmollm2, smollm2 } from "../support/models.js";
 import { root, serve } from "../support/server.js";
 import { answerTo, openSite, quantize } from "../support/site.js";
 import { launchWebKit, needsWebKit } from "../support/webkit.js";
@@ -14,6 +14,9 @@ const expected = async () => ({
   name: "model-q4_k_m.gguf",
   hash: await fromCommandAs("gguf", smollm2, "--name=model"),
 });
+
+const plannedSize = () =>
+  fewbits("quantize", smollm2, "--name=model", "--scheme=q4_k_m", "--dry-run").outputBytes;
 
 /** Whether the private file system is "missing", "refused" or "given". */
 async function storageState() {
@@ -59,7 +62,7 @@ for (const [kind, { storage, threads, ...options }] of Object.entries(WEBKITS)) 
     await page.setFiles('//input[@type="file"][@multiple]', filesIn(smollm2));
     await press("Quantize");
     await press("Download");
-    assert.deepEqual(await page.downloaded(), await expected());
+    assert.deepEqual(await page.downloaded(plannedSize()), await expected());
 
     await press("Ask");
     assert.match(await textAt('//*[@aria-label="Answer"][@aria-busy="false"][not(@hidden)]'), /Paris/);

@@ -88,18 +88,21 @@ export async function download(page) {
   return result;
 }
 
-/** Until a download is whole, Firefox has an empty file of its name, and a second one beside it. */
-export async function takeFrom(folder) {
+/**
+ * Until a download is whole, Firefox has an empty file of its name, and a second one beside it. WebKit writes under the
+ * final name, so there only `leastSize` tells.
+ */
+export async function takeFrom(folder, leastSize = 1) {
   for (let tries = 0; tries < 1200; tries++) {
     const [path, other] = filesIn(folder);
-    if (path && !other && !path.endsWith(".part") && statSync(path).size > 0) {
+    if (path && !other && !path.endsWith(".part") && statSync(path).size >= leastSize) {
       const hash = await sha256(path);
       rmSync(path);
       return { name: basename(path), hash };
     }
     await setTimeout(50);
   }
-  assert.fail("nothing was downloaded");
+  assert.fail("no whole file was downloaded");
 }
 
 /** Asks in "Try it", and fails on a problem that the page shows. */

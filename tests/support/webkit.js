@@ -66,7 +66,7 @@ export async function launchWebKit(test, { features = [], variables = {} } = {})
     textsAt: (path) => evaluate(textsAt, path),
     /** Waits for one. */
     textAt: (path) => until(path, async () => (await evaluate(textsAt, path))[0]),
-    downloaded: () => takeFrom(downloads),
+    downloaded: (size) => takeFrom(downloads, size),
   };
 }
 
