@@ -164,7 +164,8 @@ def test_llama_server_samples_as_the_author_does(folder, convert):
     given = {"temperature": 0.6, "top_k": 20, "top_p": 0.8, "repetition_penalty": 1.05}
     reports.write(reports.save(folder), "generation_config.json", {"do_sample": True, **given})
     with llama_server(convert(folder)) as call:
-        used = call("/completion", prompt=TEXT, n_predict=1)["generation_settings"]
+        # Random weights may draw half a character, for which the server gives an error.
+        used = call("/completion", prompt=TEXT, n_predict=1, grammar='root ::= "e"')["generation_settings"]
     names = ["temperature", "top_k", "top_p", "repeat_penalty", "min_p", "repeat_last_n"]
     assert [used[name] for name in names] == pytest.approx([*given.values(), 0, 1024])
 
